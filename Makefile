@@ -1,0 +1,43 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+# Pool tests mostly wait for daemons, so more workers than cores pays.
+WORKERS ?= 6
+
+.PHONY: run test test-unit test-hosts lint demo clean
+
+run: $(VENV)/.run ## Check this machine
+	@$(BIN)/nodecheck $(ARGS)
+
+test: test-hosts ## Every test; those on the real pool need root
+	$(BIN)/pytest -n $(WORKERS) $(ARGS)
+
+test-unit: $(VENV)/.test ## The tests that need no pool
+	$(BIN)/pytest tests/unit $(ARGS)
+
+test-hosts: $(VENV)/.test
+	@tests/install-system-packages
+	@cd tests && $(abspath $(BIN))/python -m testpool.roots
+
+lint: $(VENV)/.lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+demo: test-hosts ## Break and repair a node of the test pool
+	@cd tests && $(abspath $(BIN))/python -m demo
+
+clean:
+	rm -rf .venv .venv-* build dist
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet --upgrade pip
+
+$(VENV)/.run: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install --quiet --editable .
+	@touch $@
+
+$(VENV)/.test $(VENV)/.lint: $(VENV)/.%: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install --quiet --editable '.[$*]'
+	@touch $@

@@ -1,0 +1,40 @@
+"""The entry point."""
+
+import gc
+import os
+import signal
+import sys
+
+
+def main() -> None:
+    gc.disable()  # a run is short, and collecting would copy the pages that children share
+    _open_standard_streams()
+    for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGINT):
+        signal.signal(number, _unwind)
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # if inherited as ignored, statuses are lost
+    if sys.argv[1:] == ["cron"]:  # the frequent run has no options, and need not load click
+        from nodecheck.hook import run_hook
+
+        run_hook()
+    else:
+        from nodecheck.cli.main import nodecheck
+
+        nodecheck(prog_name="nodecheck")
+
+
+def _open_standard_streams() -> None:
+    """The startd closes stdin, so the first file opened would take its place."""
+    while (null := os.open(os.devnull, os.O_RDWR)) <= 2:
+        os.set_inheritable(null, True)
+    os.close(null)
+
+
+def _unwind(number: int, _: object) -> None:
+    """Leave through every `finally`, which ends the children. Once is enough."""
+    for other in (signal.SIGTERM, signal.SIGHUP, signal.SIGINT):
+        signal.signal(other, signal.SIG_IGN)
+    sys.exit(128 + number)
+
+
+if __name__ == "__main__":
+    main()

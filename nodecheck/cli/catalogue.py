@@ -1,0 +1,31 @@
+"""`nodecheck list` and `nodecheck explain`."""
+
+import click
+
+from nodecheck.cli.options import config_option, format_option, settings_from
+from nodecheck.cli.terminal import show
+from nodecheck.engine.catalogue import catalogue, is_selected, known_selector
+from nodecheck.outputs import catalogue as pages
+
+
+@click.command("list")
+@format_option("text", "json", "markdown")
+@config_option
+def list_checks(form: str, config: str) -> None:
+    """List the checks, and the jobs that each one blocks."""
+    render = {"text": pages.table, "json": pages.as_json, "markdown": pages.reference}[form]
+    show(render(catalogue().values(), settings_from(config)))
+
+
+@click.command()
+@click.argument("check_id", metavar="ID")
+@config_option
+def explain(check_id: str, config: str) -> None:
+    """Say what a check, or each check of an area, is for."""
+    try:
+        wanted = [known_selector(check_id)]
+    except ValueError as error:
+        raise click.BadParameter(str(error), param_hint="ID") from None
+    settings = settings_from(config)
+    chosen = (check for check in catalogue().values() if is_selected(check.id, wanted, ()))
+    show("\n".join(pages.explanation(check, settings) for check in chosen))

@@ -1,0 +1,62 @@
+"""`nodecheck` itself, and the list of its commands."""
+
+import importlib
+from typing import Any, Optional
+
+import click
+
+from nodecheck import __version__
+from nodecheck.cli.checking import exit_status, report_options, show_report, watched_run
+from nodecheck.cli.options import request_from, run_options
+from nodecheck.request import Mode
+
+# Loaded when used, so that no command pays for another's imports.
+_COMMANDS = {
+    "condor-config": "hook.condor_config",
+    "cron": "hook.cron",
+    "explain": "catalogue.explain",
+    "list": "catalogue.list_checks",
+}
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return sorted(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> Optional[click.Command]:
+        module, _, name = _COMMANDS.get(cmd_name, "").partition(".")
+        return getattr(importlib.import_module(f"nodecheck.cli.{module}"), name) if name else None
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """Read `nodecheck --config F cron` as `nodecheck cron --config F`."""
+        options = (param for param in self.params if isinstance(param, click.Option))
+        take_values = {name for option in options if not option.is_flag for name in option.opts}
+        for index, word in enumerate(args):
+            if word in _COMMANDS and (index == 0 or args[index - 1] not in take_values):
+                return super().parse_args(ctx, [word, *args[:index], *args[index + 1 :]])
+        return super().parse_args(ctx, args)
+
+
+@click.group(
+    cls=_Commands,
+    invoke_without_command=True,
+    subcommand_metavar="[COMMAND]",
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+@report_options
+@run_options(timeout=20)
+@click.version_option(__version__, message="nodecheck %(version)s")
+@click.pass_context
+def nodecheck(
+    ctx: click.Context, /, verbose: bool, form: str, strict: bool, **choices: Any
+) -> None:
+    """Check that this HTCondor execute node can run the jobs that it advertises for.
+
+    Exit status: 0 nothing failed, 1 a check failed, 2 wrong usage or settings, 3 nothing failed
+    but something could not be checked.
+    """
+    if ctx.invoked_subcommand is None:
+        request = request_from(Mode.MANUAL, **choices)
+        report = watched_run(request)
+        show_report(report, request, form, verbose)
+        ctx.exit(exit_status(report, form, strict))

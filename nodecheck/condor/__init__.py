@@ -1,0 +1,1 @@
+"""HTCondor's own formats: knobs, ads, addresses, logs. No I/O."""

@@ -1,0 +1,54 @@
+"""Daemon addresses, such as `<192.0.2.10:9618?alias=cm.example.org&sock=collector>`."""
+
+import re
+from collections.abc import Mapping
+from typing import NamedTuple, Optional
+
+SHARED_PORT = 9618
+
+
+class Endpoint(NamedTuple):
+    host: str  # a name or an IP address
+    port: int
+
+    def __str__(self) -> str:
+        return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
+
+
+class Address(NamedTuple):
+    endpoint: Endpoint
+    parameters: Mapping[str, str] = {}
+
+    @property
+    def alias(self) -> str:
+        return self.parameters.get("alias", "")
+
+    @property
+    def brokered(self) -> bool:
+        """Whether peers reach the daemon through CCB, so that it connects outward."""
+        return bool(self.parameters.get("CCBID"))
+
+    @property
+    def endpoints(self) -> list[Endpoint]:
+        """The main endpoint, then those of other protocols."""
+        others = (item.replace("-", ":") for item in self.parameters.get("addrs", "").split("+"))
+        parsed = (parse_address(item) for item in others)
+        return list(dict.fromkeys([self.endpoint, *(one.endpoint for one in parsed if one)]))
+
+
+def parse_address(text: str, default_port: int = SHARED_PORT) -> Optional[Address]:
+    """Also reads the short forms of COLLECTOR_HOST: `host`, `host:port`, `[v6]:port`, bare IPv6."""
+    place, _, query = text.strip().removeprefix("<").removesuffix(">").partition("?")
+    found = (
+        re.fullmatch(r"\[([0-9A-Fa-f:.]+)\](?::([0-9]{1,5}))?", place)
+        or re.fullmatch(r"([\w.-]+)(?::([0-9]{1,5}))?", place, re.ASCII)
+        or re.fullmatch(r"([0-9A-Fa-f.]*:[0-9A-Fa-f:.]*:[0-9A-Fa-f:.]*)()", place)
+    )
+    if not found or (port := int(found[2] or default_port)) > 65535:
+        return None
+    pairs = (item.partition("=") for item in re.split("[&;]", query) if item)
+    return Address(Endpoint(found[1], port), {key: _unquoted(value) for key, _, value in pairs})
+
+
+def _unquoted(value: str) -> str:
+    return re.sub("%([0-9A-Fa-f]{2})", lambda escape: chr(int(escape[1], 16)), value)

@@ -1,0 +1,46 @@
+"""ClassAds, as `condor_status -json` and `condor_q -json` print them."""
+
+import json
+import math
+from typing import Any, NamedTuple, Optional
+
+_EXPRESSION_START, _EXPRESSION_END = "/Expr(", ")/"
+
+
+class Ad(NamedTuple):
+    """An attribute that is missing, or of another type, reads as nothing."""
+
+    attributes: dict[str, Any]  # by lower-case name
+
+    def has(self, name: str) -> bool:
+        return self.attributes.get(name.lower()) is not None
+
+    def text(self, name: str) -> str:
+        value = self.attributes.get(name.lower())
+        return value if isinstance(value, str) and not value.startswith(_EXPRESSION_START) else ""
+
+    def number(self, name: str) -> Optional[float]:
+        value = self.attributes.get(name.lower())
+        if isinstance(value, bool) or not isinstance(value, (int, float)):
+            return None
+        return value if -math.inf < value < math.inf else None
+
+    def flag(self, name: str) -> Optional[bool]:
+        value = self.attributes.get(name.lower())
+        return value if isinstance(value, bool) else None
+
+    def expression(self, name: str) -> str:
+        """The attribute as source text."""
+        value = self.attributes.get(name.lower())
+        if isinstance(value, str) and value.startswith(_EXPRESSION_START):
+            return value[len(_EXPRESSION_START) :].removesuffix(_EXPRESSION_END)
+        return "undefined" if value is None else json.dumps(value)
+
+
+def parse_ads(output: str) -> list[Ad]:
+    """Raises ValueError unless `output` is a list of ads, or empty."""
+    try:
+        ads = json.loads(output.strip() or "[]", strict=False)
+        return [Ad({name.lower(): value for name, value in ad.items()}) for ad in ads]
+    except (TypeError, AttributeError, RecursionError):
+        raise ValueError("not a list of ClassAds") from None

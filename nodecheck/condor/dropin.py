@@ -1,0 +1,57 @@
+"""The HTCondor configuration that runs the hook and, if asked, gates START on its verdict."""
+
+import re
+
+JOB = "NODECHECK"
+GATE = "NodeCheckGate"
+SWITCH = "NODECHECK_ENFORCE"
+SWITCHED_OFF = ("false", "f", "no", "n", "off", "0")
+PERIOD_KNOB = f"STARTD_CRON_{JOB}_PERIOD"
+PERIOD_VARIABLE = "NODECHECK_PERIOD"
+
+_HOOK = """\
+# Runs nodecheck from the startd, and publishes its verdict as NodeCheck* attributes.
+# To change the period, set STARTD_CRON_NODECHECK_PERIOD in a later file.
+STARTD_CRON_JOBLIST = $(STARTD_CRON_JOBLIST) NODECHECK
+STARTD_CRON_NODECHECK_EXECUTABLE = {executable}
+STARTD_CRON_NODECHECK_ARGS = {arguments}
+STARTD_CRON_NODECHECK_MODE = Periodic
+STARTD_CRON_NODECHECK_PERIOD = 5m
+STARTD_CRON_NODECHECK_KILL = true
+STARTD_CRON_NODECHECK_RECONFIG_RERUN = true
+STARTD_CRON_NODECHECK_ENV = "NODECHECK_PERIOD='$(STARTD_CRON_NODECHECK_PERIOD)' \\
+  NODECHECK_CONDOR_BIN='$(BIN)'"
+"""
+
+# The switch is tested in the ad, not by `if`, so that it works from any file, earlier or later.
+# MyCurrentTime, unlike time(), does not age in the collector's copy or depend on its clock.
+_GATE = f"""
+# The gate: a job starts only while a fresh verdict accepts its kind. Running jobs are left alone.
+# To open it, set NODECHECK_ENFORCE = false in any file and run condor_reconfig.
+NODECHECK_OFF = stringListIMember("$({SWITCH}:true)", "{",".join(SWITCHED_OFF)}")
+NodeCheckGate = $(NODECHECK_OFF) || ( \\
+  (MY.NodeCheckAcceptsJobs =?= true) \\
+  && (((MY.MyCurrentTime ?: time()) < MY.NodeCheckValidUntil) =?= true) \\
+  && (MY.NodeCheckAcceptsGpuJobs =?= true || (TARGET.RequestGPUs ?: 0) <= 0) \\
+  && (MY.NodeCheckAcceptsVmJobs =?= true || TARGET.JobUniverse =!= 13) \\
+  && (MY.NodeCheckAcceptsContainerJobs =?= true || (TARGET.WantDocker =!= true \\
+    && TARGET.WantContainer =!= true && TARGET.SingularityImage =?= undefined)))
+STARTD_ATTRS = $(STARTD_ATTRS) NodeCheckGate
+START = ($(START:true)) && (MY.NodeCheckGate ?: $(NODECHECK_OFF))
+"""
+
+
+def dropin(command: list[str], enforce: bool) -> str:
+    """`command` runs nodecheck. Raises ValueError if HTCondor would read it as something else."""
+    for word in command:
+        if not word.isprintable() or re.search(r"\$\w*\(|\\$", word):
+            raise ValueError(f"HTCondor's configuration cannot hold {word!r}")
+    executable, *arguments = *command, "cron"
+    quoted = " ".join(map(_quoted, arguments))
+    hook = _HOOK.format(executable=executable, arguments=f'"{quoted}"' if command[1:] else quoted)
+    return hook + _GATE if enforce else hook
+
+
+def _quoted(argument: str) -> str:
+    doubled = argument.replace('"', '""').replace("'", "''")
+    return f"'{doubled}'" if re.search(r"[\s']", argument) else doubled

@@ -1,0 +1,66 @@
+"""What the daemons' logs say. Every line that leaves here has had its secrets removed."""
+
+import re
+import time
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from nodecheck.text import one_line, without_secrets
+
+_STAMP = re.compile(
+    r"(?:(\d\d)/(\d\d)/(\d\d) (\d\d):(\d\d):(\d\d)|\(?(\d{10}))(?:\.\d+)?\)? ", re.ASCII
+)
+_EXIT = re.compile(r"The (\w+) \(pid \d+\) ((?:exited with|died due|was killed).*)")
+_ORDERLY = "exited with status 0"
+
+
+class Entry(NamedTuple):
+    time: float  # 0 if the site's time format is not known
+    message: str
+
+
+class Exit(NamedTuple):
+    time: float
+    daemon: str
+    how: str
+
+
+def entries(log: str, containing: str) -> Iterator[Entry]:
+    """The lines that match a pattern, oldest first."""
+    last_start = -1
+    for found in re.finditer(containing, log):
+        start = log.rfind("\n", 0, found.start()) + 1
+        if start != last_start:
+            last_start = start
+            end = log.find("\n", start)
+            yield _entry(log[start : end if end >= 0 else None][:2000])
+
+
+def _entry(line: str) -> Entry:
+    stamp = _STAMP.match(line)
+    message = one_line(without_secrets(line[stamp.end() if stamp else 0 :]), 300)
+    if not stamp or stamp[7]:
+        return Entry(int(stamp[7]) if stamp else 0, message)
+    month, day, year, hour, minute, second = map(int, stamp.groups()[:6])
+    return Entry(time.mktime((2000 + year, month, day, hour, minute, second, 0, 0, -1)), message)
+
+
+def abnormal_exits(master_log: str) -> list[Exit]:
+    found = ((entry, _EXIT.search(entry.message)) for entry in entries(master_log, r"\(pid \d"))
+    return [
+        Exit(entry.time, exit_[1].lower(), exit_[2])
+        for entry, exit_ in found
+        if exit_ and not exit_[2].startswith(_ORDERLY)
+    ]
+
+
+def last_run(log: str) -> str:
+    """The part that the latest start of the daemon wrote."""
+    return log[max(0, log.rfind(") STARTING UP")) :]
+
+
+def last_words(start_log: str) -> list[str]:
+    """The errors with which the latest startd gave up, if it did."""
+    errors = entries(last_run(start_log), r"ERROR[: ]|\tRequesting:|\tAvailable:")
+    messages = [re.sub(r" at line \d+ in file \S+", "", entry.message) for entry in errors]
+    return messages[-4:] if messages and 'ERROR "' in messages[-1] else []

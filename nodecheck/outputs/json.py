@@ -1,0 +1,37 @@
+"""The report as JSON. docs/report.schema.json describes it."""
+
+import json
+from typing import Any
+
+from nodecheck import __version__
+from nodecheck.report import JOB_KINDS, Finding, Report
+
+SCHEMA = 1
+
+
+def document(report: Report) -> dict[str, Any]:
+    return {
+        "schema": SCHEMA,
+        "version": __version__,
+        "host": report.host,
+        "time": report.time,
+        "status": report.status.value,
+        "reason": report.reason,
+        "accepts": {kind: report.accepts(kind) for kind in JOB_KINDS},
+        "checks": [_check(check_id, finding) for check_id, finding in report.findings.items()],
+    }
+
+
+def _check(check_id: str, finding: Finding) -> dict[str, Any]:
+    return {
+        "id": check_id,
+        "status": finding.status.value,
+        "blocks": list(finding.blocks or ()),
+        "summary": finding.summary,
+        "remedy": finding.remedy,
+        "evidence": dict(finding.evidence),
+    }
+
+
+def render(report: Report) -> str:
+    return json.dumps(document(report), indent=2) + "\n"

@@ -1,0 +1,1 @@
+"""Read the machine and return facts. All I/O is here, and no judgement."""

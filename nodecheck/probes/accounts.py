@@ -1,0 +1,88 @@
+"""The accounts that HTCondor and its jobs run as. A directory service can make this hang."""
+
+import os
+import pwd
+import re
+from typing import NamedTuple, Optional
+
+from nodecheck.condor.knobs import Config
+from nodecheck.engine.probe import Account, Attempt, NoAnswer, Target, probe
+from nodecheck.probes.processes import Daemons
+from nodecheck.probes.programs import SYSTEM_PATH
+from nodecheck.request import Mode, Request
+
+SLOT_USER_KNOBS = r"SLOT\d+(_\d+)?_USER|NOBODY_SLOT_USER"
+
+
+class Identities(NamedTuple):
+    me: Account
+    condor: Account  # whoever runs HTCondor's daemons; `me` if there is no such account
+    started_by_root: bool = True
+
+    @property
+    def is_root(self) -> bool:
+        return self.me.uid == 0
+
+    def can_become(self, account: Account) -> bool:
+        return self.me.uid in (0, account.uid)
+
+    def target(self, key: str = "", account: Optional[Account] = None) -> Target:
+        """A run as that account (by default condor), or as ourselves if we cannot change."""
+        account = account or self.condor
+        if not self.is_root:
+            return Target(key)
+        return Target(key, account, {"PATH": SYSTEM_PATH})  # a daemon has no login environment
+
+
+class JobAccounts(NamedTuple):
+    accounts: list[Account]  # the one named by --user, slot users, and nobody
+    unknown: list[str] = []  # of those names, the ones that are no account
+
+
+@probe(deadline=5)
+def find_identities(
+    request: Request, config: Attempt[Config], daemons: Attempt[Daemons]
+) -> Identities:
+    """the user database"""
+    me = Account(_name_of(os.geteuid()), os.geteuid(), os.getegid(), tuple(os.getgroups()))
+    master = None if isinstance(daemons, NoAnswer) else daemons.master
+    if master and master.uid != 0:
+        return Identities(me, _by_id(master.uid), started_by_root=False)
+    if request.mode is Mode.CRON and me.uid != 0 and "CONDOR_INHERIT" in os.environ:
+        return Identities(me, me)
+    knob = "" if isinstance(config, NoAnswer) else config.text("CONDOR_IDS")
+    if ids := re.fullmatch(r"(\d+)\.(\d+)", os.environ.get("CONDOR_IDS", knob)):
+        return Identities(me, _by_id(int(ids[1]))._replace(gid=int(ids[2])))
+    condor = account_named("condor")
+    return Identities(me, condor or me, started_by_root=bool(condor))
+
+
+@probe(deadline=5)
+def find_job_accounts(request: Request, config: Attempt[Config]) -> JobAccounts:
+    """the user database"""
+    names = [request.user]
+    if not isinstance(config, NoAnswer):
+        names += [config.text(knob) for knob in config.matching(SLOT_USER_KNOBS)]
+    # NOBODY_SLOT_USER is expanded by the starter, with a slot name that only it knows.
+    found = {name: account_named(name) for name in [*names, "nobody"] if name}
+    accounts = [account for account in found.values() if account]
+    return JobAccounts(accounts, [name for name, account in found.items() if not account])
+
+
+def account_named(name: str) -> Optional[Account]:
+    try:
+        entry = pwd.getpwnam(name)
+    except (KeyError, ValueError):
+        return None
+    return Account(name, entry.pw_uid, entry.pw_gid, tuple(os.getgrouplist(name, entry.pw_gid)))
+
+
+def _by_id(uid: int) -> Account:
+    return account_named(_name_of(uid)) or Account(str(uid), uid, uid)
+
+
+def _name_of(uid: int) -> str:
+    try:
+        return pwd.getpwuid(uid).pw_name
+    except KeyError:
+        return str(uid)

@@ -1,0 +1,176 @@
+"""HTCondor's folders: how much room they have, and whether a job could use EXECUTE."""
+
+import errno
+import grp
+import os
+import stat
+import subprocess
+import time
+from contextlib import suppress
+from typing import NamedTuple, Optional
+
+from nodecheck.condor.knobs import Config
+from nodecheck.engine.probe import Attempt, NoAnswer, Target, probe
+from nodecheck.probes.accounts import Identities
+from nodecheck.probes.files import Mount, mount_of
+
+TMP = "/tmp"
+_TRIAL_PREFIX = ".nodecheck-"
+_TRIAL_PROGRAM = b"#!/bin/sh\nexit 0\n".ljust(64 * 1024, b"#")
+_STALE_SECONDS = 600
+
+
+class Refusal(NamedTuple):
+    step: str  # open, create, write, execute or remove
+    code: str  # such as EROFS
+    message: str
+
+
+class Folder(NamedTuple):
+    """A folder as one account sees it. Of a missing one, the figures are its nearest parent's."""
+
+    path: str
+    nearest: str  # the folder itself, if it exists
+    mount: Mount
+    device: int = 0
+    size_kib: int = 0
+    free_kib: int = 0
+    free_inodes: Optional[int] = None  # None where the file system does not count them
+    owner: int = 0
+    mode: int = 0o755
+    writable: bool = True
+    refusal: Optional[Refusal] = None
+
+    @property
+    def exists(self) -> bool:
+        return self.nearest == self.path
+
+
+class Scratch(NamedTuple):
+    folder: Folder
+    tried: bool = True  # not if this account cannot act as condor
+    private_parent: str = ""  # a folder on the way that only its owner may enter
+
+
+def _support_folders(config: Attempt[Config], identities: Identities) -> list[Target]:
+    knobs = () if isinstance(config, NoAnswer) else map(config.text, ("LOG", "SPOOL", "LOCK"))
+    return [identities.target(path) for path in (*knobs, TMP) if path]
+
+
+@probe(plan=_support_folders)
+def read_folder(target: Target) -> Folder:
+    """{}"""
+    path = nearest = target.key
+    try:
+        while (status := _status(nearest)) is None:
+            nearest = os.path.dirname(os.path.abspath(nearest))
+        space = os.statvfs(nearest)
+        if not stat.S_ISDIR(status.st_mode):
+            raise OSError(errno.ENOTDIR, os.strerror(errno.ENOTDIR))
+    except OSError as error:
+        return Folder(path, path, mount_of(path), refusal=_refusal("open", error))
+    return Folder(
+        path,
+        nearest,
+        mount_of(os.path.realpath(nearest)),
+        status.st_dev,
+        space.f_blocks * space.f_frsize // 1024,
+        space.f_bavail * space.f_frsize // 1024,
+        space.f_favail if space.f_files else None,
+        status.st_uid,
+        stat.S_IMODE(status.st_mode),
+        os.access(nearest, os.W_OK | os.X_OK),
+    )
+
+
+def _status(path: str) -> Optional[os.stat_result]:
+    try:
+        return os.stat(path)
+    except FileNotFoundError:
+        return None
+
+
+def _execute_folders(config: Config, identities: Identities) -> list[Target]:
+    return [identities.target(path) for path in config.execute_folders]
+
+
+@probe(plan=_execute_folders)
+def try_execute_folder(target: Target, identities: Identities) -> Scratch:
+    """{}"""
+    folder = read_folder(target)
+    if folder.refusal or not folder.exists or not identities.can_become(identities.condor):
+        return Scratch(folder, identities.can_become(identities.condor))
+    _sweep(folder.path)
+    refusal = _act_as_a_job(folder.path)
+    if refusal and refusal.code == "ENOENT":  # a starting startd empties EXECUTE
+        refusal = _act_as_a_job(folder.path)
+    return Scratch(folder._replace(refusal=refusal), True, private_parent(folder.path))
+
+
+def _act_as_a_job(execute: str) -> Optional[Refusal]:
+    trial = os.path.join(execute, _TRIAL_PREFIX + os.urandom(6).hex())
+    program = os.path.join(trial, "job")
+    step = "create"
+    try:
+        os.mkdir(trial, 0o700)
+        step = "write"
+        with open(program, "xb") as file:
+            file.write(_TRIAL_PROGRAM)
+        step = "execute"
+        os.chmod(program, 0o700)
+        if status := subprocess.call([program], close_fds=False):
+            # The shell reopens the file, and says 127 or 2 if it has just been swept away.
+            code = errno.ENOEXEC if os.path.exists(program) else errno.ENOENT
+            raise OSError(code, f"the program ended with status {status}")
+        step = "remove"
+        _remove(trial)
+    except OSError as error:
+        return _refusal(step, error)
+    finally:
+        with suppress(OSError):
+            _remove(trial)
+    return None
+
+
+def _remove(trial: str) -> None:
+    folder = os.open(trial, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
+    try:
+        with suppress(FileNotFoundError):
+            os.unlink("job", dir_fd=folder)
+    finally:
+        os.close(folder)
+    os.rmdir(trial)
+
+
+def _sweep(execute: str) -> None:
+    """Remove what runs that were killed left behind."""
+    with suppress(OSError):
+        for entry in os.scandir(execute):
+            if entry.name.startswith(_TRIAL_PREFIX):
+                with suppress(OSError):
+                    if time.time() - entry.stat(follow_symlinks=False).st_mtime > _STALE_SECONDS:
+                        _remove(entry.path)
+
+
+def private_parent(path: str) -> str:
+    path = os.path.realpath(path)
+    while path != "/":
+        status = os.stat(path)
+        by_group = status.st_mode & stat.S_IXGRP and _may_admit_jobs(path, status.st_gid)
+        if not by_group and not status.st_mode & stat.S_IXOTH:
+            return path
+        path = os.path.dirname(path)
+    return ""
+
+
+def _may_admit_jobs(path: str, gid: int) -> bool:
+    """A folder's group lets no job in only if it is root's or condor's own, with no ACL."""
+    try:
+        daemons_own = gid in (0, os.getegid()) and not grp.getgrgid(gid).gr_mem
+        return not daemons_own or any("acl" in name for name in os.listxattr(path))
+    except (KeyError, OSError):
+        return True
+
+
+def _refusal(step: str, error: OSError) -> Refusal:
+    return Refusal(step, errno.errorcode.get(error.errno or 0, ""), error.strerror or str(error))

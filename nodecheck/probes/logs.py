@@ -1,0 +1,33 @@
+"""Reads the ends of the master's and the startd's logs."""
+
+from contextlib import suppress
+from typing import NamedTuple
+
+from nodecheck.condor import logs
+from nodecheck.condor.knobs import Config
+from nodecheck.engine.probe import NotApplicable, probe
+from nodecheck.probes.files import read_tail
+
+MAX_LOG_BYTES = 256 * 1024
+
+
+class DaemonLogs(NamedTuple):
+    exits: list[logs.Exit]  # abnormal ones, oldest first
+    cannot_execute: list[str] = []  # the master's complaints since it last started a startd
+    last_words: list[str] = []  # the startd's
+
+
+@probe(deadline=5)
+def read_daemon_logs(config: Config) -> DaemonLogs:
+    """the daemons' logs"""
+    path = config.text("MASTER_LOG")
+    try:
+        master = logs.last_run(read_tail(path, MAX_LOG_BYTES))
+    except OSError as error:
+        raise NotApplicable(f"cannot read {path}: {error.strerror}") from None
+    startd = ""
+    with suppress(OSError):
+        startd = read_tail(config.text("STARTD_LOG"), MAX_LOG_BYTES)
+    since_start = master.rpartition('condor_startd", pid')[2]
+    refusals = [entry.message for entry in logs.entries(since_start, "Cannot execute")]
+    return DaemonLogs(logs.abnormal_exits(master), refusals, logs.last_words(startd))

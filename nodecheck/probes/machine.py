@@ -1,0 +1,75 @@
+"""The hardware, counted the way HTCondor counts it, and the network interfaces."""
+
+import os
+import re
+import socket
+from typing import NamedTuple, Optional
+
+from nodecheck.engine.probe import Attempt, NoAnswer, probe
+from nodecheck.probes.files import mount_of, read_text
+from nodecheck.probes.processes import Daemons, cgroup_folder
+
+MIB = 1024 * 1024
+
+
+class Interface(NamedTuple):
+    name: str
+    address: str
+    prefix: int
+    up: bool = True
+
+
+class Machine(NamedTuple):
+    cpus: int
+    memory_mib: int
+    interfaces: list[Interface] = []
+
+
+class MemoryLimit(NamedTuple):
+    mib: Optional[int] = None
+    file: str = ""
+
+
+@probe(deadline=5)
+def read_machine() -> Machine:
+    """the kernel's hardware tables"""
+    import psutil
+
+    memory = psutil.virtual_memory().total
+    if "lxcfs" in mount_of("/proc/meminfo").type:  # it shows a share; HTCondor asks the kernel
+        memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    listed = re.findall(r"^processor\s*:", read_text("/proc/cpuinfo"), re.MULTILINE)
+    interfaces = [
+        Interface(name, one.address.partition("%")[0], _prefix(one.family, one.netmask), _up(name))
+        for name, addresses in psutil.net_if_addrs().items()
+        for one in addresses
+        if one.family in (socket.AF_INET, socket.AF_INET6)
+    ]
+    return Machine(len(listed) or psutil.cpu_count() or 0, memory // MIB, interfaces)
+
+
+def _prefix(family: int, netmask: Optional[str]) -> int:
+    return (
+        bin(int.from_bytes(socket.inet_pton(family, netmask), "big")).count("1") if netmask else 0
+    )
+
+
+def _up(interface: str) -> bool:
+    return read_text(f"/sys/class/net/{interface}/operstate") != "down\n"
+
+
+@probe(deadline=5)
+def read_memory_limit(daemons: Attempt[Daemons]) -> MemoryLimit:
+    """the startd's cgroup"""
+    if isinstance(daemons, NoAnswer) or not daemons.startd:
+        return MemoryLimit()  # our own cgroup says nothing about the startd's
+    own = cgroup_folder(daemons.startd.pid, "memory")
+    unified = (
+        f"{folder}/memory.{name}"
+        for folder in (own, os.path.dirname(own))
+        for name in ("high", "max")
+    )
+    for path in (f"{own}/memory.limit_in_bytes", *unified):
+        if (value := read_text(path).strip()).isdecimal():
+            return MemoryLimit(int(value) // MIB, path)
+    return MemoryLimit()

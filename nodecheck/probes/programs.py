@@ -1,0 +1,105 @@
+"""Runs other programs, from inside a probe. The probe's deadline bounds them."""
+
+import os
+import select
+import stat
+import subprocess
+import time
+from collections.abc import Mapping, Sequence
+from typing import IO, NamedTuple, Optional
+
+from nodecheck.engine.probe import Unavailable
+from nodecheck.text import one_line, without_secrets
+
+SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+MAX_OUTPUT_BYTES = 8 * 1024 * 1024
+
+
+class Output(NamedTuple):
+    status: int  # negative: ended by that signal
+    stdout: str
+    stderr: str
+    cut: bool = False
+
+    @property
+    def complaint(self) -> str:
+        """What the program said went wrong, fit to show."""
+        said = " ".join((self.stderr.strip() or self.stdout)[:2000].split())
+        return one_line(without_secrets(said), 300) or f"exit status {self.status}"
+
+
+def find_program(name: str, *folders: str) -> str:
+    """Its path, looking in `folders`, PATH and then the system's folders; else empty."""
+    search = [*folders, *os.environ.get("PATH", "").split(":"), *SYSTEM_PATH.split(":")]
+    paths = (os.path.join(folder, name) for folder in search if folder.startswith("/"))
+    return next((path for path in paths if os.path.isfile(path) and os.access(path, os.X_OK)), "")
+
+
+def run(
+    command: Sequence[str],
+    environment: Optional[Mapping[str, str]] = None,
+    *,
+    patience: Optional[float] = None,
+    limit: int = MAX_OUTPUT_BYTES,
+    stdin: Optional[IO[bytes]] = None,
+) -> Output:
+    """`environment` adds to ours. Raises TimeoutError after `patience` seconds, if given."""
+    if os.geteuid() == 0 and (weak := writable_by_others(command[0])):
+        raise Unavailable(f"will not run {command[0]} as root: another account can write {weak}")
+    process = subprocess.Popen(
+        command,
+        stdin=stdin or subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        env={**os.environ, "LC_ALL": "C", **(environment or {})},
+        close_fds=False,  # it must inherit the marker by which a stuck process is known
+    )
+    try:
+        stdout, stderr = _drain(process, limit, patience)
+        status = process.wait()
+    except TimeoutError:
+        process.kill()
+        raise
+    said, complained = (data[:limit].decode(errors="replace") for data in (stdout, stderr))
+    return Output(status, said, complained, cut=len(stdout) > limit)
+
+
+def _drain(
+    process: "subprocess.Popen[bytes]", limit: int, patience: Optional[float]
+) -> list[bytearray]:
+    """Read until the program ends, not until its pipes close: a daemon it left may hold them."""
+    heard = {pipe.fileno(): bytearray() for pipe in (process.stdout, process.stderr) if pipe}
+    pipes = list(heard)
+    give_up = None if patience is None else time.monotonic() + patience
+    last_round = False
+    while pipes and not last_round:
+        last_round = process.poll() is not None
+        if give_up and not last_round and time.monotonic() > give_up:
+            raise TimeoutError
+        for pipe in select.select(pipes, [], [], 0 if last_round else 0.05)[0]:
+            if not (chunk := os.read(pipe, 1 << 20)):
+                pipes.remove(pipe)
+            elif len(heard[pipe]) <= limit:
+                heard[pipe] += chunk
+    return list(heard.values())
+
+
+def writable_by_others(path: str, links_left: int = 40) -> str:
+    """The first thing on the way to `path` that an account other than root can change, if any."""
+    reached = "/"
+    parts = os.path.join(os.getcwd(), path).split("/")
+    for index, part in enumerate(parts):
+        step = os.path.normpath(os.path.join(reached, part))
+        status = os.lstat(step)
+        if status.st_uid != 0 or not links_left:
+            return step
+        if stat.S_ISLNK(status.st_mode):
+            onward = os.path.join(reached, os.readlink(step), *parts[index + 1 :])
+            return writable_by_others(onward, links_left - 1)
+        others = stat.S_IWOTH | (stat.S_IWGRP if status.st_gid else 0)
+        # In a sticky folder such as /tmp, only its owner can replace an entry.
+        sticky = stat.S_ISDIR(status.st_mode) and status.st_mode & stat.S_ISVTX
+        if status.st_mode & others and not sticky:
+            return step
+        reached = step
+    return ""

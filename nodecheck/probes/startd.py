@@ -1,0 +1,88 @@
+"""Asks the running startd what it advertises, with no help from the collector or DNS."""
+
+import re
+from typing import NamedTuple, Optional
+
+from nodecheck.condor.ads import Ad, parse_ads
+from nodecheck.condor.knobs import Config
+from nodecheck.engine.probe import Unavailable, probe
+from nodecheck.probes.condor_tools import run_tool
+from nodecheck.probes.processes import Daemons
+
+# All that any check reads. Whole ads would make a node with many slots slow.
+ATTRIBUTES = """
+    Name Machine MyAddress SlotID SlotType State Activity BackfillSlot SlotBrokenReason
+    Cpus TotalCpus TotalSlotCpus DetectedCpus Memory TotalMemory TotalSlotMemory DetectedMemory
+    Disk TotalDisk TotalSlotDisk
+    DetectedGPUs AssignedGPUs OfflineGPUs TotalGPUs TotalSlotGPUs GPUs
+    HasVM VM_Type VM_Memory VM_AvailNum VM_Networking VM_Networking_Types VMOfflineReason
+    HasSingularity HasDocker HasUserNamespaces SingularityUserNamespaces DockerOfflineReason
+    DedicatedScheduler RemoteUser ClientMachine
+"""
+# Short enough to leave a whole report within 10 s when dead DNS hangs the startd.
+_DEADLINE = 6.5
+_WHY_NOT = ("daemons.startd", "daemons.shared_port", "daemons.master")
+
+
+class Slots(NamedTuple):
+    ads: list[Ad]
+
+    @property
+    def machine(self) -> Ad:
+        """Any slot's ad tells the attributes of the whole machine."""
+        return next(iter(self.whole or self.ads), Ad({}))
+
+    @property
+    def whole(self) -> list[Ad]:
+        """Working slots that share nothing, and so can be summed: no children, no backfill."""
+        return [
+            ad
+            for ad in self.ads
+            if ad.text("SlotType") != "Dynamic"
+            and not ad.flag("BackfillSlot")
+            and not ad.has("SlotBrokenReason")
+        ]
+
+    @property
+    def busy(self) -> list[Ad]:
+        return [ad for ad in self.ads if ad.text("State") in ("Claimed", "Preempting")]
+
+    def total(self, attribute: str) -> float:
+        return sum(ad.number(attribute) or 0 for ad in self.whole)
+
+
+class BrokenResources(NamedTuple):
+    reasons: list[str]
+
+
+@probe(deadline=_DEADLINE, stretches=False)
+def query_slots(config: Config, daemons: Daemons) -> Slots:
+    """the startd"""
+    return Slots(_query(config, daemons, "-attributes", ",".join(ATTRIBUTES.split())))
+
+
+@probe(deadline=_DEADLINE, stretches=False)
+def query_broken_resources(config: Config, daemons: Daemons) -> BrokenResources:
+    """the startd's own ad"""
+    if (_major_version(config) or 24) < 24:
+        return BrokenResources([])  # an older startd exits instead
+    ads = _query(config, daemons, "-startd")
+    names = ((ad, name) for ad in ads for name in ad.attributes if name.endswith("brokenreason"))
+    return BrokenResources([ad.text(name) for ad, name in names if ad.text(name)])
+
+
+def _major_version(config: Config) -> Optional[int]:
+    found = re.match(r"\d+", config.text("CONDOR_VERSION"))
+    return int(found[0]) if found else None
+
+
+def _query(config: Config, daemons: Daemons, *options: str) -> list[Ad]:
+    running = daemons.startd or daemons.hidden
+    if not running or not daemons.startd_address:
+        raise Unavailable("no startd is there to ask", *_WHY_NOT)
+    if any(process and process.frozen for process in (daemons.startd, daemons.shared_port)):
+        raise Unavailable("the startd cannot answer", *_WHY_NOT)
+    said = run_tool(config, "condor_status", "-direct", daemons.startd_address, "-json", *options)
+    if said.status != 0:
+        raise Unavailable(f"condor_status -direct failed: {said.complaint}", *_WHY_NOT)
+    return parse_ads(said.stdout)

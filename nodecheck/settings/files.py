@@ -1,0 +1,71 @@
+"""Finds the settings files and reads them, however an editor saved them."""
+
+import codecs
+import os
+import stat
+from typing import NamedTuple
+
+from nodecheck.engine.probe import probe
+from nodecheck.settings.model import DEFAULT_FILE, SettingsError
+
+MAX_FILE_BYTES = 256 * 1024
+MAX_FILES = 100
+
+
+class SettingsFiles(NamedTuple):
+    texts: dict[str, str]  # by path, in the order that they apply
+    error: str = ""
+
+
+class SettingsPath(NamedTuple):
+    given: str  # by --config, else empty
+
+
+@probe(deadline=3, stretches=False)
+def read_settings_files(path: SettingsPath) -> SettingsFiles:
+    """the settings files"""
+    try:
+        return SettingsFiles({name: _read(name) for name in _paths(path.given)})
+    except OSError as error:
+        return SettingsFiles({}, f"{error.filename}: {error.strerror}")
+    except SettingsError as error:
+        return SettingsFiles({}, str(error))
+
+
+def _paths(given: str) -> list[str]:
+    main = given or DEFAULT_FILE
+    paths = [main] if given or _exists(main) else []
+    folder = os.path.join(os.path.dirname(main), "conf.d")
+    names = os.listdir(folder) if _exists(folder) else []
+    # The suffix leaves out x.toml.rpmnew and x.toml~; the dot, an editor's .#x.toml.
+    names = [name for name in names if name.lower().endswith(".toml") and name[0] != "."]
+    if len(names) > MAX_FILES:
+        raise SettingsError(f"{folder}: more than {MAX_FILES} settings files")
+    return paths + [os.path.join(folder, name) for name in sorted(names)]
+
+
+def _exists(path: str) -> bool:
+    """Unlike os.path.exists, does not mistake "not allowed to look" for "not there"."""
+    try:
+        os.lstat(path)
+    except FileNotFoundError:
+        return False
+    return True
+
+
+def _read(path: str) -> str:
+    if not stat.S_ISREG(os.stat(path).st_mode) and path != os.devnull:
+        raise SettingsError(f"{path}: not a regular file")
+    with open(path, "rb") as file:
+        data = file.read(MAX_FILE_BYTES + 1)
+    if len(data) > MAX_FILE_BYTES:
+        raise SettingsError(f"{path}: larger than the limit of {MAX_FILE_BYTES // 1024} KiB")
+    utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    try:
+        text = data.decode("utf-16" if utf16 else "utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise SettingsError(f"{path}, line {line}: not UTF-8; save the file as UTF-8") from None
+    if "\0" in text:
+        raise SettingsError(f"{path}, line 1: not UTF-8; save the file as UTF-8")
+    return text.replace("\r\n", "\n").replace("\r", "\n")

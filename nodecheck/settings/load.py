@@ -1,0 +1,24 @@
+"""From the --config option to Settings."""
+
+import os
+
+from nodecheck.engine.probe import NoAnswer
+from nodecheck.engine.scheduler import gather
+from nodecheck.settings.files import SettingsFiles, SettingsPath
+from nodecheck.settings.model import DEFAULT_FILE, Settings, SettingsError
+
+
+def load_settings(given: str = "", timeout: float = 20) -> Settings:
+    """Files are read in a child like everything else: they may be on a mount that hangs."""
+    given = given and os.path.abspath(given)
+    files = gather({SettingsFiles}, [SettingsPath(given)], timeout)[SettingsFiles]
+    if isinstance(files, NoAnswer):
+        raise SettingsError(f"{given or DEFAULT_FILE}: {files.reason}")
+    if files.error:
+        raise SettingsError(files.error)
+    settings = Settings()
+    if files.texts:
+        from nodecheck.settings.parse import parse
+
+        settings = parse(files.texts)
+    return settings._replace(folder=os.path.dirname(given or DEFAULT_FILE))

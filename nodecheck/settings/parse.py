@@ -1,0 +1,193 @@
+"""Turns the text of settings files into Settings, or says exactly what is wrong with it."""
+
+import math
+import re
+import sys
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from nodecheck.engine.catalogue import catalogue, known_selector
+from nodecheck.report import JOB_KINDS
+from nodecheck.settings.model import Override, Settings, SettingsError
+from nodecheck.text import did_you_mean
+
+if sys.version_info >= (3, 11):
+    import tomllib
+else:
+    import tomli as tomllib
+
+Reader = Callable[[Any], Any]
+
+
+class _BadKey(Exception):
+    def __init__(self, keys: tuple[str, ...], cause: str) -> None:
+        self.keys, self.cause = keys, cause
+
+
+def parse(texts: Mapping[str, str]) -> Settings:
+    """Later files replace the single values of earlier ones, and add to their lists."""
+    settings = Settings(files=tuple(texts))
+    for path, text in texts.items():
+        try:
+            settings = _apply(settings, tomllib.loads(text))
+        except (ValueError, RecursionError) as error:
+            raise SettingsError(f"{path}: not valid TOML: {error}") from None
+        except _BadKey as bad:
+            place = f"{path}, line {_line_of(bad.keys, text)}"
+            raise SettingsError(f"{place}: {'.'.join(bad.keys)}: {bad.cause}") from None
+    return settings
+
+
+def _apply(settings: Settings, document: dict[str, Any]) -> Settings:
+    for name, value in _entries((), document, ("skip", "checks", *_TABLES)).items():
+        if name == "skip":
+            changed = _joined(settings.skip, _read((name,), _each(known_selector), value))
+        elif name == "checks":
+            changed = _overrides(settings.checks, value)
+        else:
+            changed = getattr(settings, name)
+            for key, new in _table((name,), value, _TABLES[name]).items():
+                changed = changed._replace(**{key: _joined(getattr(changed, key), new)})
+        settings = settings._replace(**{name: changed})
+    return settings
+
+
+def _joined(old: Any, new: Any) -> Any:
+    return tuple(dict.fromkeys(old + new)) if isinstance(old, tuple) else new
+
+
+def _overrides(earlier: Mapping[str, Override], document: Any) -> dict[str, Override]:
+    overrides = dict(earlier)
+    for name, table in _tables_by_check(document).items():
+        keys = ("checks", name)
+        check_id = _read(keys, known_selector, name)
+        if "." not in check_id:
+            raise _BadKey(keys, f'name one check, as in [checks."{check_id}.NAME"]')
+        readers: dict[str, Reader] = {"severity": _one_of("fail", "warn"), "blocks": _blocks}
+        if declared := catalogue().get(check_id):
+            for key, default in declared.thresholds.items():
+                readers[key] = _each(_whole_number) if isinstance(default, tuple) else _number
+        values = _table(keys, table, readers)
+        old = overrides.get(check_id, Override())
+        overrides[check_id] = Override(
+            values.pop("severity", old.severity),
+            values.pop("blocks", old.blocks),
+            {**old.thresholds, **values},
+        )
+    return overrides
+
+
+def _tables_by_check(document: Any) -> dict[str, Any]:
+    """Accept [checks.disk.log] as well as [checks."disk.log"]."""
+    if not isinstance(document, dict):
+        raise _BadKey(("checks",), 'expected tables such as [checks."disk.log"]')
+    tables = {}
+    for name, table in document.items():
+        nested = "." not in name and isinstance(table, dict) and table
+        if nested and all(isinstance(inner, dict) for inner in table.values()):
+            tables.update({f"{name}.{inner}": values for inner, values in table.items()})
+        else:
+            tables[name] = table
+    return tables
+
+
+def _table(keys: tuple[str, ...], table: Any, readers: Mapping[str, Reader]) -> dict[str, Any]:
+    entries = _entries(keys, table, tuple(readers))
+    return {key: _read((*keys, key), readers[key], value) for key, value in entries.items()}
+
+
+def _entries(keys: tuple[str, ...], table: Any, known: tuple[str, ...]) -> dict[str, Any]:
+    if not isinstance(table, dict):
+        raise _BadKey(keys, f"expected a table, [{'.'.join(keys)}]")
+    entries = {}
+    for written, value in table.items():
+        key = written.lower().replace("-", "_")
+        if key not in known:
+            hint = did_you_mean(key, known) or f"; the keys here are {', '.join(known)}"
+            raise _BadKey((*keys, written), f"unknown key{hint}")
+        if key in entries:
+            raise _BadKey((*keys, written), "set twice")
+        entries[key] = value
+    return entries
+
+
+def _read(keys: tuple[str, ...], reader: Reader, value: Any) -> Any:
+    try:
+        return reader(value)
+    except ValueError as error:
+        raise _BadKey(keys, str(error)) from None
+
+
+def _line_of(keys: tuple[str, ...], text: str) -> int:
+    """tomllib keeps no positions, so follow the keys down the text."""
+    code = re.sub(r"(?m)^\s*?#.*$", lambda comment: "\n" * comment[0].count("\n"), text)
+    position = 0
+    for key in keys:
+        word = re.escape(key).replace("_", "[_-]")
+        if found := re.compile(rf"(?i)(?<![\w/-]){word}[\"']?\s*[=.\]]").search(code, position):
+            position = found.start()
+    return code.count("\n", 0, position) + 1
+
+
+def _text(value: Any) -> str:
+    if not isinstance(value, str) or not value.strip() or not value.isprintable():
+        raise ValueError(f"expected text in quotes, not {value!r}")
+    return value.strip()
+
+
+def _path(value: Any) -> str:
+    if not _text(value).startswith("/"):
+        raise ValueError(f"{value!r} is not an absolute path")
+    if re.search(r"[,\s]/", value):
+        raise ValueError(f'{value!r} looks like several paths; write ["/a", "/b"]')
+    return _text(value).rstrip("/") or "/"
+
+
+def _host(value: Any) -> str:
+    if not re.fullmatch(r"[\w.:-]+", _text(value), re.ASCII):
+        raise ValueError(f"{value!r} is not one host name")
+    return _text(value).lower()
+
+
+def _boolean(value: Any) -> bool:
+    if not isinstance(value, bool):
+        raise ValueError(f"expected true or false, without quotes, not {value!r}")
+    return value
+
+
+def _number(value: Any) -> float:
+    if type(value) not in (int, float) or not 0 <= value < math.inf:
+        raise ValueError(f"expected a number of 0 or more, without quotes, not {value!r}")
+    return value  # type: ignore[no-any-return]
+
+
+def _whole_number(value: Any) -> int:
+    if _number(value) % 1:
+        raise ValueError(f"expected a whole number, not {value!r}")
+    return int(value)
+
+
+def _one_of(*choices: str) -> Reader:
+    def read(value: Any) -> str:
+        if (word := _text(value).lower()) not in choices:
+            raise ValueError(f"{value!r} is not one of {', '.join(choices)}")
+        return word
+
+    return read
+
+
+def _each(reader: Reader) -> Reader:
+    """Reads a list; one value alone is a list of one."""
+    return lambda value: tuple(map(reader, value if isinstance(value, list) else [value]))
+
+
+_blocks = _each(_one_of(*JOB_KINDS))
+
+_TABLES: dict[str, dict[str, Reader]] = {
+    "mounts": {"required": _each(_path)},
+    "dns": {"peers": _each(_host)},
+    "gpu": {"expected": _whole_number},
+    "containers": {"image": _path},
+    "publish": {"node_is_healthy": _boolean},
+    "agent": {"advertise": _boolean, "textfile": _path},
+}

@@ -1,0 +1,138 @@
+"""One row of the fault table, and how it is played on a pool."""
+
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Optional, Union
+
+from testpool.host import wait_until
+from testpool.pool import HELD, Pool
+from testpool.roots import SUITES
+
+# A shell script for the execute node, or a function of the pool.
+Step = Union[str, Callable[[Pool], object]]
+RUNS, LOST = "runs", "lost"
+
+
+@dataclass(frozen=True)
+class Case:
+    name: str
+    check: str  # the one check that fails; of a look-alike, the one that might be fooled
+    status: str = "fail"
+    says: tuple[str, ...] = ()  # words of its summary or remedy
+    blocks: tuple[str, ...] = ()
+    config: str = ""  # of the execute node
+    settings: str = ""
+    before: Step = ""  # before HTCondor starts
+    after: Step = ""  # once the node is in the pool
+    joins: bool = True
+    options: str = ""  # of nodecheck
+    as_condor: bool = True  # whether the hook's account must reach the same finding
+    job: Optional[str] = None  # what becomes of a real job
+    submit: str = ""
+    by_hand: Step = ""  # what the remedy's comments ask of the admin
+    versions: tuple[str, ...] = tuple(SUITES)
+
+    @property
+    def is_fault(self):
+        return self.status == "fail"
+
+
+def fault(name, check, *says, **details):
+    return Case(name, check, "fail", says, **details)
+
+
+def warning(name, check, *says, **details):
+    """Jobs run, but someone should look."""
+    return Case(name, check, "warn", says, **{"job": RUNS, **details})
+
+
+def look_alike(name, check, *says, status="ok", **details):
+    return Case(name, check, status, says, **{"job": RUNS, **details})
+
+
+def perform(step, pool):
+    if callable(step):
+        step(pool)
+    elif step:
+        pool.ep.sh(step)
+
+
+def stage(case, pool):
+    pool.configure(case.config)
+    if case.settings:
+        pool.ep.write("/etc/nodecheck/nodecheck.toml", case.settings)
+    perform(case.before, pool)
+    if case.joins:
+        pool.start()
+    else:
+        pool.start_central_manager()
+        pool.start_node()
+    perform(case.after, pool)
+
+
+def mismatch(case, report):
+    """How the report differs from what the case expects; empty if it does not."""
+    found = report[case.check]
+    wording = f"{found['summary']}\n{found['remedy']}\n{found['evidence']}"
+    expectations = {
+        f"{case.check} to be {case.status}": found["status"] == case.status,
+        "no other failure": report.having("fail") <= {case.check},
+        "nothing unknown": not report.having("unknown") - {case.check},
+        f"it to block {case.blocks}": tuple(found["blocks"]) == case.blocks,
+        **{f"the words {words!r}": words in wording for words in case.says},
+    }
+    unmet = [what for what, met in expectations.items() if not met]
+    return f"expected {', '.join(unmet)}; got {found}\n{report}" if unmet else ""
+
+
+def diagnose(case, pool, user="root"):
+    """The mismatch that remains once the fault has had time to show."""
+    patience = time.monotonic() + (45 if case.status in ("fail", "warn") else 0)
+    while True:
+        report = pool.ep.nodecheck(case.options, user)
+        if not mismatch(case, report) or time.monotonic() > patience:
+            return report, mismatch(case, report)
+        time.sleep(1.5)
+
+
+def try_job(case, pool):
+    """Submit a real job. Gives its id, and whether it runs or is lost."""
+    job = pool.submit(case.submit)
+    if case.job == RUNS:
+        wait_until(lambda: pool.finished(job), "the job to finish")
+        return job, RUNS
+
+    def has_had_its_chance():
+        rejected, status, matched = (
+            *pool.job(job, "LastRejMatchTime JobStatus LastMatchTime").split(),
+            "",
+            "",
+            "",
+        )[:3]
+        waited = matched.isdigit() and time.time() > int(matched) + 2
+        return not status or rejected.isdigit() or status == HELD or waited
+
+    with suppress(TimeoutError):  # the negotiator passes over a pool with no slots
+        wait_until(has_had_its_chance, "the negotiator", seconds=12)
+    time.sleep(2)
+    return job, RUNS if pool.finished(job) else LOST
+
+
+def follow_remedy(case, pool, report):
+    """Do as the finding says, and wait for it to clear."""
+    perform(case.by_hand, pool)
+    pool.paste(report[case.check]["remedy"])
+    latest = report
+
+    def cleared():
+        nonlocal latest
+        time.sleep(1)
+        latest = pool.ep.nodecheck(case.options)
+        return not latest[case.check]["status"] == case.status and not latest.having("fail")
+
+    try:
+        wait_until(cleared, "the remedy to work", seconds=60)
+    except TimeoutError:
+        raise AssertionError(f"{report[case.check]['remedy']}\nleft:\n{latest}") from None

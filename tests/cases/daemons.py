@@ -1,0 +1,155 @@
+from cases.case import LOST, fault, look_alike, warning
+
+ALL = ("all",)
+GPU_SLOTS = "SLOT_TYPE_1 = cpus=1, gpus=1\nNUM_SLOTS_TYPE_1 = 2"
+QUICK_RESTARTS = "MASTER_BACKOFF_CONSTANT = 1\nMASTER_BACKOFF_CEILING = 1"
+
+# Processes with the daemons' names, under a starter, as a glidein's are.
+GLIDEIN = """
+mkdir /tmp/glidein; cd /tmp/glidein
+for name in starter master startd; do cp /bin/dash condor_$name; done
+./condor_starter -c './condor_master -c "./condor_startd -c \\"sleep 999; :\\"; :"; :' >&- 2>&- &
+"""
+
+
+def signalled(signal, daemon):
+    return lambda pool: pool.ep.sh(f"kill -{signal} {pool.pid(daemon)}")
+
+
+def startd_gone_for_good(pool):
+    pool.ep.sh(f"mv /usr/sbin/condor_startd /root; kill -KILL {pool.pid('startd')}")
+
+
+def stopped_beside_a_glidein(pool):
+    pool.ep.sh(f"{GLIDEIN}\nkill -QUIT {pool.pid('master')}")
+    pool.ep.sh("while [ -e /var/log/condor/.master_address ]; do sleep 0.2; done")
+
+
+def crash_three_times(pool):
+    pool.ep.sh("""
+        for life in 1 2 3; do
+            until pid=$(pgrep --exact condor_startd); do sleep 0.2; done
+            kill -KILL "$pid"
+            while [ -e "/proc/$pid" ]; do sleep 0.1; done
+        done
+    """)
+
+
+CASES = [
+    look_alike("a healthy node", "daemons.startd"),
+    fault(
+        "startd killed and cannot be restarted",
+        *("daemons.startd", "Cannot execute"),
+        blocks=ALL,
+        config=QUICK_RESTARTS,
+        after=startd_gone_for_good,
+        job=LOST,
+        by_hand="mv /root/condor_startd /usr/sbin",
+    ),
+    fault(
+        "slots ask for GPUs that are not there, and the startd exits",
+        *("daemons.startd", "procd run", "GPUs that discovery did not find", "50-site.conf"),
+        blocks=ALL,
+        config=GPU_SLOTS,
+        joins=False,
+        versions=("23.9",),
+    ),
+    fault(
+        "slots ask for GPUs that are not there, and are broken",
+        *("daemons.slots", "GPUs that discovery did not find", "50-site.conf"),
+        config=GPU_SLOTS,
+        job=LOST,
+        versions=("25",),
+    ),
+    fault(
+        "more slots than fit, so some are left out",
+        *("daemons.slots", "SLOT_TYPE_1"),
+        config="SLOT_TYPE_1 = memory=60%\nNUM_SLOTS_TYPE_1 = 2",
+        versions=("25",),
+    ),
+    fault(
+        "startd frozen",
+        *("daemons.startd", "frozen", "kill -CONT"),
+        blocks=ALL,
+        after=signalled("STOP", "startd"),
+        job=LOST,
+    ),
+    fault(
+        "procd frozen",
+        *("daemons.procd", "frozen"),
+        blocks=ALL,
+        after=signalled("STOP", "procd"),
+        job=LOST,
+    ),
+    fault(
+        "shared port frozen",
+        *("daemons.shared_port", "frozen"),
+        blocks=ALL,
+        after=signalled("STOP", "shared_port"),
+        job=LOST,
+    ),
+    fault("master frozen", "daemons.master", "frozen", after=signalled("STOP", "master")),
+    fault(
+        "no startd in DAEMON_LIST",
+        *("daemons.startd", "DAEMON_LIST = MASTER", "50-site.conf, line 1"),
+        blocks=ALL,
+        config="DAEMON_LIST = MASTER",
+        joins=False,
+    ),
+    fault(
+        "HTCondor stopped, while a glidein's daemons run",
+        *("daemons.master", "not running"),
+        config="USE_SHARED_PORT = false",
+        after=stopped_beside_a_glidein,
+    ),
+    fault(
+        "startd in a restart loop",
+        *("daemons.restarts", "died 3 times", "signal 9"),
+        config=QUICK_RESTARTS,
+        after=crash_three_times,
+        by_hand="systemctl restart condor",
+    ),
+    look_alike("procd killed", "daemons.procd", after=signalled("KILL", "procd")),
+    look_alike("a glidein beside the node's own daemons", "daemons.startd", after=GLIDEIN),
+    look_alike("no shared port", "daemons.master", config="USE_SHARED_PORT = false"),
+    look_alike("no procd wanted", "daemons.procd", status="skip", config="USE_PROCD = false"),
+    warning(
+        "a later START drops the gate",
+        *("config.gate", "drops the gate", "95-late.conf"),
+        before=lambda pool: gated(pool, "START = true"),
+    ),
+    warning(
+        "a slot type bypasses the gate",
+        *("config.gate", "SLOT_TYPE_1_START", "bypasses"),
+        before=lambda pool: gated(
+            pool, "SLOT_TYPE_1 = 100%\nNUM_SLOTS_TYPE_1 = 1\nSLOT_TYPE_1_START = true"
+        ),
+    ),
+    warning(
+        "PREEMPT refers to START",
+        *("config.gate", "PREEMPT"),
+        before=lambda pool: gated(pool, "PREEMPT = !($(START))"),
+    ),
+    fault(
+        "a later job list drops the hook",
+        *("config.gate", "STARTD_CRON_JOBLIST", "stays shut"),
+        before=lambda pool: gated(pool, "STARTD_CRON_JOBLIST ="),
+        job=LOST,
+    ),
+    fault(
+        "a later STARTD_ATTRS drops the gate's attribute",
+        *("config.gate", "STARTD_ATTRS", "stays shut"),
+        before=lambda pool: gated(pool, "Rack = 7\nSTARTD_ATTRS = Rack"),
+        job=LOST,
+    ),
+    look_alike(
+        "a later START adds to the gate",
+        *("config.gate", "enforces"),
+        before=lambda pool: gated(pool, 'START = $(START) && (TARGET.Owner != "mallory")'),
+    ),
+]
+
+
+def gated(pool, later_lines):
+    pool.install_hook("--enforce", period=300)
+    pool.configure(later_lines, name="95-late.conf")

@@ -1,0 +1,29 @@
+import pytest
+
+from cases import all_cases
+from cases.case import RUNS, diagnose, follow_remedy, stage, try_job
+
+ROWS = [
+    pytest.param(case, version, id=f"{case.check}-{case.name}-{version}".replace(" ", "_"))
+    for case in all_cases()
+    for version in case.versions
+]
+
+
+@pytest.mark.parametrize(("case", "version"), ROWS)
+def test_case(case, version, boot):
+    pool = boot(version)
+    stage(case, pool)
+    if case.job == RUNS:
+        try_job(case, pool)
+
+    report, mismatch = diagnose(case, pool)
+    assert not mismatch
+    if case.as_condor:
+        assert not diagnose(case, pool, "condor")[1]
+
+    if case.job and case.job != RUNS:
+        assert try_job(case, pool)[1] == case.job
+        pool.cm.run("condor_rm -all", "alice")
+    if case.status in ("fail", "warn"):
+        follow_remedy(case, pool, report)

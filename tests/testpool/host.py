@@ -1,0 +1,125 @@
+"""One test host: its own mounts, network, processes and name, all gone when its init ends."""
+
+import json
+import subprocess
+import time
+from pathlib import Path
+
+from testpool.roots import layers
+
+ENVIRONMENT = {"PATH": "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin", "LANG": "C.UTF-8"}
+
+# Init lives while its stdin is open, so a test run that is killed leaves no host behind.
+BOOT = """
+set -e
+mount -t tmpfs -o size=8g scratch /mnt
+mkdir /mnt/upper /mnt/work /mnt/root
+mount -t overlay -o "lowerdir=$1,upperdir=/mnt/upper,workdir=/mnt/work" root /mnt/root
+cd /mnt/root
+mount -t proc proc proc
+echo 1 > proc/sys/net/ipv4/ip_forward
+mount --bind -o ro proc/sys proc/sys
+mount -t sysfs -o ro sysfs sys
+mount -t tmpfs -o mode=755 run run
+mount -t tmpfs -o mode=755 dev dev
+mkdir -m 1777 dev/shm run/lock
+for node in null:1:3 zero:1:5 full:1:7 random:1:8 urandom:1:9 tty:5:0 fuse:10:229; do
+    mknod -m 666 "dev/${node%%:*}" c $(echo "${node#*:}" | tr : ' ')
+done
+ln -s /proc/self/fd dev/fd
+hostname "$2"
+pivot_root . mnt
+umount -l /mnt
+ip link set lo up
+exec tini -- sh -c 'echo booted; exec cat'
+"""
+
+
+def wait_until(condition, what, seconds=90):
+    """Poll until `condition` returns something true, and return that."""
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        if time.monotonic() > deadline:
+            raise TimeoutError(f"waited {seconds} s for {what}")
+        time.sleep(0.4)
+    return result
+
+
+class Host:
+    def __init__(self, name, version):
+        self.name = name
+        lower = ":".join(map(str, layers(version)))
+        namespaces = ("--mount", "--net", "--pid", "--uts", "--ipc", "--kill-child")
+        self._unshare = subprocess.Popen(
+            ["unshare", *namespaces, "sh", "-c", BOOT, "boot", lower, name],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env=ENVIRONMENT,
+        )
+        assert self._unshare.stdout.readline() == b"booted\n", f"{name} did not boot"
+        outer = self._unshare.pid
+        self.init = int(Path(f"/proc/{outer}/task/{outer}/children").read_text())
+
+    def close(self):
+        self._unshare.communicate(timeout=60)
+
+    def command(self, script, user="root"):
+        """The argument list that runs `script` on this host."""
+        enter = ["nsenter", f"--target={self.init}", "--mount", "--net", "--pid", "--uts", "--ipc"]
+        if user != "root":
+            enter += ["setpriv", f"--reuid={user}", f"--regid={user}", "--init-groups"]
+        return [*enter, "sh", "-ec", script]
+
+    def run(self, script, user="root", stdin="", timeout=120):
+        return subprocess.run(
+            self.command(script, user),
+            input=stdin,
+            capture_output=True,
+            text=True,
+            errors="replace",
+            env=ENVIRONMENT,
+            timeout=timeout,
+        )
+
+    def sh(self, script, user="root", stdin=""):
+        """Run `script`, which must succeed, and return what it printed."""
+        done = self.run(script, user, stdin)
+        assert done.returncode == 0, f"{self.name}: {script}\n{done.stdout}{done.stderr}"
+        return done.stdout.strip()
+
+    def write(self, path, text, mode="644"):
+        self.sh(f"install -D -m {mode} /dev/fd/0 {path}", stdin=text)
+
+    def copy(self, source, path):
+        """Copy a file of the real machine onto this host."""
+        script = f"install -D -m 755 /dev/fd/0 {path}"
+        with open(source, "rb") as content:
+            subprocess.run(self.command(script), stdin=content, env=ENVIRONMENT, check=True)
+
+    def nodecheck(self, arguments="", user="root", environment=""):
+        """Run nodecheck and return its JSON report."""
+        done = self.run(f"{environment} nodecheck {arguments} --format json", user)
+        assert done.stdout, done.stderr
+        return Report(json.loads(done.stdout), done.returncode)
+
+
+class Report:
+    """nodecheck's JSON, arranged for assertions."""
+
+    def __init__(self, document, exit_status):
+        self.document = document
+        self.exit_status = exit_status
+        self.checks = {check["id"]: check for check in document["checks"]}
+
+    def __getitem__(self, check_id):
+        return self.checks[check_id]
+
+    def having(self, *statuses):
+        return {id_ for id_, check in self.checks.items() if check["status"] in statuses}
+
+    def __repr__(self):
+        return "\n".join(
+            f"{check['status']:7} {id_}: {check['summary']}"
+            for id_, check in self.checks.items()
+            if check["status"] != "ok"
+        )

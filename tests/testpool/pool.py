@@ -1,0 +1,161 @@
+"""Three hosts on two subnets: cm (central manager and schedd), gw (router and DNS), ep (node)."""
+
+import secrets
+import subprocess
+from contextlib import ExitStack
+
+from testpool.host import Host, wait_until
+
+CM_ADDRESS, EP_ADDRESS = "192.0.2.10", "198.51.100.10"
+CM_GATEWAY, EP_GATEWAY = "192.0.2.1", "198.51.100.1"
+EXECUTE = "/var/lib/condor/execute"
+
+COMMON_CONFIG = """
+ENABLE_KERNEL_TUNING = false
+CONDOR_HOST = cm.pool.test
+TRUST_DOMAIN = pool.test
+UID_DOMAIN = pool.test
+UPDATE_INTERVAL = 5
+NEGOTIATOR_INTERVAL = 3
+NEGOTIATOR_CYCLE_DELAY = 1
+SCHEDD_MIN_INTERVAL = 1
+RUNBENCHMARKS = false
+"""
+RECORDS = f"""
+host-record=cm.pool.test,{CM_ADDRESS}
+host-record=ep.pool.test,{EP_ADDRESS}
+"""
+JOB = """
+executable = /bin/sleep
+arguments = 0
+request_disk = 1M
+request_memory = 32
+should_transfer_files = yes
+"""
+# The hosts run no systemd and nobody sits at them, so remedies meet these two stand-ins.
+SYSTEMCTL = """#!/bin/sh
+case "$2" in condor | condor.service) ;; *) exit 0 ;; esac
+if [ "$1" = restart ]; then
+    while pids=$(pgrep '^condor_'); do kill -KILL $pids; sleep 0.1; done
+fi
+exec condor_master
+"""
+EDITOR_THAT_DELETES_THE_LINE = """#!/bin/sh
+sed -i "${1#+}d" "$2"
+"""
+IDLE, RUNNING, HELD = "1", "2", "5"
+
+
+class Pool(ExitStack):
+    """Hosts and network are up on return; HTCondor starts with `start`."""
+
+    def __init__(self, version):
+        super().__init__()
+        self.version = version
+        self.gw, self.cm, self.ep = (self._boot(name) for name in ("gw", "cm", "ep"))
+        self._connect(self.cm, CM_ADDRESS, CM_GATEWAY)
+        self._connect(self.ep, EP_ADDRESS, EP_GATEWAY)
+        self.serve_dns(RECORDS)
+        key = secrets.token_hex(32)
+        self._install(self.cm, key, "use ROLE : CentralManager\nuse ROLE : Submit")
+        self._install(self.ep, key, "use ROLE : Execute")
+        self.ep.write("/usr/local/bin/systemctl", SYSTEMCTL, mode="755")
+        self.ep.write("/usr/local/bin/vi", EDITOR_THAT_DELETES_THE_LINE, mode="755")
+
+    def _boot(self, name):
+        host = Host(f"{name}.pool.test", self.version)
+        self.callback(host.close)
+        return host
+
+    def _connect(self, host, address, gateway):
+        port = f"to-{host.name[:2]}"
+        ends = f"{port} netns {self.gw.init} type veth peer name eth0 netns {host.init}"
+        subprocess.run(["ip", "link", "add", *ends.split()], check=True)
+        self.gw.sh(f"ip address add {gateway}/24 dev {port}; ip link set {port} up")
+        host.sh(f"""
+            ip address add {address}/24 dev eth0
+            ip link set eth0 up
+            ip route add default via {gateway}
+            echo 'nameserver {gateway}' > /etc/resolv.conf
+            echo '127.0.0.1 localhost' > /etc/hosts
+        """)
+
+    def _install(self, host, key, role):
+        host.write("/etc/condor/config.d/10-pool.conf", COMMON_CONFIG + role + "\n")
+        host.write("/etc/condor/passwords.d/POOL", key, mode="600")
+        host.sh("""
+            install -d -o condor -g condor /run/condor /run/lock/condor
+            umask 077
+            mkdir -p /etc/condor/tokens.d
+            condor_token_create -identity condor@pool.test > /etc/condor/tokens.d/pool
+        """)
+
+    def serve_dns(self, records):
+        self.gw.write("/etc/dnsmasq.conf", f"no-resolv\nno-hosts\nlocal=/#/\n{records}\n")
+        self.gw.sh("""
+            if [ -e /run/dnsmasq.pid ]; then
+                old=$(cat /run/dnsmasq.pid)
+                kill -KILL "$old"
+                while [ -e "/proc/$old" ]; do sleep 0.05; done
+            fi
+            dnsmasq --pid-file=/run/dnsmasq.pid
+        """)
+
+    def configure(self, text, host=None, name="50-site.conf"):
+        """Add lines to a configuration file, on the execute node unless `host` is given."""
+        (host or self.ep).sh(f"cat >> /etc/condor/config.d/{name}", stdin=text + "\n")
+
+    def install_hook(self, flags="", period=5):
+        self.ep.sh(f"nodecheck condor-config {flags} > /etc/condor/config.d/90-nodecheck.conf")
+        self.configure(f"STARTD_CRON_NODECHECK_PERIOD = {period}", name="91-period.conf")
+
+    def start_central_manager(self):
+        self.cm.sh("condor_master")
+        wait_until(
+            lambda: self.cm.run("test -s /var/log/condor/.collector_address").returncode == 0,
+            "the collector",
+        )
+
+    def start_node(self):
+        self.ep.sh("condor_master")
+
+    def start(self):
+        self.start_central_manager()
+        self.start_node()
+        wait_until(lambda: self.advertised("Name"), "the node to join the pool")
+
+    def paste(self, remedy):
+        """Give a remedy to root's shell on the execute node, as an admin would."""
+        self.ep.write("/root/remedy", remedy + "\n")
+        return self.ep.run("bash /root/remedy > /root/remedy.out 2>&1")
+
+    def advertised(self, expression):
+        """`expression` in each of the collector's slot ads."""
+        return self.cm.run(f"condor_status -af '{expression}'").stdout.splitlines()
+
+    def wait_for_ad(self, expression):
+        wait_until(lambda: set(self.advertised(expression)) == {"true"}, expression)
+
+    def pid(self, daemon):
+        """The process id of a daemon of the execute node, in that host's own namespace."""
+        return self.ep.sh(f"pgrep --oldest --exact {f'condor_{daemon}'[:15]}")
+
+    def submit(self, extra=""):
+        wait_until(lambda: self.cm.run("condor_q", "alice").returncode == 0, "the schedd")
+        script = "cd /home/alice; condor_submit -terse"
+        return self.cm.sh(script, "alice", stdin=f"{JOB}{extra}\nqueue\n").split()[0]
+
+    def job(self, job_id, attribute):
+        """An attribute of a job that is still in the queue, else ''."""
+        return self.cm.sh(f"condor_q {job_id} -af {attribute}", "alice")
+
+    def finished(self, job_id):
+        return self.cm.sh(f"condor_history {job_id} -limit 1 -af ExitCode", "alice") == "0"
+
+    def run_job(self, extra=""):
+        job_id = self.submit(extra)
+        wait_until(lambda: self.finished(job_id), f"job {job_id} to finish")
+
+    def wait_until_rejected(self, job_id):
+        """Wait until the negotiator has considered the job and found it no slot."""
+        wait_until(lambda: "no match" in self.job(job_id, "LastRejMatchReason"), "a rejection")
