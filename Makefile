@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 # Pool tests mostly wait for daemons, so more workers than cores pays.
-WORKERS ?= 6
+WORKERS ?= 8
 
 .PHONY: run test test-unit test-hosts lint demo clean
 

@@ -17,9 +17,9 @@ def main() -> None:
 
         run_hook()
     else:
-        from nodecheck.cli.main import nodecheck
+        from nodecheck.cli.main import run_command
 
-        nodecheck(prog_name="nodecheck")
+        run_command(sys.argv[1:])
 
 
 def _open_standard_streams() -> None:

@@ -1,11 +1,13 @@
 """`nodecheck cron`: one whole ad for the startd, whatever happens."""
 
 import os
+import time
 from collections.abc import Callable
 from contextlib import suppress
 
 from nodecheck.condor.dropin import PERIOD_KNOB, PERIOD_VARIABLE
 from nodecheck.condor.knobs import Config, as_seconds
+from nodecheck.engine.handover import agent_findings, with_agents
 from nodecheck.engine.history import History
 from nodecheck.engine.run import examine
 from nodecheck.engine.state import load_history
@@ -41,6 +43,7 @@ def _examine(
         request = request._replace(timeout=min(request.timeout, max(period - 1.5, period * 0.6)))
     request = with_settings(request, settings_file)
     findings, facts = examine(request, also=[Config])
+    findings = with_agents(findings, agent_findings(time.time()))
     if not period_is_known and isinstance(facts[Config], Config):
         history = history._replace(period=as_seconds(facts[Config].text(PERIOD_KNOB)))
     if not request.settings_error:  # else keep publishing what START expressions may depend on

@@ -17,6 +17,9 @@ ALL, GPU, VM, CONTAINER = ("all",), ("gpu",), ("vm",), ("container",)
 NOTHING: Blocks = ()
 JOB_KINDS = ALL + GPU + VM + CONTAINER
 
+# A reason for skipping that starts so is one for the agent's finding to replace.
+NEEDS_ROOT = "needs root"
+
 
 class Status(Enum):
     """Listed worst first."""

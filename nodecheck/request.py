@@ -1,8 +1,10 @@
 """What a run was asked to do. Probes and checks can take it like any fact."""
 
+from collections.abc import Collection
 from enum import Enum
 from typing import NamedTuple
 
+from nodecheck.report import area_of
 from nodecheck.settings.model import Settings
 
 
@@ -26,3 +28,19 @@ class Request(NamedTuple):
     skip: tuple[str, ...] = ()
     user: str = ""
     deep: bool = False
+
+    def asks(self, check_id: str) -> bool:
+        """Whether the command line selects it."""
+        return is_selected(check_id, self.only, self.skip)
+
+    def allows(self, check_id: str) -> bool:
+        """Whether the settings leave it on. Naming it in --only overrules them."""
+        turned_off = set(self.settings.skip) - set(self.only)
+        return check_id in self.only or is_selected(check_id, (), turned_off)
+
+
+def is_selected(check_id: str, only: Collection[str], skip: Collection[str]) -> bool:
+    names = {check_id, area_of(check_id)}
+    if check_id.endswith(".*"):
+        only = {area_of(selector) for selector in only}
+    return (not only or not names.isdisjoint(only)) and names.isdisjoint(skip)

@@ -56,7 +56,7 @@ def startd_answers(
         remedy = advice("See what it last did, then restart HTCondor", log, RESTART_CONDOR)
         # It is no use to close a startd that hears nothing, and dead DNS can be the reason.
         finding = hung(slots.reason, remedy).blocking(NOTHING)
-        return finding.explained_by("dns.servers", "mounts.required", *_FOLDERS)
+        return finding.explained_by("dns.servers", "network.address", "mounts.required", *_FOLDERS)
     return unanswered(slots)
 
 

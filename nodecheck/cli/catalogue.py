@@ -4,8 +4,9 @@ import click
 
 from nodecheck.cli.options import config_option, format_option, settings_from
 from nodecheck.cli.terminal import show
-from nodecheck.engine.catalogue import catalogue, is_selected, known_selector
+from nodecheck.engine.catalogue import catalogue, known_selector
 from nodecheck.outputs import catalogue as pages
+from nodecheck.request import is_selected
 
 
 @click.command("list")

@@ -1,6 +1,7 @@
 """`nodecheck` itself, and the list of its commands."""
 
 import importlib
+import sys
 from typing import Any, Optional
 
 import click
@@ -8,10 +9,16 @@ import click
 from nodecheck import __version__
 from nodecheck.cli.checking import exit_status, report_options, show_report, watched_run
 from nodecheck.cli.options import request_from, run_options
+from nodecheck.outputs.monitoring import nagios_code, nagios_line
 from nodecheck.request import Mode
+from nodecheck.text import one_line
 
 # Loaded when used, so that no command pays for another's imports.
 _COMMANDS = {
+    "agent": "agent.agent",
+    "pool": "pool.pool",
+    "why": "pool.why",
+    "preflight": "preflight.preflight",
     "condor-config": "hook.condor_config",
     "cron": "hook.cron",
     "explain": "catalogue.explain",
@@ -37,6 +44,16 @@ class _Commands(click.Group):
         return super().parse_args(ctx, args)
 
 
+def run_command(args: list[str]) -> None:
+    if not any(word.lower() in ("nagios", "--format=nagios") for word in args):
+        nodecheck(args, "nodecheck")
+    try:
+        sys.exit(nodecheck(args, "nodecheck", standalone_mode=False))
+    except click.ClickException as error:  # to Nagios, the usual 2 would mean a critical fault
+        click.echo(nagios_line(3, one_line(error.format_message())))
+        sys.exit(3)
+
+
 @click.group(
     cls=_Commands,
     invoke_without_command=True,
@@ -58,5 +75,5 @@ def nodecheck(
     if ctx.invoked_subcommand is None:
         request = request_from(Mode.MANUAL, **choices)
         report = watched_run(request)
-        show_report(report, request, form, verbose)
-        ctx.exit(exit_status(report, form, strict))
+        show_report(report, request, form, verbose, strict)
+        ctx.exit((nagios_code if form == "nagios" else exit_status)(report, strict))

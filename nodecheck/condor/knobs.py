@@ -10,7 +10,8 @@ RECONFIG = "condor_reconfig"
 RESTART_STARTD = "condor_restart -peaceful -startd"
 
 _ENTRY = re.compile(
-    r"^([\w.+/:-]+) (?:= ?(.*)|@=(\w+)\n((?s:.*?))\n?@\3)$(?:\n # at: (.*))?", re.MULTILINE
+    r"^([\w.+/:-]+) (?:= ?(.*)|@=(\w+)\n((?s:.*?))\n?@\3)$(?:\n # at: (.*)(\n # raw: .*)?)?",
+    re.MULTILINE,
 )
 _DEFAULT_FOLDER = "/etc/condor/config.d"
 
@@ -51,6 +52,13 @@ class Config(NamedTuple):
 
     def where(self, name: str) -> str:
         return self.sources.get(self._key(name), "HTCondor's default")
+
+    def file_of(self, name: str) -> str:
+        return self.where(name).rpartition(", line ")[0]
+
+    def for_starter(self, name: str) -> str:
+        """The knob that a starter reads when it asks for `name`."""
+        return f"STARTER.{name}" if f"STARTER.{name}" in self.values else name
 
     def cite(self, name: str) -> str:
         """The knob, its value and its place, for a finding."""
@@ -97,9 +105,10 @@ class Config(NamedTuple):
 
 def parse_dump(output: str) -> Config:
     values, sources = {}, {}
-    for written, line, _, lines, source in _ENTRY.findall(output):
+    for written, line, _, lines, source, raw in _ENTRY.findall(output):
         name = written.upper()
-        values[name] = (line or lines).strip()
+        # What depends on the slot's name is known only to a starter.
+        values[name] = "" if "$(STARTER_SLOT_NAME" in raw else (line or lines).strip()
         if source.startswith("<Environment"):
             sources[name] = f"the variable _CONDOR_{name}"
         elif source and not source.startswith("<"):

@@ -25,6 +25,14 @@ class Exit(NamedTuple):
     how: str
 
 
+class StarterRun(NamedTuple):
+    time: float
+    log: str
+    access_point: str = ""
+    failure: str = ""  # why the starter itself gave up; a job's own exit status is no failure
+    settled: bool = True  # the job has started, or never will
+
+
 def entries(log: str, containing: str) -> Iterator[Entry]:
     """The lines that match a pattern, oldest first."""
     last_start = -1
@@ -64,3 +72,39 @@ def last_words(start_log: str) -> list[str]:
     errors = entries(last_run(start_log), r"ERROR[: ]|\tRequesting:|\tAvailable:")
     messages = [re.sub(r" at line \d+ in file \S+", "", entry.message) for entry in errors]
     return messages[-4:] if messages and 'ERROR "' in messages[-1] else []
+
+
+def refused_claims(start_log: str) -> list[Entry]:
+    """The latest refusal of each host, with its address as the message."""
+    denials = entries(last_run(start_log), r"PERMISSION DENIED .{,300}REQUEST_CLAIM")
+    hosts = ((re.search(r"from host ([0-9A-Fa-f.:]+)", one.message), one.time) for one in denials)
+    return list({host[1]: Entry(time, host[1]) for host, time in hosts if host}.values())
+
+
+def starter_runs(starter_log: str, path: str) -> Iterator[StarterRun]:
+    starts = [
+        found.start() for found in re.finditer(r"\(CONDOR_STARTER\) STARTING UP", starter_log)
+    ]
+    for start, end in zip(starts, [*starts[1:], None]):
+        text = starter_log[starter_log.rfind("\n", 0, start) + 1 : end]
+        submitter = re.search(r'Submitting machine is "([\w.:-]{1,255})"', text, re.ASCII)
+        status = re.search(r"EXITING WITH STATUS (\d+)", text)
+        gave_up = re.search(r'ERROR "|Unable to start job|Failed to start job', text)
+        jobs_own = re.search(
+            r"Failed to execute '|as standard (in|out|err)|[Ff]ailed to transfer", text
+        )
+        never_ran = "Create_Process succeeded" not in text
+        causes = (
+            entries(text, r"ERROR|[Ff]ailed to|[Cc]ouldn.t|[Cc]annot|Can.t")
+            if gave_up and never_ran and not jobs_own
+            else ()
+        )
+        failure = next((re.sub(r"^\(pid:\d+\) ", "", one.message) for one in causes), "")
+        began = _entry(text[:200].partition("\n")[0]).time
+        yield StarterRun(
+            began,
+            path,
+            submitter[1] if submitter else "",
+            failure,
+            bool(status or gave_up or not never_ran),
+        )

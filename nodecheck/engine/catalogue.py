@@ -3,7 +3,6 @@
 import importlib
 import os
 import re
-from collections.abc import Collection
 from functools import cache
 
 import nodecheck.checks
@@ -33,10 +32,3 @@ def known_selector(word: object) -> str:
     if selector in AREAS or selector in catalogue() or in_family:
         return selector.removesuffix(".*")
     raise ValueError(f"no check or area {word!r}{did_you_mean(selector, [*AREAS, *catalogue()])}")
-
-
-def is_selected(check_id: str, only: Collection[str], skip: Collection[str]) -> bool:
-    names = {check_id, area_of(check_id)}
-    if check_id.endswith(".*"):
-        only = {area_of(selector) for selector in only}
-    return (not only or not names.isdisjoint(only)) and names.isdisjoint(skip)

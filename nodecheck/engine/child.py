@@ -10,7 +10,7 @@ from typing import Any
 from nodecheck.engine import stuck, wire, worker
 from nodecheck.engine.probe import NoAnswer, Probe, Target, Why
 
-MAX_ANSWER_BYTES = 16 * 1024 * 1024
+MAX_ANSWER_BYTES = 64 * 1024 * 1024
 _GRACE_SECONDS = 0.15
 
 

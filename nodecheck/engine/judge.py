@@ -19,9 +19,7 @@ def judge(check: Check, facts: Facts, settings: Settings) -> dict[str, Finding]:
         else:
             outcome = {check.id: [result] if isinstance(result, Finding) else list(result)}
     except NoFact as missing:
-        if check.id.endswith(".*"):
-            return {}
-        outcome = {check.id: [unanswered(missing.answer)]}
+        outcome = {check.id.replace("*", "all"): [unanswered(missing.answer)]}
     except Exception as error:
         outcome = {check.id.replace("*", "all"): [unknown(f"a bug in nodecheck: {error!r}")]}
     return {

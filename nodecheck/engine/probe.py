@@ -113,6 +113,7 @@ class Probe(NamedTuple):
     deadline: float
     stretches: bool
     imports: tuple[str, ...]
+    loads_drivers: bool
 
     @property
     def fact(self) -> type:
@@ -139,6 +140,7 @@ def probe(
     stretches: bool = True,
     plan: Planner = _once,
     imports: tuple[str, ...] = (),
+    loads_drivers: bool = False,
 ) -> Callable[[Function], Function]:
     """Declare the function that returns one type of fact. It runs in a child of its own.
 
@@ -147,10 +149,11 @@ def probe(
     deadline: seconds, in a run of 20; if it `stretches`, a longer run allows more in proportion.
     plan: takes facts, does no I/O, and returns one Target or a list of them.
     imports: loaded before the account changes, which may leave Python's own files unreadable.
+    loads_drivers: the dynamic linker, too, must see the target's environment and not ours.
     """
 
     def register(read: Function) -> Function:
-        declared = Probe(read, plan, deadline, stretches, imports)
+        declared = Probe(read, plan, deadline, stretches, imports, loads_drivers)
         PROBES[declared.fact] = declared
         return read
 

@@ -6,10 +6,11 @@ import signal
 import sys
 from collections.abc import Mapping
 from contextlib import suppress
-from typing import Any, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 from nodecheck.engine import wire
 from nodecheck.engine.probe import (
+    PROBES,
     Account,
     NoAnswer,
     NoFact,
@@ -23,6 +24,15 @@ from nodecheck.engine.probe import (
 FACT, GAP = b"+", b"-"
 STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 _ANSWER_FD, _MARKER_FD = 3, 4
+_LINKER_VARIABLES = ("LD_LIBRARY_PATH", "LD_PRELOAD")
+
+
+class _Task(NamedTuple):
+    module: str
+    fact: str
+    target: Target
+    arguments: dict[str, str]  # each one encoded
+    gaps: list[str]  # the arguments that are a NoAnswer
 
 
 def serve(
@@ -35,9 +45,48 @@ def serve(
 ) -> NoReturn:
     try:
         _detach(answer_fd, marker_fd, seconds)
-        answer = _answer(probe, target, arguments)
-        with open(_ANSWER_FD, "wb") as pipe:
-            pipe.write(answer)
+        if probe.loads_drivers and _needs_another_linker(target):
+            _start_afresh(probe, target, arguments)
+        _reply(probe, target, arguments)
+    finally:
+        os._exit(0)
+
+
+def _reply(probe: Probe, target: Target, arguments: Mapping[str, Any]) -> None:
+    answer = _answer(probe, target, arguments)
+    with open(_ANSWER_FD, "wb") as pipe:
+        pipe.write(answer)
+
+
+def _needs_another_linker(target: Target) -> bool:
+    """The dynamic linker reads its variables once, when a program starts."""
+    wanted = os.environ if target.environment is None else target.environment
+    return any(wanted.get(name) != os.environ.get(name) for name in _LINKER_VARIABLES)
+
+
+def _start_afresh(probe: Probe, target: Target, arguments: Mapping[str, Any]) -> NoReturn:
+    """Become a new Python in the target's environment, which carries on in `resume`."""
+    values = {name: wire.encode(value).decode() for name, value in arguments.items()}
+    gaps = [name for name, value in arguments.items() if isinstance(value, NoAnswer)]
+    os.dup2(os.memfd_create("task"), 0)
+    os.pwrite(
+        0, wire.encode(_Task(probe.fact.__module__, probe.fact.__name__, target, values, gaps)), 0
+    )
+    os.set_inheritable(_ANSWER_FD, True)
+    program = f"import sys; sys.path[:] = {sys.path!r}; import {__name__} as w; w.resume()"
+    os.execve(sys.executable, [sys.executable, "-I", "-c", program], target.environment or {})
+
+
+def resume() -> NoReturn:
+    try:
+        os.set_inheritable(_ANSWER_FD, False)
+        task = wire.decode(_Task, sys.stdin.buffer.read())
+        probe = PROBES[getattr(importlib.import_module(task.module), task.fact)]
+        kinds = {name: need.fact for name, need in needs_of(probe.read).items()}
+        kinds.update(dict.fromkeys(task.gaps, NoAnswer))
+        values = task.arguments.items()
+        arguments: dict[str, Any] = {n: wire.decode(kinds[n], text.encode()) for n, text in values}
+        _reply(probe, task.target, arguments)
     finally:
         os._exit(0)
 

@@ -4,10 +4,10 @@ import json
 from collections.abc import Iterable
 from typing import Any
 
-from nodecheck.engine.catalogue import is_selected
 from nodecheck.engine.check import Check
 from nodecheck.outputs.layout import BOLD, styled, wrapped
 from nodecheck.report import Blocks
+from nodecheck.request import is_selected
 from nodecheck.settings.model import Override, Settings
 
 _REFERENCE_HEAD = """\

@@ -9,6 +9,7 @@ from nodecheck.text import one_line
 Value = Union[bool, int, str, None]
 
 LEAST_VALIDITY = 15 * 60
+LINE_BREAK = " ;; "  # a string in an ad cannot hold a real one
 _MAX_REASON, _MAX_LIST = 400, 1500  # the startd may cut an ad that is over 8 KiB
 
 
@@ -23,6 +24,7 @@ def attributes(report: Report, period: int = 0, node_is_healthy: bool = False) -
         "NodeCheckHealthy": report.status is not Status.FAIL,
         "NodeCheckStatus": report.status.value,
         "NodeCheckReason": reason,
+        "NodeCheckRemedy": _remedy(report),
         "NodeCheckFailed": _ids(report, Status.FAIL),
         "NodeCheckWarned": _ids(report, Status.WARN),
         "NodeCheckUnknown": _ids(report, Status.UNKNOWN),
@@ -42,6 +44,18 @@ def attributes(report: Report, period: int = 0, node_is_healthy: bool = False) -
         values["NODE_IS_HEALTHY"] = report.accepts("all")
         values["NODE_STATUS"] = "All_OK" if report.accepts("all") else reason
     return values
+
+
+def _remedy(report: Report) -> str:
+    """Of the worst finding. A command that an ad cannot hold exactly is left out, not mangled."""
+    remedy = next((finding.remedy for finding in report.problems.values()), "")
+    lines = remedy.split("\n")
+    commands = "".join(line for line in lines if not line.startswith("#"))
+    if len(remedy) > _MAX_REASON or _literal(commands) != f'"{commands}"' or ";;" in remedy:
+        lines = [
+            one_line(line.replace(";;", ";"), _MAX_REASON) for line in lines if line.startswith("#")
+        ][:1]
+    return LINE_BREAK.join(lines)
 
 
 def _ids(report: Report, status: Status) -> str:

@@ -19,6 +19,14 @@ def render(report: Report, verbose: bool = False) -> str:
     return "\n\n".join("\n".join(lines) for lines in blocks if lines) + "\n"
 
 
+def journal_line(report: Report) -> str:
+    others = list(report.problems)[1:]
+    cause = f": {report.reason}" * bool(report.reason) + f" (also {', '.join(others)})" * bool(
+        others
+    )
+    return f"{report.status.value}: {report.host} {_verdict(report)}{cause}"
+
+
 def _verdict(report: Report) -> str:
     if blocked := tuple(kind for kind in _JOBS if not report.accepts(kind)):
         return "is unfit for jobs" if "all" in blocked else f"is unfit for {jobs(blocked)}"
@@ -52,7 +60,8 @@ def _problem(check_id: str, finding: Finding, verbose: bool) -> list[str]:
 def _evidence(finding: Finding) -> Iterator[str]:
     for name, value in finding.evidence.items():
         if name not in ("also", "depends_on") and value not in (None, "", []):
-            for item in value if isinstance(value, list) else [value]:
+            items = list(map(str, value)) if isinstance(value, list) else [str(value)]
+            for item in items if any(" " in item for item in items) else [", ".join(items)]:
                 lines = wrapped(f"{name.replace('_', ' ')}: {item}", INDENT + "    ", INDENT + "  ")
                 yield from (styled(line, DIM) for line in lines)
 

@@ -23,6 +23,11 @@ class Identities(NamedTuple):
     def is_root(self) -> bool:
         return self.me.uid == 0
 
+    @property
+    def acting(self) -> Account:
+        """Who takes the tests that are meant for condor."""
+        return self.condor if self.is_root else self.me
+
     def can_become(self, account: Account) -> bool:
         return self.me.uid in (0, account.uid)
 
@@ -63,7 +68,6 @@ def find_job_accounts(request: Request, config: Attempt[Config]) -> JobAccounts:
     names = [request.user]
     if not isinstance(config, NoAnswer):
         names += [config.text(knob) for knob in config.matching(SLOT_USER_KNOBS)]
-    # NOBODY_SLOT_USER is expanded by the starter, with a slot name that only it knows.
     found = {name: account_named(name) for name in [*names, "nobody"] if name}
     accounts = [account for account in found.values() if account]
     return JobAccounts(accounts, [name for name, account in found.items() if not account])

@@ -43,8 +43,11 @@ def read_config(request: Request) -> Config:
     config = _with_knobs(install, dump)
     files = list(dict.fromkeys(_files(config)))
     unreadable = tuple(path for path in files if _is_closed(path))
-    if unreadable:
-        config = _from_running_startd(config, unreadable[0])
+    if unreadable:  # HTCondor leaves such a file out in silence, so only the startd knows all
+        address = read_address(config.text("STARTD_ADDRESS_FILE"))
+        if not (whole := address and ask_startd(config, address)):
+            raise Unavailable(f"this account may not read {unreadable[0]}; run nodecheck as root")
+        config = whole
     return config._replace(changed=dict(_modified(files)), unreadable=unreadable)
 
 
@@ -62,13 +65,10 @@ def _with_knobs(install: Config, dump: Output) -> Config:
     return install._replace(values=read.values, sources=read.sources)
 
 
-def _from_running_startd(partial: Config, closed: str) -> Config:
-    """HTCondor silently leaves out a file that it may not read, so only the startd knows all."""
-    if address := read_address(partial.text("STARTD_ADDRESS_FILE")):
-        dump = run_tool(partial, "condor_config_val", "-address", address, "-startd", *_DUMP)
-        if dump.status == 0:
-            return _with_knobs(partial, dump)
-    raise Unavailable(f"this account may not read {closed}; run nodecheck as root")
+def ask_startd(config: Config, address: str) -> Optional[Config]:
+    """The knobs of the running startd. This takes about a second."""
+    dump = run_tool(config, "condor_config_val", "-address", address, "-startd", *_DUMP)
+    return _with_knobs(config, dump) if dump.status == 0 else None
 
 
 def read_address(path: str) -> str:

@@ -22,7 +22,8 @@ class Interface(NamedTuple):
 class Machine(NamedTuple):
     cpus: int
     memory_mib: int
-    interfaces: list[Interface] = []
+    interfaces: list[Interface] = []  # one for each address
+    links: list[str] = []  # every interface, with an address or not
 
 
 class MemoryLimit(NamedTuple):
@@ -45,7 +46,8 @@ def read_machine() -> Machine:
         for one in addresses
         if one.family in (socket.AF_INET, socket.AF_INET6)
     ]
-    return Machine(len(listed) or psutil.cpu_count() or 0, memory // MIB, interfaces)
+    links = [name for _, name in socket.if_nameindex()]
+    return Machine(len(listed) or psutil.cpu_count() or 0, memory // MIB, interfaces, links)
 
 
 def _prefix(family: int, netmask: Optional[str]) -> int:

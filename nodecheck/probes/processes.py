@@ -4,6 +4,7 @@ import os
 import re
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import NamedTuple, Optional
 
 from nodecheck.condor.knobs import Config
@@ -31,6 +32,7 @@ class Daemons(NamedTuple):
     procd: Optional[Process] = None
     shared_port: Optional[Process] = None
     startd_address: str = ""
+    startd_configured: float = 0  # when it last read its configuration, and rewrote its address
     hidden: bool = False  # /proc shows this account only its own processes
 
 
@@ -56,7 +58,8 @@ def _is_settled(daemons: Daemons, config: Config) -> bool:
 
 
 def _sample(config: Config) -> Daemons:
-    address = read_address(config.text("STARTD_ADDRESS_FILE"))
+    address_file = config.text("STARTD_ADDRESS_FILE")
+    address = read_address(address_file)
     if _processes_are_hidden():
         return Daemons(time.time(), startd_address=address, hidden=True)
     startd = _named(os.environ.get("CONDOR_INHERIT", "").partition(" ")[0], "condor_startd")
@@ -66,7 +69,10 @@ def _sample(config: Config) -> Daemons:
     if not startd and not master and address:
         startd = _only_one("condor_startd")  # started by hand, or outliving its master
     procd = family.get("condor_procd") or (startd and _children(startd).get("condor_procd"))
-    return Daemons(time.time(), master, startd, procd, family.get("condor_shared_p"), address)
+    daemons = Daemons(time.time(), master, startd, procd, family.get("condor_shared_p"), address)
+    with suppress(OSError):
+        return daemons._replace(startd_configured=os.stat(address_file).st_mtime)
+    return daemons
 
 
 def _processes_are_hidden() -> bool:

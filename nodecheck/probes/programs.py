@@ -5,8 +5,9 @@ import select
 import stat
 import subprocess
 import time
-from collections.abc import Mapping, Sequence
-from typing import IO, NamedTuple, Optional
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import NamedTuple, Optional
 
 from nodecheck.engine.probe import Unavailable
 from nodecheck.text import one_line, without_secrets
@@ -41,17 +42,16 @@ def run(
     *,
     patience: Optional[float] = None,
     limit: int = MAX_OUTPUT_BYTES,
-    stdin: Optional[IO[bytes]] = None,
 ) -> Output:
     """`environment` adds to ours. Raises TimeoutError after `patience` seconds, if given."""
     if os.geteuid() == 0 and (weak := writable_by_others(command[0])):
         raise Unavailable(f"will not run {command[0]} as root: another account can write {weak}")
     process = subprocess.Popen(
         command,
-        stdin=stdin or subprocess.DEVNULL,
+        stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
-        env={**os.environ, "LC_ALL": "C", **(environment or {})},
+        env={**os.environ, **(environment or {})},
         close_fds=False,  # it must inherit the marker by which a stuck process is known
     )
     try:
@@ -103,3 +103,14 @@ def writable_by_others(path: str, links_left: int = 40) -> str:
             return step
         reached = step
     return ""
+
+
+@contextmanager
+def scratch_home() -> Iterator[None]:
+    """Drivers and runtimes keep caches under HOME, and some fail if they cannot."""
+    import tempfile
+
+    roomy = (folder for folder in ("/dev/shm", "/tmp") if os.access(folder, os.W_OK))
+    with tempfile.TemporaryDirectory(prefix="nodecheck-", dir=next(roomy, None)) as home:
+        os.environ.update(HOME=home, XDG_CACHE_HOME=home, CUDA_CACHE_DISABLE="1")
+        yield

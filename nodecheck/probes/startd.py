@@ -6,7 +6,7 @@ from typing import NamedTuple, Optional
 from nodecheck.condor.ads import Ad, parse_ads
 from nodecheck.condor.knobs import Config
 from nodecheck.engine.probe import Unavailable, probe
-from nodecheck.probes.condor_tools import run_tool
+from nodecheck.probes.condor_tools import gist, run_tool
 from nodecheck.probes.processes import Daemons
 
 # All that any check reads. Whole ads would make a node with many slots slow.
@@ -21,7 +21,7 @@ ATTRIBUTES = """
 """
 # Short enough to leave a whole report within 10 s when dead DNS hangs the startd.
 _DEADLINE = 6.5
-_WHY_NOT = ("daemons.startd", "daemons.shared_port", "daemons.master")
+_WHY_NOT = ("daemons.startd", "daemons.shared_port", "daemons.master", "network.address")
 
 
 class Slots(NamedTuple):
@@ -84,5 +84,5 @@ def _query(config: Config, daemons: Daemons, *options: str) -> list[Ad]:
         raise Unavailable("the startd cannot answer", *_WHY_NOT)
     said = run_tool(config, "condor_status", "-direct", daemons.startd_address, "-json", *options)
     if said.status != 0:
-        raise Unavailable(f"condor_status -direct failed: {said.complaint}", *_WHY_NOT)
+        raise Unavailable(f"cannot query the startd: {gist(said)}", *_WHY_NOT)
     return parse_ads(said.stdout)

@@ -18,10 +18,6 @@ class Gpu(NamedTuple):
     expected: Optional[int] = None
 
 
-class Containers(NamedTuple):
-    image: str = ""
-
-
 class Publish(NamedTuple):
     node_is_healthy: bool = False
 
@@ -44,7 +40,6 @@ class Settings(NamedTuple):
     mounts: Mounts = Mounts()
     dns: Dns = Dns()
     gpu: Gpu = Gpu()
-    containers: Containers = Containers()
     publish: Publish = Publish()
     agent: Agent = Agent()
     checks: Mapping[str, Override] = {}

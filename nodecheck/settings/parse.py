@@ -67,6 +67,8 @@ def _overrides(earlier: Mapping[str, Override], document: Any) -> dict[str, Over
         if declared := catalogue().get(check_id):
             for key, default in declared.thresholds.items():
                 readers[key] = _each(_whole_number) if isinstance(default, tuple) else _number
+        else:  # a site's own check
+            readers["timeout"] = _number
         values = _table(keys, table, readers)
         old = overrides.get(check_id, Override())
         overrides[check_id] = Override(
@@ -187,7 +189,6 @@ _TABLES: dict[str, dict[str, Reader]] = {
     "mounts": {"required": _each(_path)},
     "dns": {"peers": _each(_host)},
     "gpu": {"expected": _whole_number},
-    "containers": {"image": _path},
     "publish": {"node_is_healthy": _boolean},
     "agent": {"advertise": _boolean, "textfile": _path},
 }

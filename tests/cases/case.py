@@ -22,12 +22,14 @@ class Case:
     status: str = "fail"
     says: tuple[str, ...] = ()  # words of its summary or remedy
     blocks: tuple[str, ...] = ()
+    also_warns: tuple[str, ...] = ()
     config: str = ""  # of the execute node
     settings: str = ""
     before: Step = ""  # before HTCondor starts
     after: Step = ""  # once the node is in the pool
     joins: bool = True
     options: str = ""  # of nodecheck
+    environment: str = ""  # of the shell that runs it
     as_condor: bool = True  # whether the hook's account must reach the same finding
     job: Optional[str] = None  # what becomes of a real job
     submit: str = ""
@@ -79,6 +81,7 @@ def mismatch(case, report):
     expectations = {
         f"{case.check} to be {case.status}": found["status"] == case.status,
         "no other failure": report.having("fail") <= {case.check},
+        "no other warning": report.having("warn") <= {case.check, *case.also_warns},
         "nothing unknown": not report.having("unknown") - {case.check},
         f"it to block {case.blocks}": tuple(found["blocks"]) == case.blocks,
         **{f"the words {words!r}": words in wording for words in case.says},
@@ -88,12 +91,12 @@ def mismatch(case, report):
 
 
 def diagnose(case, pool, user="root"):
-    """The mismatch that remains once the fault has had time to show."""
-    patience = time.monotonic() + (45 if case.status in ("fail", "warn") else 0)
+    """nodecheck's report, once the fault has had time to show."""
+    patience = time.monotonic() + (30 if case.status in ("fail", "warn") else 0)
     while True:
-        report = pool.ep.nodecheck(case.options, user)
+        report = pool.ep.nodecheck(case.options, user, case.environment)
         if not mismatch(case, report) or time.monotonic() > patience:
-            return report, mismatch(case, report)
+            return report
         time.sleep(1.5)
 
 
@@ -129,8 +132,8 @@ def follow_remedy(case, pool, report):
     def cleared():
         nonlocal latest
         time.sleep(1)
-        latest = pool.ep.nodecheck(case.options)
-        return not latest[case.check]["status"] == case.status and not latest.having("fail")
+        latest = pool.ep.nodecheck(case.options, environment=case.environment)
+        return latest[case.check]["status"] != case.status and not latest.having("fail")
 
     try:
         wait_until(cleared, "the remedy to work", seconds=60)

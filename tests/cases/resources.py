@@ -4,7 +4,7 @@ from testpool.pool import EXECUTE, RUNNING
 
 ALL = ("all",)
 LOG = "/var/log/condor"
-STATIC_SLOTS = "SLOT_TYPE_1 = cpus=1\nNUM_SLOTS_TYPE_1 = 2\nNUM_CPUS = 2"
+STATIC_SLOTS = "SLOT_TYPE_1 = cpus=1\nNUM_SLOTS_TYPE_1 = 2"
 
 # Hardware cannot be pulled, so the host is shown other copies of the kernel's tables.
 HALF_THE_MEMORY = """
@@ -146,6 +146,7 @@ CASES = [
     warning(
         "memory and CPUs overcommitted on purpose",
         *("memory.overcommit", "MEMORY = ", "50-site.conf, line 1"),
+        also_warns=("cpu.overcommit",),
         config="MEMORY = $(DETECTED_MEMORY) * 3 / 2\nNUM_CPUS = $(DETECTED_CPUS) * 2",
     ),
     look_alike("a few MiB less memory", "memory.installed", after=A_LITTLE_LESS_MEMORY),
@@ -153,7 +154,6 @@ CASES = [
         "reserved memory and disk on static slots",
         "disk.advertised",
         config=f"{STATIC_SLOTS}\nRESERVED_MEMORY = 1024\nRESERVED_DISK = 2048",
-        options="--skip cpu",
     ),
     look_alike(
         "a busy partitionable slot",

@@ -1,7 +1,7 @@
 import pytest
 
 from cases import all_cases
-from cases.case import RUNS, diagnose, follow_remedy, stage, try_job
+from cases.case import RUNS, diagnose, follow_remedy, mismatch, stage, try_job
 
 ROWS = [
     pytest.param(case, version, id=f"{case.check}-{case.name}-{version}".replace(" ", "_"))
@@ -17,10 +17,11 @@ def test_case(case, version, boot):
     if case.job == RUNS:
         try_job(case, pool)
 
-    report, mismatch = diagnose(case, pool)
-    assert not mismatch
+    report = diagnose(case, pool)
+    assert not mismatch(case, report), mismatch(case, report)
     if case.as_condor:
-        assert not diagnose(case, pool, "condor")[1]
+        seen_by_hook = diagnose(case, pool, "condor")
+        assert not mismatch(case, seen_by_hook), f"as condor, {mismatch(case, seen_by_hook)}"
 
     if case.job and case.job != RUNS:
         assert try_job(case, pool)[1] == case.job

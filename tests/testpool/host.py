@@ -121,5 +121,5 @@ class Report:
         return "\n".join(
             f"{check['status']:7} {id_}: {check['summary']}"
             for id_, check in self.checks.items()
-            if check["status"] != "ok"
+            if check["status"] not in ("ok", "skip")
         )

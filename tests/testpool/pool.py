@@ -41,8 +41,10 @@ fi
 exec condor_master
 """
 EDITOR_THAT_DELETES_THE_LINE = """#!/bin/sh
-sed -i "${1#+}d" "$2"
+case "$1" in +*) sed -i "${1#+}d" "$2" ;; esac
 """
+# PoCL is slow to load, so its file is set aside until a test asks for it.
+POCL_VENDOR = "mv /etc/OpenCL/pocl.icd /etc/OpenCL/vendors"
 IDLE, RUNNING, HELD = "1", "2", "5"
 
 
@@ -59,6 +61,7 @@ class Pool(ExitStack):
         key = secrets.token_hex(32)
         self._install(self.cm, key, "use ROLE : CentralManager\nuse ROLE : Submit")
         self._install(self.ep, key, "use ROLE : Execute")
+        self.ep.sh("mv /etc/OpenCL/vendors/pocl.icd /etc/OpenCL")
         self.ep.write("/usr/local/bin/systemctl", SYSTEMCTL, mode="755")
         self.ep.write("/usr/local/bin/vi", EDITOR_THAT_DELETES_THE_LINE, mode="755")
 
@@ -69,7 +72,7 @@ class Pool(ExitStack):
 
     def _connect(self, host, address, gateway):
         port = f"to-{host.name[:2]}"
-        ends = f"{port} netns {self.gw.init} type veth peer name eth0 netns {host.init}"
+        ends = f"{port} netns {self.gw.init} type veth peer name eth0 index 50 netns {host.init}"
         subprocess.run(["ip", "link", "add", *ends.split()], check=True)
         self.gw.sh(f"ip address add {gateway}/24 dev {port}; ip link set {port} up")
         host.sh(f"""

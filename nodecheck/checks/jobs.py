@@ -1,0 +1,31 @@
+"""The node is not eating jobs."""
+
+from itertools import takewhile
+
+from nodecheck.engine.check import check
+from nodecheck.probes.starters import Starters
+from nodecheck.report import Finding, ok, skip, warn
+from nodecheck.text import advice, count, shell
+
+_KNOWN_CAUSES = (
+    *("disk.execute", "disk.log", "mounts.required", "containers.apptainer", "config.starter"),
+    *("config.job_wrapper", "config.slot_users", "config.booleans", "config.syntax"),
+)
+
+
+@check("jobs.starters", behind=_KNOWN_CAUSES)
+def starters_start_jobs(starters: Starters, *, failures: int = 5, minutes: float = 60) -> Finding:
+    """The latest starters have not all failed before their jobs began.
+
+    That marks a node that eats jobs, whatever the cause. It only warns. A job that is short, that
+    exits with an error, or whose own program or input is missing does not count.
+    """
+    runs = [run for run in starters.runs if run.settled and starters.time - run.time < 60 * minutes]
+    if not runs:
+        return skip(f"no job came in the last {minutes:g} min")
+    streak = list(takewhile(lambda run: run.failure, reversed(runs)))
+    if not streak or len(streak) < failures:
+        failed = sum(bool(run.failure) for run in runs)
+        return ok(f"{failed} of the last {count(len(runs), 'starter')} failed")
+    summary = f"the last {len(streak)} starters all failed to start their jobs: {streak[0].failure}"
+    return warn(summary, advice("Mend what the log reports", shell("tail -n 20 {}", streak[0].log)))

@@ -1,0 +1,65 @@
+"""The file systems that jobs need are mounted and answer."""
+
+from typing import Optional
+
+from nodecheck.engine.check import Findings, check, unanswered
+from nodecheck.engine.probe import Each, NoAnswer
+from nodecheck.probes.mounts import RequiredPath
+from nodecheck.report import ALL, Finding, fail, ok, unknown, warn
+from nodecheck.text import advice, count, shell
+
+# An empty folder on one of these is a mount point with nothing on it.
+_SYSTEM_MOUNTS = ("/", "/usr", "/var", "/opt", "/run", "/tmp")
+
+
+@check("mounts.required", blocks=ALL)
+def required_paths_answer(paths: Each[RequiredPath]) -> Findings:
+    """Each path in `mounts.required` is mounted and answers.
+
+    A hung NFS or CVMFS mount is the commonest cause of a node that eats jobs. The root of a mount
+    can answer while deeper paths hang, so list a deep path that jobs use.
+    """
+    for path, found in paths.items():
+        if isinstance(found, NoAnswer):
+            note = f"Mend the server behind {path}; if the mount stays hung, mount it afresh"
+            yield unanswered(found, advice(note, "dmesg | tail"))
+        elif finding := _judge(path, found):
+            yield finding
+    mounts = [f"{p}: {one.mount.type}" for p, one in paths.items() if isinstance(one, RequiredPath)]
+    yield ok(f"{count(len(paths), 'path')} mounted and answering", mounts=mounts)
+
+
+def _judge(path: str, found: RequiredPath) -> Optional[Finding]:
+    point = found.mount.point
+    on_system_disk = point in _SYSTEM_MOUNTS and point != path
+    if found.awaited:
+        return fail(f"{found.awaited} is not mounted", shell("mount {}", found.awaited))
+    if found.mount.type == "autofs" and (
+        found.error or (point == path and found.empty and _is_direct(found))
+    ):
+        remedy = advice("See why the automounter cannot mount it", "journalctl -u autofs -n 20")
+        return fail(f"autofs does not mount {path}", remedy)
+    if on_system_disk and (found.empty or found.error == "ENOENT"):
+        state = "is an empty folder" if found.empty else "does not exist"
+        return fail(f"{path} is not mounted: it {state}", advice("Mount it"))
+    if found.error == "ENOENT":
+        remedy = advice("Restore it, or correct mounts.required")
+        return fail(f"{point} is mounted, and {path} does not exist in it", remedy)
+    if found.error in ("EACCES", "EPERM"):
+        if on_system_disk:
+            return unknown(f"{path} is closed to this account, and no mount holds it")
+        return None  # a refusal is an answer, and jobs have other accounts
+    if found.error:
+        remedy = advice(
+            "Mount it afresh", shell("umount --lazy {}", point), shell("mount {}", point)
+        )
+        return fail(f"{path} does not work: {found.message}", remedy)
+    if on_system_disk:
+        remedy = advice("Mount it, or take it out of mounts.required")
+        return warn(f"{path} is an ordinary path on {point}, not on a mount of its own", remedy)
+    return None
+
+
+def _is_direct(found: RequiredPath) -> bool:
+    """The root of an indirect map, such as /cvmfs, is empty until something is asked for."""
+    return "direct" in found.mount.options

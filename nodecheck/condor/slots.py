@@ -1,0 +1,61 @@
+"""The slots that a configuration asks for."""
+
+import re
+from typing import NamedTuple
+
+from nodecheck.condor.knobs import Config
+
+_RESOURCES = {"cpus": "cpus", "ram": "memory", "memory": "memory", "disk": "disk", "gpus": "gpus"}
+_MEMORY_UNITS = {"g": 1024, "t": 1024**2}
+
+
+class SlotType(NamedTuple):
+    knob: str
+    number: int
+    partitionable: bool
+    backfill: bool = False
+    shares: dict[str, str] = {}  # as written, by resource; "" is the share of those not named
+
+    def demand(self, resource: str, total: float) -> float:
+        """What all slots of this type take of `total`, before anything marked auto is shared."""
+        share = self.shares.get(resource) or self.shares.get("", "auto")
+        found = re.match(r"(\d+\.?\d*|\.\d+)\s*(%|/\s*0*[1-9]\d*|[a-z]?)", share, re.ASCII)
+        if not found:
+            return 0
+        amount, unit = float(found[1]), found[2]
+        if unit == "%" or unit.startswith("/"):
+            amount *= total / (100 if unit == "%" else float(unit[1:]))
+        elif resource == "disk":
+            return 0  # only newer versions take an amount, and free space is not known here
+        elif resource == "memory":
+            amount = int(amount) * _MEMORY_UNITS.get(unit, 1)
+        return self.number * (max(1, amount) if resource == "cpus" else amount)
+
+
+def slot_types(config: Config) -> list[SlotType]:
+    """In the order in which slots are numbered."""
+    counted = config.matching(r"NUM_SLOTS_TYPE_\d+")
+    types = []
+    for index in sorted(int(name.rpartition("_")[2]) for name in counted):
+        knob = f"SLOT_TYPE_{index}"
+        if number := int(config.number(f"NUM_SLOTS_TYPE_{index}") or 0):
+            flags = config.flag(f"{knob}_PARTITIONABLE"), config.flag(f"{knob}_BACKFILL")
+            types.append(SlotType(knob, number, *flags, parse_shares(config.text(knob))))
+    partitionable = config.flag("SLOT_TYPE_0_PARTITIONABLE", True)
+    plain = config.number("NUM_SLOTS") or (1 if partitionable else config.number("NUM_CPUS"))
+    return types or [SlotType("NUM_SLOTS", int(plain or 1), partitionable)]
+
+
+def parse_shares(description: str) -> dict[str, str]:
+    """`cpus=1, mem=25%`. A resource can be named by any start of its name."""
+    text = description.lower()
+    shares = {}
+    for item in text.split("\n" if "\n" in text else "," if "," in text else None):
+        name, equals, share = (part.strip() for part in item.partition("="))
+        if name and not equals:
+            shares[""] = name
+        elif resource := next(
+            (r for n, r in _RESOURCES.items() if name and n.startswith(name)), ""
+        ):
+            shares[resource] = share.partition(":")[0].strip()
+    return shares

@@ -1,0 +1,65 @@
+"""Root's view of the GPUs. It is taken last, and only to explain what another account lacks."""
+
+import os
+import re
+from typing import NamedTuple
+
+from nodecheck.engine.probe import Each, NotApplicable, Target, answered, probe
+from nodecheck.probes.accounts import Identities
+from nodecheck.probes.files import read_text
+from nodecheck.probes.gpu.access import Barrier, barrier_to_others
+from nodecheck.probes.gpu.cuda import CudaView, list_cuda_devices
+from nodecheck.probes.gpu.opencl import OpenclView, list_opencl_devices
+from nodecheck.probes.gpu.survey import DRIVER_VARIABLES, GpuSurvey
+from nodecheck.request import Request
+
+
+class RootView(NamedTuple):
+    cuda_devices: int = 0
+    opencl_devices: int = 0
+    closed_libraries: list[Barrier] = []  # that root loaded and others may not
+    login_variables: dict[str, str] = {}  # that root's shell sets and the startd lacks
+
+
+def _if_others_lack_something(
+    request: Request,
+    survey: GpuSurvey,
+    identities: Identities,
+    cuda: Each[CudaView],
+    opencl: Each[OpenclView],
+) -> Target:
+    cuda_views, opencl_views = answered(cuda).values(), answered(opencl).values()
+    if not identities.is_root or request.mode.periodic:
+        raise NotApplicable("only a manual run by root compares")
+    if len(cuda_views) < len(cuda) or len(opencl_views) < len(opencl):
+        raise NotApplicable("a driver hangs")
+    if any(not view.load_error and not view.has_uvm for view in cuda_views if survey.nodes):
+        raise NotApplicable("root's attempt would create /dev/nvidia-uvm and hide the fault")
+    lacks_cuda = survey.has_nvidia_nodes and not all(view.uuids for view in cuda_views)
+    lacks_opencl = any(
+        not view.platforms or any(vendor.is_broken for vendor in view.vendors)
+        for view in opencl_views
+    )
+    if not lacks_cuda and not lacks_opencl and not (survey.wants_nvidia and not survey.nodes):
+        raise NotApplicable("there is nothing to explain")
+    return Target()
+
+
+@probe(plan=_if_others_lack_something)
+def look_as_root(survey: GpuSurvey) -> RootView:
+    """the GPU drivers, as root"""
+    own = {
+        name: value
+        for name, value in os.environ.items()
+        if DRIVER_VARIABLES.fullmatch(name) and survey.environment.get(name) != value
+    }
+    before = _loaded_libraries()
+    cuda, opencl = list_cuda_devices(survey), list_opencl_devices()
+    barriers = map(barrier_to_others, sorted(_loaded_libraries() - before))
+    devices = sum(platform.devices for platform in opencl.platforms)
+    return RootView(len(cuda.uuids), devices, [one for one in barriers if one], own)
+
+
+def _loaded_libraries() -> set[str]:
+    mapped = re.findall(r" (/\S+\.so[.\d]*)$", read_text("/proc/self/maps"), re.MULTILINE)
+    return {path for path in mapped if ".cpython-" not in path}

@@ -1,0 +1,84 @@
+"""The CUDA driver library, as each account sees it."""
+
+import os
+from typing import Any, NamedTuple
+
+from nodecheck.engine.probe import Attempt, NoAnswer, Target, probe
+from nodecheck.probes.accounts import Identities, JobAccounts
+from nodecheck.probes.gpu.access import Barrier, barrier
+from nodecheck.probes.gpu.survey import GpuSurvey
+
+LIBRARY = "libcuda.so.1"
+NO_DEVICE, SYSTEM_NOT_READY = 100, 802
+
+
+class CudaView(NamedTuple):
+    uuids: list[str] = []
+    load_error: str = ""
+    error: int = 0
+    has_plain_name: bool = True  # libcuda.so, which is what HTCondor's discovery loads
+    closed_nodes: list[Barrier] = []
+    has_uvm: bool = True
+
+
+def as_each_account(
+    survey: GpuSurvey, identities: Identities, jobs: Attempt[JobAccounts]
+) -> list[Target]:
+    """As condor and as the accounts that jobs get; accounts with the same groups see the same."""
+    accounts = [] if isinstance(jobs, NoAnswer) or not identities.is_root else jobs.accounts
+    if not identities.started_by_root:  # then jobs run as the daemons do
+        accounts = [account for account in accounts if account.name != "nobody"]
+    distinct = {
+        frozenset(set(account.groups) - {account.gid}): account
+        for account in reversed(accounts)
+        if account.uid != 0
+    }
+    return [
+        survey.target(identities),
+        *(survey.target(identities, one) for one in distinct.values()),
+    ]
+
+
+@probe(plan=as_each_account, imports=("ctypes",), loads_drivers=True)
+def list_cuda_devices(survey: GpuSurvey) -> CudaView:
+    """the CUDA driver"""
+    import ctypes
+
+    closed = [found for node in survey.nodes if (found := barrier(node, os.R_OK | os.W_OK))]
+    try:
+        cuda = load_cuda()
+    except OSError as error:
+        return CudaView(load_error=str(error), closed_nodes=closed)
+    count, device, uuid = ctypes.c_int(), ctypes.c_int(), ctypes.create_string_buffer(16)
+    failure = cuda.cuInit(0) or cuda.cuDeviceGetCount(ctypes.byref(count))
+    uuids = []
+    for index in range(count.value):
+        if not cuda.cuDeviceGet(ctypes.byref(device), index):
+            known = hasattr(cuda, "cuDeviceGetUuid") and not cuda.cuDeviceGetUuid(uuid, device)
+            uuids.append(as_uuid(uuid.raw) if known else f"CUDA{index}")
+    has_uvm = os.path.exists("/dev/nvidia-uvm")
+    return CudaView(uuids, "", failure, can_load("libcuda.so"), closed, has_uvm)
+
+
+def load_cuda() -> Any:
+    import ctypes
+
+    # HTCondor reads these as a list of cards to offer, then gives each job its own.
+    for name in ("CUDA_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL"):
+        os.environ.pop(name, None)
+    return ctypes.CDLL(LIBRARY)
+
+
+def can_load(library: str) -> bool:
+    import ctypes
+
+    try:
+        return bool(ctypes.CDLL(library))
+    except OSError:
+        return False
+
+
+def as_uuid(raw: bytes) -> str:
+    return "-".join(
+        ("GPU", *(raw[a:b].hex() for a, b in ((0, 4), (4, 6), (6, 8), (8, 10), (10, 16))))
+    )

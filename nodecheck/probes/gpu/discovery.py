@@ -1,0 +1,50 @@
+"""Runs HTCondor's own GPU discovery, as the startd would if it started now."""
+
+import os
+import re
+from typing import NamedTuple
+
+from nodecheck.condor.gpus import discovered_ids, discovery_command
+from nodecheck.condor.knobs import Config
+from nodecheck.engine.probe import NotApplicable, Target, probe
+from nodecheck.probes.accounts import Identities
+from nodecheck.probes.gpu.survey import GpuSurvey
+from nodecheck.probes.programs import run, scratch_home
+
+_ALLOW_LISTS = (
+    "CUDA_VISIBLE_DEVICES",
+    "GPU_DEVICE_ORDINAL",
+    "HIP_VISIBLE_DEVICES",
+    "ROCR_VISIBLE_DEVICES",
+)
+
+
+class Discovery(NamedTuple):
+    ids: list[str]  # with the repeats of -repeat and -divide
+    arguments: list[str] = []
+    error: str = ""
+    restricted: bool = False  # told to offer only some cards
+
+
+def _as_the_startd(config: Config, survey: GpuSurvey, identities: Identities) -> Target:
+    command = discovery_command(config)
+    if not command:
+        raise NotApplicable("HTCondor is not configured to discover GPUs")
+    if os.path.basename(command[0]) != "condor_gpu_discovery":
+        raise NotApplicable(f"the site's own {command[0]} may not be safe to run again")
+    return survey.target(identities)
+
+
+@probe(plan=_as_the_startd, deadline=12, imports=("tempfile",))
+def discover_gpus(config: Config) -> Discovery:
+    """condor_gpu_discovery"""
+    program, *arguments = discovery_command(config)
+    restricted = "-device" in arguments or any(name in os.environ for name in _ALLOW_LISTS)
+    try:
+        with scratch_home():
+            said = run([program, *arguments])
+    except OSError as error:
+        return Discovery([], arguments, f"{program}: {error.strerror}")
+    complaint = re.search(r'condor_gpu_discovery_error = "(.*)"', said.stdout)
+    problem = complaint[1] if complaint else said.complaint if said.status else ""
+    return Discovery(discovered_ids(said.stdout), arguments, problem, restricted)

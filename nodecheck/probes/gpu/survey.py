@@ -1,0 +1,170 @@
+"""What GPUs there should be. No driver is loaded, since loading one can mend or hide a fault."""
+
+import os
+import re
+import stat
+from contextlib import suppress
+from typing import NamedTuple, Optional
+
+from nodecheck.condor import gpus
+from nodecheck.condor.knobs import Config
+from nodecheck.engine.probe import Account, Attempt, NoAnswer, NotApplicable, Target, Why, probe
+from nodecheck.probes.accounts import Identities
+from nodecheck.probes.files import read_text
+from nodecheck.probes.processes import Daemons
+from nodecheck.probes.startd import Slots
+from nodecheck.request import Request
+
+NVIDIA, AMD = "0x10de", "0x1002"
+VENDORS_FOLDER = "/etc/OpenCL/vendors"
+DRIVER_VARIABLES = re.compile(
+    r"LD_LIBRARY_PATH|LD_PRELOAD|GPU_DEVICE_ORDINAL|(CUDA|OCL|OPENCL|HIP|ROCR|ROCM|HSA|POCL)_\w+"
+)
+_PCI = "/sys/bus/pci/devices"
+
+
+class PciCard(NamedTuple):
+    address: str
+    vendor: str
+    kind: str  # the PCI class and subclass, such as 0302
+    driver: str
+
+    @property
+    def is_for_compute(self) -> bool:
+        """It drives no screen, and is not set aside for virtual machines."""
+        return self.kind in ("0302", "1200") and not self.driver.startswith(("vfio", "pci-stub"))
+
+
+class Offer(NamedTuple):
+    """What the running startd advertises."""
+
+    ids: list[str] = []  # without repeats, offline ones included
+    offline: list[str] = []
+    claimed: list[str] = []
+
+    @property
+    def online(self) -> list[str]:
+        return [one for one in self.ids if one not in self.offline]
+
+
+class GpuSurvey(NamedTuple):
+    offer: Optional[Offer] = None  # None: no startd said
+    expected: Optional[int] = None
+    sought: bool = True  # whether HTCondor is configured to look for GPUs
+    pci: list[PciCard] = []
+    nodes: list[str] = []  # the device files that compute needs
+    module_version: str = ""  # of NVIDIA's kernel module, if loaded
+    has_nvidia_libraries: bool = False
+    environment: dict[str, str] = {}  # the startd's variables that drivers read
+
+    @property
+    def advertised(self) -> list[str]:
+        return self.offer.online if self.offer else []
+
+    @property
+    def wanted(self) -> bool:
+        """Whether having no GPU would be a fault."""
+        on_the_bus = self.sought and any(card.is_for_compute for card in self.pci)
+        if self.offer and self.offer.ids:
+            return bool(self.advertised or self.expected)
+        return on_the_bus if self.expected is None else self.expected > 0
+
+    @property
+    def has_nvidia_nodes(self) -> bool:
+        return any(re.fullmatch(r"/dev/nvidia(\d+|ctl)", node) for node in self.nodes)
+
+    @property
+    def wants_nvidia(self) -> bool:
+        if not self.wanted or any(one.startswith("OCL") for one in self.advertised):
+            return False
+        vendors = {card.vendor for card in self.pci}
+        if self.has_nvidia_nodes or self.module_version or NVIDIA in vendors:
+            return True
+        named = any(gpus.is_uuid(one) or one.startswith("CUDA") for one in self.advertised)
+        return named and "/dev/kfd" not in self.nodes and AMD not in vendors
+
+    def target(self, who: Identities, account: Optional[Account] = None) -> Target:
+        """A run as that account, with the startd's environment rather than a login shell's."""
+        target = who.target((account or who.acting).name, account)
+        if target.environment is None:
+            return target
+        return target._replace(environment={**target.environment, **self.environment})
+
+
+@probe(deadline=5)
+def survey_gpus(
+    request: Request, config: Attempt[Config], daemons: Attempt[Daemons], slots: Attempt[Slots]
+) -> GpuSurvey:
+    """the PCI bus and the GPUs' device files"""
+    known = None if isinstance(config, NoAnswer) else config
+    startd = None if isinstance(daemons, NoAnswer) else daemons.startd
+    version = re.search(r"\s(\d+\.\d+[\d.]*)\s", read_text("/proc/driver/nvidia/version"))
+    survey = GpuSurvey(
+        None if isinstance(slots, NoAnswer) else _offer(slots),
+        request.settings.gpu.expected,
+        not known or bool(gpus.discovery_command(known) or known.text(gpus.LISTED_KNOB)),
+        _pci_cards(),
+        _device_nodes(),
+        version[1] if version else "",
+        "libcuda.so" in read_text("/etc/ld.so.cache"),
+        _driver_variables(startd.pid) if startd else {},
+    )
+    configured = known and (known.text(gpus.INVENTORY_KNOB) or known.text(gpus.LISTED_KNOB))
+    signs = (survey.wanted, survey.nodes, survey.has_nvidia_libraries, configured)
+    if any(signs) or (survey.offer and survey.offer.ids) or _has_opencl_vendors():
+        return survey
+    # A startd that did not answer may still advertise cards that have vanished whole.
+    if startd and isinstance(slots, NoAnswer) and slots.why is not Why.NOT_APPLICABLE:
+        return survey
+    raise NotApplicable("no GPU here")
+
+
+def _offer(slots: Slots) -> Offer:
+    ids = gpus.split_ids(slots.machine.text("DetectedGPUs"))
+    ids += [one for ad in slots.ads for one in gpus.split_ids(ad.text("AssignedGPUs"))]
+    counted = (f"GPU{index}" for index in range(int(slots.machine.number("TotalGPUs") or 0)))
+    return Offer(
+        list(dict.fromkeys(ids or counted)),
+        gpus.split_ids(slots.machine.text("OfflineGPUs")),
+        [one for ad in slots.busy for one in gpus.split_ids(ad.text("AssignedGPUs"))],
+    )
+
+
+def _pci_cards() -> list[PciCard]:
+    cards = []
+    for address in _listing(_PCI):
+        vendor = read_text(f"{_PCI}/{address}/vendor").strip()
+        if vendor in (NVIDIA, AMD):
+            kind = read_text(f"{_PCI}/{address}/class")[2:6]
+            link = f"{_PCI}/{address}/driver"
+            driver = os.path.basename(os.readlink(link)) if os.path.islink(link) else ""
+            if kind.startswith(("03", "12")):
+                cards.append(PciCard(address, vendor, kind, driver))
+    return cards
+
+
+def _device_nodes() -> list[str]:
+    names = [name for name in _listing("/dev") if re.fullmatch(r"nvidia(\d+|ctl|-uvm)|kfd", name)]
+    if "kfd" in names:
+        names += [f"dri/{name}" for name in _listing("/dev/dri") if name.startswith("renderD")]
+    return [f"/dev/{name}" for name in names]
+
+
+def _has_opencl_vendors() -> bool:
+    with suppress(OSError):
+        closed = not os.access(VENDORS_FOLDER, os.R_OK | os.X_OK)
+        is_folder = stat.S_ISDIR(os.stat(VENDORS_FOLDER).st_mode)
+        return is_folder and (closed or bool(os.listdir(VENDORS_FOLDER)))
+    return os.path.isdir("/etc/OpenCL") and not os.access("/etc/OpenCL", os.X_OK)
+
+
+def _driver_variables(pid: int) -> dict[str, str]:
+    pairs = (item.partition("=") for item in read_text(f"/proc/{pid}/environ").split("\0"))
+    return {name: value for name, _, value in pairs if DRIVER_VARIABLES.fullmatch(name)}
+
+
+def _listing(folder: str) -> list[str]:
+    try:
+        return sorted(os.listdir(folder))
+    except OSError:
+        return []

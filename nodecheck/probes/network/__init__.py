@@ -1,0 +1,1 @@
+"""Names, routes, collectors and the firewall."""

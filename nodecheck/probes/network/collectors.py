@@ -1,0 +1,151 @@
+"""Each collector: whether it can be reached, accepts this node, and what it knows."""
+
+import errno
+import os
+import re
+import socket
+import time
+from typing import NamedTuple, Optional
+
+from nodecheck.condor import hosts
+from nodecheck.condor.addresses import Endpoint
+from nodecheck.condor.ads import Ad, parse_ads
+from nodecheck.condor.knobs import Config
+from nodecheck.engine.probe import Each, NotApplicable, Target, Unavailable, answered, probe
+from nodecheck.probes.condor_tools import gist, run_tool, was_refused
+from nodecheck.report import NEEDS_ROOT
+from nodecheck.probes.network.names import forward
+from nodecheck.probes.network.routes import Route, family_of, route_to
+from nodecheck.request import Mode, Request
+
+CONNECT_SECONDS = 3.5  # a lost first packet is sent again after 1 s and after 3 s
+_NAMES = ("dns.servers", "dns.peers")
+
+
+class Connection(NamedTuple):
+    endpoint: Endpoint
+    route: Route
+    error: str = ""  # such as ECONNREFUSED
+    literal: str = ""  # an address for HTCondor's programs that needs no lookup
+
+
+class Admission(NamedTuple):
+    """The answer to `condor_ping ADVERTISE_STARTD`."""
+
+    identity: str = ""  # empty if authentication failed
+    authorised: bool = False
+    complaint: str = ""
+
+
+class CollectorView(NamedTuple):
+    ahead_seconds: Optional[float] = None  # its clock, less ours
+    ad_age: Optional[float] = None  # None if it has no ad of this node, or was not asked
+    asked_for_ad: bool = False
+    schedds: Optional[list[str]] = None  # None unless DedicatedScheduler is set
+
+
+def _each_collector(config: Config) -> list[Target]:
+    collectors = hosts.addresses_in(config, "COLLECTOR_HOST")
+    return [Target(entry) for entry, address in collectors.items() if address.endpoint.port]
+
+
+@probe(plan=_each_collector, deadline=CONNECT_SECONDS + 2, stretches=False)
+def connect_to_collector(target: Target, config: Config) -> Connection:
+    """the resolver, asked for the collector {}"""
+    address = hosts.addresses_in(config, "COLLECTOR_HOST")[target.key]
+    name, port = address.endpoint
+    try:
+        candidates = [_without_dns(name)] if config.flag("NO_DNS") else forward(name)
+    except OSError as error:
+        raise Unavailable(f"{name} does not resolve: {error.strerror}", *_NAMES) from None
+    # HTCondor tries one address only.
+    prefers_six = (
+        not config.flag("PREFER_IPV4", True) or config.text("ENABLE_IPV4").lower() == "false"
+    )
+    endpoint = Endpoint(candidates[-1 if prefers_six else 0], port)
+    extras = {} if hosts.is_ip(name) else {"alias": name}
+    extras.update({key: value for key, value in address.parameters.items() if key == "sock"})
+    query = "&".join(f"{key}={value}" for key, value in extras.items())
+    literal = f"<{endpoint}?{query}>" if query else f"<{endpoint}>"
+    return Connection(endpoint, route_to(endpoint.host), connect(endpoint), literal)
+
+
+def _without_dns(name: str) -> str:
+    """With NO_DNS, a name is an address with dashes."""
+    address = name if hosts.is_ip(name) else name.partition(".")[0].replace("-", ".")
+    if not hosts.is_ip(address):
+        raise OSError(errno.EINVAL, "NO_DNS is true, so it must be an address")
+    return address
+
+
+def connect(endpoint: Endpoint, seconds: float = CONNECT_SECONDS) -> str:
+    """The error, by its name; empty if a connection is made."""
+    try:
+        with socket.socket(family_of(endpoint.host)) as connection:
+            connection.settimeout(seconds)
+            connection.connect((endpoint.host.encode(), endpoint.port))
+    except OSError as error:
+        return errno.errorcode.get(error.errno or errno.ETIMEDOUT, "EIO")
+    return ""
+
+
+def _each_reached(request: Request, connections: Each[Connection]) -> list[Target]:
+    if request.mode is Mode.CRON and os.geteuid() != 0:
+        # On some versions only root can authenticate, and each refusal fills the collector's log.
+        raise NotApplicable("needs root: only root can read the node's credentials")
+    return [Target(entry) for entry, one in answered(connections).items() if not one.error]
+
+
+def _each_reached_by_root(request: Request, connections: Each[Connection]) -> list[Target]:
+    if os.geteuid() != 0:
+        raise NotApplicable("needs root: only root can read the node's credentials")
+    return _each_reached(request, connections)
+
+
+@probe(plan=_each_reached_by_root, deadline=4)
+def ping_collector(target: Target, config: Config, connections: Each[Connection]) -> Admission:
+    """the collector {}"""
+    literal = answered(connections)[target.key].literal
+    said = run_tool(config, "condor_ping", "-address", literal, "-verbose", "ADVERTISE_STARTD")
+    output = said.stdout + said.stderr
+    identity = re.search(r"Remote Mapping:\s*(\S+)|\"DENIED\" from server for user (\S+)", output)
+    if not identity and not was_refused(said):
+        raise Unavailable(f"condor_ping of {target.key} failed: {gist(said)}", *_NAMES)
+    authorised = bool(re.search(r"Authorized:\s*TRUE", output))
+    return Admission(identity[1] or identity[2] if identity else "", authorised, gist(said))
+
+
+@probe(plan=_each_reached, deadline=4)
+def query_collector(
+    target: Target, request: Request, config: Config, connections: Each[Connection]
+) -> CollectorView:
+    """the collector {}"""
+
+    def query(*options: str) -> list[Ad]:
+        literal = answered(connections)[target.key].literal
+        said = run_tool(config, "condor_status", "-pool", literal, "-json", *options)
+        if said.status != 0 and was_refused(said):
+            hint = f"{NEEDS_ROOT}: " * (os.geteuid() != 0)
+            raise NotApplicable(f"{hint}the collector does not let this account read its ads")
+        if said.status != 0:
+            raise Unavailable(f"cannot query {target.key}: {gist(said)}", *_NAMES)
+        return parse_ads(said.stdout)
+
+    # A collector refreshes the statistics in its own ad when asked for it.
+    own_ads = query("-collector", "-attributes", "StatsLastUpdateTime")
+    clock = max((ad.number("StatsLastUpdateTime") or 0 for ad in own_ads), default=0)
+    view = CollectorView(clock - time.time() if clock else None)
+    if config.text("DedicatedScheduler"):
+        view = view._replace(
+            schedds=[ad.text("Name") for ad in query("-schedd", "-attributes", "Name")]
+        )
+    # Finding one node's ad is a search of every slot, too dear for each node to ask each period.
+    if request.mode is Mode.MANUAL and hosts.is_valid_name(name := hosts.own_name(config)):
+        ours = query(
+            "-limit", "1", "-constraint", f'Machine == "{name}"', "-attributes", "LastHeardFrom"
+        )
+        heard = next((ad.number("LastHeardFrom") for ad in ours), None)
+        view = view._replace(
+            ad_age=heard and max(0, (clock or time.time()) - heard), asked_for_ad=True
+        )
+    return view

@@ -1,0 +1,70 @@
+"""Runs the site's own checks: the executables in checks.d."""
+
+import os
+import re
+from typing import Any, NamedTuple
+
+from nodecheck.engine.probe import NotApplicable, Target, Unavailable, probe
+from nodecheck.probes.programs import run
+from nodecheck.request import Request
+from nodecheck.settings.model import Override
+
+MAX_OUTPUT_BYTES = 4096
+_LEFTOVER = re.compile(r"^[.#]|~$|\.(rpm\w+|dpkg-\w+|ucf-\w+|bak|old|orig|swp|disabled)$")
+
+
+class SiteScripts(NamedTuple):
+    paths: dict[str, str]  # by the name after "site."
+
+
+class SiteResult(NamedTuple):
+    path: str
+    status: int
+    output: str
+    cut: bool = False
+
+
+@probe(deadline=3)
+def list_site_scripts(request: Request) -> SiteScripts:
+    """the folder of site checks"""
+    folder = os.path.join(request.settings.folder, "checks.d")
+    try:
+        files = sorted(name for name in os.listdir(folder) if not _LEFTOVER.search(name))
+    except FileNotFoundError:
+        return SiteScripts({})
+    paths: dict[str, str] = {}
+    for file in files:
+        path = os.path.join(folder, file)
+        if not os.path.exists(path) or (os.path.isfile(path) and os.stat(path).st_mode & 0o111):
+            choices = (_as_name(os.path.splitext(file)[0]), _as_name(file), f"check{len(paths)}")
+            paths[next(name for name in choices if name not in paths)] = path
+    return SiteScripts(paths)
+
+
+def _as_name(file: str) -> str:
+    return re.sub(r"[^a-z0-9_-]", "_", file.lower())[:64]
+
+
+def _each_script(request: Request, scripts: SiteScripts) -> list[Target]:
+    def deadline(name: str) -> Any:
+        return request.settings.checks.get(f"site.{name}", Override()).thresholds.get("timeout")
+
+    wanted = (
+        name
+        for name in scripts.paths
+        if request.asks(f"site.{name}") and request.allows(f"site.{name}")
+    )
+    return [Target(name, deadline=deadline(name)) for name in wanted]
+
+
+@probe(plan=_each_script, deadline=10, stretches=False)
+def run_site_script(target: Target, scripts: SiteScripts) -> SiteResult:
+    """the site check {}"""
+    path = scripts.paths[target.key]
+    if os.path.exists(path) and not os.access(path, os.R_OK | os.X_OK) and os.geteuid() != 0:
+        raise NotApplicable(f"needs root: this account may not run {path}")
+    try:
+        said = run([path], limit=MAX_OUTPUT_BYTES)
+    except OSError as error:
+        raise Unavailable(f"cannot run {path}: {error.strerror}") from None
+    return SiteResult(path, said.status, said.stdout.strip() or said.stderr.strip(), said.cut)

@@ -1,0 +1,51 @@
+"""Reads what the most recent jobs' starters logged."""
+
+import os
+import time
+from contextlib import suppress
+from typing import NamedTuple
+
+from nodecheck.condor import logs
+from nodecheck.condor.knobs import Config
+from nodecheck.engine.probe import NotApplicable, probe
+from nodecheck.probes.files import read_tail
+
+MAX_LOGS, MAX_LOG_BYTES = 16, 64 * 1024
+_DAY = 86400
+
+
+class Starters(NamedTuple):
+    runs: list[logs.StarterRun]  # of the last day, oldest first
+    time: float = 0
+
+    @property
+    def access_points(self) -> list[str]:
+        """The latest few hosts that sent jobs."""
+        named = (run.access_point for run in reversed(self.runs) if run.access_point)
+        return list(dict.fromkeys(named))[:4]
+
+
+@probe(deadline=2, stretches=False)
+def read_starter_logs(config: Config) -> Starters:
+    """the starters' logs"""
+    folder, name = os.path.split(config.text("STARTER_LOG"))
+    now, recent = time.time(), []
+    try:
+        for entry in os.scandir(folder):
+            if entry.name.startswith(f"{name}.slot") and not entry.name.endswith(".old"):
+                with suppress(OSError):
+                    recent.append((entry.stat().st_mtime, entry.path))
+    except OSError as error:
+        raise NotApplicable(f"cannot read {folder}: {error.strerror}") from None
+    runs: list[logs.StarterRun] = []
+    for modified, path in sorted(recent)[-MAX_LOGS:]:
+        try:
+            runs += (
+                logs.starter_runs(read_tail(path, MAX_LOG_BYTES), path)
+                if now - modified < _DAY
+                else []
+            )
+        except OSError as error:
+            if isinstance(error, PermissionError):
+                raise NotApplicable(f"cannot read {path}: {error.strerror}") from None
+    return Starters(sorted(run for run in runs if now - run.time < _DAY), now)

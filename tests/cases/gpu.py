@@ -1,0 +1,214 @@
+from cases.case import fault, look_alike, warning
+from stand_ins.nvidia import FIRST, LIBRARIES, SECOND, fake_pci_bus, install_cards
+from testpool.pool import POCL_VENDOR
+
+GPU = ("gpu",)
+OFFLINE_LINE = f"OFFLINE_MACHINE_RESOURCE_GPUs = {SECOND}"
+NEWEST = ("25",)  # for faults that HTCondor has no part in
+AMD_NODES_FOR_JOBS_ALONE = """
+mkdir /dev/dri
+for node in /dev/kfd /dev/dri/renderD128; do mknod -m 660 $node c 1 3; chgrp video $node; done
+usermod -aG video nobody
+"""
+
+
+def cards(then="", folder=LIBRARIES):
+    def step(pool):
+        install_cards(pool.ep, folder)
+        pool.ep.sh(then or ":")
+
+    return step
+
+
+def driver_fault(name, check, *says, file, kind=fault, **details):
+    """The stand-in driver takes on a fault once the startd has advertised both cards."""
+    details = {"versions": NEWEST, "by_hand": f"rm /run/gpu/{file}", **details}
+    if kind is fault:
+        details["blocks"] = GPU
+    return kind(name, check, *says, before=cards(), after=f"touch /run/gpu/{file}", **details)
+
+
+def xid(code):
+    record = f"4,9,$(cut -d. -f1 /proc/uptime)000000,-;NVRM: Xid (PCI:0000:02:00): {code}, pid=1"
+    return f'echo "{record}" >> /dev/kmsg'
+
+
+CASES = [
+    look_alike(
+        "two healthy cards", "gpu.cards", "2 usable", before=cards(), submit="request_gpus = 1"
+    ),
+    look_alike("no GPU", "gpu.cards", status="skip", job=None, versions=NEWEST),
+    look_alike(
+        "cards offered three times each",
+        *("gpu.discovery", FIRST, SECOND),
+        config="use FEATURE : GPUs\nGPU_DISCOVERY_EXTRA = -divide 3 -uuid",
+        before=cards(),
+    ),
+    look_alike("a card in MIG mode", "gpu.cards", "3 usable", before=cards("touch /run/gpu/mig")),
+    look_alike(
+        "only one card is offered",
+        *("gpu.cards", "1 usable"),
+        config='STARTD_ENVIRONMENT = "CUDA_VISIBLE_DEVICES=1"',
+        before=cards(),
+        as_condor=False,  # only the hook inherits the startd's environment
+    ),
+    look_alike(
+        "the driver is installed on a node with only a display card",
+        "gpu.driver",
+        status="skip",
+        before=cards("rm /dev/nvidia*\n" + fake_pci_bus(("0000:01:00.0", "0x10de", "0x030000"))),
+        versions=NEWEST,
+    ),
+    fault(
+        "a compute card on the bus has no driver",
+        *("gpu.driver", "does not work"),
+        blocks=GPU,
+        before=cards(
+            "mv /dev/nvidiactl /dev/aside\n" + fake_pci_bus(("0000:01:00.0", "0x10de", "0x030200"))
+        ),
+        by_hand="mv /dev/aside /dev/nvidiactl",
+        versions=NEWEST,
+    ),
+    fault(
+        "cards are advertised with no driver at all",
+        "gpu.driver",
+        blocks=GPU,
+        config="GPU_DISCOVERY_EXTRA = -simulate:1,4",
+        by_hand="sed -i /simulate/d /etc/condor/config.d/50-site.conf",
+    ),
+    fault(
+        "fewer cards than expected",
+        *("gpu.cards", "gpu.expected is 4", "2 GPUs"),
+        blocks=GPU,
+        settings="[gpu]\nexpected = 4",
+        before=cards(),
+        by_hand="rm /etc/nodecheck/nodecheck.toml",
+        versions=NEWEST,
+    ),
+    fault(
+        "a device file is root's alone",
+        *("gpu.cuda", "/dev/nvidia1 (mode 600", "chmod a+rw /dev/nvidia1"),
+        blocks=GPU,
+        before=cards(),
+        after="chmod 600 /dev/nvidia1",
+    ),
+    fault(
+        "condor is in the devices' group, and jobs are not",
+        *("gpu.cuda", "usermod -aG video nobody"),
+        blocks=GPU,
+        before=cards("chgrp video /dev/nvidia*; chmod 660 /dev/nvidia*; usermod -aG video condor"),
+        as_condor=False,
+    ),
+    fault(
+        "/dev/nvidia-uvm is missing",
+        *("gpu.cuda", "/dev/nvidia-uvm is missing"),
+        blocks=GPU,
+        before=cards(),
+        after="rm /dev/nvidia-uvm",
+        by_hand="mknod -m 666 /dev/nvidia-uvm c 1 3",  # as nvidia-modprobe would
+        versions=NEWEST,
+    ),
+    fault(
+        "the CUDA library is root's alone",
+        *("gpu.cuda", "libcuda.so.1"),
+        blocks=GPU,
+        before=cards(),
+        after=f"chmod 600 {LIBRARIES}/libcuda.so.1",
+        versions=NEWEST,
+    ),
+    fault(
+        "only a login shell finds the libraries",
+        *("gpu.cuda", "LD_LIBRARY_PATH", "ld.so.conf.d"),
+        blocks=GPU,
+        before=cards(folder="/opt/cuda"),
+        environment="LD_LIBRARY_PATH=/opt/cuda",
+        as_condor=False,
+        versions=NEWEST,
+    ),
+    fault(
+        "no unversioned libcuda.so",
+        *("gpu.discovery", "only libcuda.so.1"),
+        blocks=GPU,
+        before=cards(f"rm {LIBRARIES}/libcuda.so; ldconfig"),
+    ),
+    fault(
+        "the startd started before the driver",
+        *("gpu.discovery", "does not advertise", FIRST),
+        blocks=GPU,
+        after=cards(),
+    ),
+    driver_fault("driver and library differ", "gpu.driver", "mismatch", file="mismatch"),
+    driver_fault("the driver hangs", "gpu.driver", "no answer", file="hang", options="--timeout 6"),
+    driver_fault("the driver crashes", "gpu.driver", "crashed", file="crash"),
+    driver_fault("fabric manager down", "gpu.fabric", "fabric manager", file="fabric"),
+    driver_fault(
+        "a card is lost", "gpu.cards", "off the bus", OFFLINE_LINE, file="lost", by_hand=""
+    ),
+    driver_fault("uncorrected ECC errors", "gpu.ecc", SECOND, OFFLINE_LINE, file="ecc", by_hand=""),
+    driver_fault("a failed remap", "gpu.remap", OFFLINE_LINE, file="remap-failed", by_hand=""),
+    driver_fault("a pending remap", "gpu.remap", "reset", file="remap-pending", kind=warning),
+    driver_fault("a card overheats", "gpu.slowdown", "overheating", file="hot", kind=warning),
+    driver_fault("a moment's slowdown", "gpu.slowdown", file="blip", kind=look_alike),
+    driver_fault(
+        "a card refuses a context", "gpu.context", SECOND, file="no-context", options="--deep"
+    ),
+    warning(
+        "a bad card that is offline",
+        *("gpu.ecc", "offline already"),
+        config=OFFLINE_LINE,
+        before=cards("touch /run/gpu/ecc"),
+        by_hand="rm /run/gpu/ecc",
+        submit="request_gpus = 1",
+    ),
+    fault(
+        "a hardware Xid",
+        *("gpu.xid", "Xid 48", OFFLINE_LINE),
+        blocks=GPU,
+        before=cards(xid(48)),
+        versions=NEWEST,
+    ),
+    look_alike("a job's own Xid", "gpu.xid", before=cards(xid(31)), job=None, versions=NEWEST),
+    look_alike(
+        "a kernel runs on real OpenCL",
+        *("gpu.kernel", "1 device"),
+        before=POCL_VENDOR,
+        options="--deep --timeout 60",
+        job=None,
+    ),
+    fault(
+        "OpenCL's vendors are root's alone",
+        *("gpu.opencl", "-1001", "chmod a+rX /etc/OpenCL/vendors"),
+        blocks=GPU,
+        before=f"{POCL_VENDOR}; chmod 700 /etc/OpenCL/vendors",
+    ),
+    fault(
+        "an OpenCL vendor's library is root's alone",
+        *("gpu.opencl", "-1001", "libpocl"),
+        blocks=GPU,
+        before=f"{POCL_VENDOR}; chmod 600 /usr/lib/*/libpocl.so.2.*",
+        versions=NEWEST,
+    ),
+    fault(
+        "an OpenCL vendor's library is gone",
+        *("gpu.opencl", "-1001", "libgone.so"),
+        blocks=GPU,
+        before="echo libgone.so > /etc/OpenCL/vendors/gone.icd",
+        versions=NEWEST,
+    ),
+    warning(
+        "no unversioned libOpenCL.so",
+        *("gpu.discovery", "only libOpenCL.so.1"),
+        config="GPU_DISCOVERY_EXTRA = -opencl",
+        before=POCL_VENDOR,
+        job=None,
+        versions=NEWEST,
+    ),
+    fault(
+        "AMD's device files are closed",
+        *("gpu.amd", "/dev/kfd", "usermod -aG video"),
+        blocks=GPU,
+        config="MACHINE_RESOURCE_GPUs = GPU0",
+        before=AMD_NODES_FOR_JOBS_ALONE,
+        versions=NEWEST,
+    ),
+]

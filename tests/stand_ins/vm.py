@@ -1,0 +1,34 @@
+"""The VM stack of a test host: real KVM and libvirt, and a stand-in for the VM gahp."""
+
+import os
+import stat
+
+GAHP = """#!/bin/sh
+cat <<END
+VM_GAHP_VERSION = "0.0.1"
+VM_Type = "kvm"
+VM_Memory = $(condor_config_val VM_MEMORY)
+$(cat /etc/vm-networking 2>/dev/null || echo VM_Networking = false)
+END
+"""
+VM_CONFIG = "VM_TYPE = kvm\nVM_MEMORY = 4096\nVM_MAX_NUMBER = 2\nVM_GAHP_SERVER = /usr/sbin/gahp"
+START_LIBVIRT = (
+    "libvirtd -d; until virsh -c qemu:///system capabilities >/dev/null; do sleep 0.3; done"
+)
+STOP_LIBVIRT = "kill $(cat /run/libvirtd.pid); while [ -e /run/libvirtd.pid ]; do sleep 0.1; done"
+
+
+def kvm_node():
+    """A script that gives the host this machine's /dev/kvm; empty if it has none that works."""
+    try:
+        device = os.stat("/dev/kvm")
+        os.close(os.open("/dev/kvm", os.O_RDWR))
+    except OSError:
+        return ""
+    numbers = f"{os.major(device.st_rdev)} {os.minor(device.st_rdev)}"
+    return f"mknod -m 660 /dev/kvm c {numbers}; chgrp kvm /dev/kvm" * stat.S_ISCHR(device.st_mode)
+
+
+def install_vm_stack(host):
+    host.write("/usr/sbin/gahp", GAHP, mode="755")
+    host.sh(f"getent group kvm || groupadd kvm\n{kvm_node()}\n{START_LIBVIRT}")
