@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 # Pool tests mostly wait for daemons, so more workers than cores pays.
 WORKERS ?= 8
 
-.PHONY: run test test-unit test-hosts lint demo clean
+.PHONY: run test test-unit test-hosts lint demo bench scorecard docs deb rpm clean
 
 run: $(VENV)/.run ## Check this machine
 	@$(BIN)/nodecheck $(ARGS)
@@ -26,6 +26,18 @@ lint: $(VENV)/.lint
 
 demo: test-hosts ## Break and repair a node of the test pool
 	@cd tests && $(abspath $(BIN))/python -m demo
+
+bench: test-hosts ## Time and memory; NHC=path/to/checkout times that too
+	@cd tests && $(abspath $(BIN))/python -m bench $(if $(NHC),--nhc $(abspath $(NHC))) $(ARGS)
+
+scorecard: test-hosts ## The fault table, beside what HTCondor's own tools said
+	@cd tests && $(abspath $(BIN))/python -m scorecard $(ARGS)
+
+docs: $(VENV)/.run ## Generate the reference page of checks
+	$(BIN)/nodecheck list --format markdown --config /dev/null > docs/checks.md
+
+deb rpm: $(VENV)/.run ## Build a package into dist/
+	PYTHON=$(abspath $(BIN))/python packaging/build $@ dist
 
 clean:
 	rm -rf .venv .venv-* build dist

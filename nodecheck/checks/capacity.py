@@ -131,4 +131,4 @@ def _offered(slots: Attempt[Slots], attribute: str) -> float:
 def _with_no_ad(gap: NoAnswer, measured: Finding) -> Finding:
     if gap.why is Why.NOT_APPLICABLE:
         return measured
-    return unanswered(gap).explained_by("daemons.startd")._replace(evidence=measured.evidence)
+    return unanswered(gap)._replace(evidence=measured.evidence)

@@ -49,7 +49,10 @@ def _defeats(config: Config) -> Findings:
             effect = "drops" if knob == "START" else "bypasses"
             yield warn(
                 f"{config.cite(knob)} {effect} the gate, so jobs start on a broken node",
-                config.advise_setting(f"{knob} = ($({knob})) && MY.{GATE}", "Add the gate, last"),
+                config.advise_setting(
+                    f"{knob} = ($({knob})) && (MY.{GATE} ?: $(NODECHECK_OFF:true))",
+                    "Add the gate, last",
+                ),
             )
     if start_is_gated and GATE.lower() not in map(str.lower, config.words("STARTD_ATTRS")):
         yield fail(

@@ -67,7 +67,7 @@ def cards_are_there(
     """
     usable = usable_ids(survey, nvml, cuda, discovery)
     if isinstance(slots, NoAnswer) and slots.why is not Why.NOT_APPLICABLE:
-        yield unanswered(slots).explained_by("daemons.startd")
+        yield unanswered(slots)
     if not isinstance(nvml, NoAnswer) and not nvml.error:
         yield from _against_nvml(survey, config, nvml)
         found = max(len(nvml.cards), len(usable))

@@ -50,7 +50,7 @@ def condor_config(enforce: bool) -> None:
     """
     command = _own_command()
     try:
-        show(dropin(command, enforce))
+        show(dropin(command, enforce, _package_marker()))
     except ValueError as error:
         raise click.UsageError(f"install nodecheck at a plainer path: {error}") from None
     trial = gather({HookTrial}, [Request(), HookCommand(command)], 10)[HookTrial]
@@ -66,3 +66,9 @@ def _own_command() -> list[str]:
     script = os.path.abspath(sys.argv[0])
     is_launcher = os.path.basename(script) == "nodecheck" and os.path.isfile(script)
     return [script] if is_launcher else [sys.executable, "-m", "nodecheck"]
+
+
+def _package_marker() -> str:
+    """The .deb and the .rpm put it beside the Python package."""
+    marker = os.path.join(os.path.dirname(os.path.dirname(hook.__file__)), "installed.conf")
+    return marker if os.path.exists(marker) else ""

@@ -40,16 +40,35 @@ STARTD_ATTRS = $(STARTD_ATTRS) NodeCheckGate
 START = ($(START:true)) && (MY.NodeCheckGate ?: $(NODECHECK_OFF))
 """
 
+_WHILE_INSTALLED = """\
+# Removing the package removes the file below, which turns the hook off and opens the gate.
+include ifexist : {marker}
+if defined NODECHECK_INSTALLED
+{hook}endif
+"""
+_OPEN_ONCE_REMOVED = """\
+if ! defined NODECHECK_INSTALLED
+  NODECHECK_OFF = true
+endif
+"""
 
-def dropin(command: list[str], enforce: bool) -> str:
-    """`command` runs nodecheck. Raises ValueError if HTCondor would read it as something else."""
+
+def dropin(command: list[str], enforce: bool, marker: str = "") -> str:
+    """`command` runs nodecheck, and `marker` is the file that comes and goes with its package.
+
+    Raises ValueError if HTCondor would read the command as something else.
+    """
     for word in command:
         if not word.isprintable() or re.search(r"\$\w*\(|\\$", word):
             raise ValueError(f"HTCondor's configuration cannot hold {word!r}")
     executable, *arguments = *command, "cron"
     quoted = " ".join(map(_quoted, arguments))
     hook = _HOOK.format(executable=executable, arguments=f'"{quoted}"' if command[1:] else quoted)
-    return hook + _GATE if enforce else hook
+    if not marker:
+        return hook + _GATE * enforce
+    return (
+        _WHILE_INSTALLED.format(marker=marker, hook=hook) + (_GATE + _OPEN_ONCE_REMOVED) * enforce
+    )
 
 
 def _quoted(argument: str) -> str:

@@ -29,6 +29,16 @@ def evaluate(expression: str) -> object:
     return value if type(value) in (bool, int, float, str) else None
 
 
+def is_expression(text: str) -> bool:
+    import classad2
+
+    try:
+        classad2.ExprTree(text)
+    except Exception:
+        return False
+    return True
+
+
 def conjuncts(expression: str) -> list[str]:
     """The terms that must all be true for `expression` to be, without their parentheses."""
     terms, pending = [], [expression]

@@ -95,7 +95,7 @@ def starter_runs(starter_log: str, path: str) -> Iterator[StarterRun]:
         )
         never_ran = "Create_Process succeeded" not in text
         causes = (
-            entries(text, r"ERROR|[Ff]ailed to|[Cc]ouldn.t|[Cc]annot|Can.t")
+            entries(text, r"\bERROR|[Ff]ailed to|[Cc]ouldn.t|[Cc]annot|Can.t")
             if gave_up and never_ran and not jobs_own
             else ()
         )

@@ -114,6 +114,7 @@ class Probe(NamedTuple):
     stretches: bool
     imports: tuple[str, ...]
     loads_drivers: bool
+    behind: tuple[str, ...]
 
     @property
     def fact(self) -> type:
@@ -141,6 +142,7 @@ def probe(
     plan: Planner = _once,
     imports: tuple[str, ...] = (),
     loads_drivers: bool = False,
+    behind: tuple[str, ...] = (),
 ) -> Callable[[Function], Function]:
     """Declare the function that returns one type of fact. It runs in a child of its own.
 
@@ -150,10 +152,11 @@ def probe(
     plan: takes facts, does no I/O, and returns one Target or a list of them.
     imports: loaded before the account changes, which may leave Python's own files unreadable.
     loads_drivers: the dynamic linker, too, must see the target's environment and not ours.
+    behind: checks whose failure would explain its giving no answer.
     """
 
     def register(read: Function) -> Function:
-        declared = Probe(read, plan, deadline, stretches, imports, loads_drivers)
+        declared = Probe(read, plan, deadline, stretches, imports, loads_drivers, behind)
         PROBES[declared.fact] = declared
         return read
 

@@ -154,6 +154,8 @@ class _Gathering:
         self._record(child.probe, child.target, answer)
 
     def _record(self, probe: Probe, target: Target, answer: object) -> None:
+        if isinstance(answer, NoAnswer):
+            answer = answer._replace(behind=answer.behind + probe.behind)
         answers = self.partial.get(probe.fact)
         if answers is None:
             self.facts[probe.fact] = answer

@@ -128,6 +128,9 @@ def _answer(probe: Probe, target: Target, arguments: Mapping[str, Any]) -> bytes
         return FACT + wire.encode(probe.read(**arguments, **dict.fromkeys(wants_target, target)))
     except NoFact as missing:
         return GAP + wire.encode(missing.answer)
+    except ModuleNotFoundError as error:
+        reason = f"examining {probe.subject(target)} needs the Python module {error.name}"
+        return GAP + wire.encode(NoAnswer(Why.UNAVAILABLE, reason))
     except Exception as error:
         reason = f"could not examine {probe.subject(target)}: {type(error).__name__}: {error}"
         return GAP + wire.encode(NoAnswer(Why.UNAVAILABLE, reason))

@@ -2,7 +2,6 @@
 
 import os
 import re
-from collections.abc import Mapping
 from typing import Optional
 
 from nodecheck.condor.knobs import Config

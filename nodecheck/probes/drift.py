@@ -18,11 +18,11 @@ def _if_files_are_newer(config: Config, daemons: Daemons) -> list[Target]:
     return [Target("startd")] if config.changed_since(daemons.startd_configured) else []
 
 
-@probe(plan=_if_files_are_newer, deadline=6.5, stretches=False)
+@probe(plan=_if_files_are_newer, deadline=6.5, stretches=False, behind=("daemons.startd",))
 def compare_with_startd(config: Config, daemons: Daemons) -> Drift:
     """the startd"""
     if not (running := ask_startd(config, daemons.startd_address)):
-        raise Unavailable("the startd does not tell its configuration", "daemons.startd")
+        raise Unavailable("the startd does not tell its configuration")
     set_in_files = (one.sources.items() for one in (config, running))
     names = {name for sources in set_in_files for name, place in sources if place.startswith("/")}
     # The startd keeps secrets to itself, and answers for STARTD.X when asked for X.

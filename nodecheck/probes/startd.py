@@ -55,13 +55,13 @@ class BrokenResources(NamedTuple):
     reasons: list[str]
 
 
-@probe(deadline=_DEADLINE, stretches=False)
+@probe(deadline=_DEADLINE, stretches=False, behind=_WHY_NOT)
 def query_slots(config: Config, daemons: Daemons) -> Slots:
     """the startd"""
     return Slots(_query(config, daemons, "-attributes", ",".join(ATTRIBUTES.split())))
 
 
-@probe(deadline=_DEADLINE, stretches=False)
+@probe(deadline=_DEADLINE, stretches=False, behind=_WHY_NOT)
 def query_broken_resources(config: Config, daemons: Daemons) -> BrokenResources:
     """the startd's own ad"""
     if (_major_version(config) or 24) < 24:
@@ -79,10 +79,10 @@ def _major_version(config: Config) -> Optional[int]:
 def _query(config: Config, daemons: Daemons, *options: str) -> list[Ad]:
     running = daemons.startd or daemons.hidden
     if not running or not daemons.startd_address:
-        raise Unavailable("no startd is there to ask", *_WHY_NOT)
+        raise Unavailable("no startd is there to ask")
     if any(process and process.frozen for process in (daemons.startd, daemons.shared_port)):
-        raise Unavailable("the startd cannot answer", *_WHY_NOT)
+        raise Unavailable("the startd cannot answer")
     said = run_tool(config, "condor_status", "-direct", daemons.startd_address, "-json", *options)
     if said.status != 0:
-        raise Unavailable(f"cannot query the startd: {gist(said)}", *_WHY_NOT)
+        raise Unavailable(f"cannot query the startd: {gist(said)}")
     return parse_ads(said.stdout)

@@ -76,6 +76,7 @@ WITH_REAL_KVM = [
         config=f"{VM_CONFIG}\nVM_NETWORKING = true\nVM_NETWORKING_TYPE = nat",
         before=networking("nat"),
         by_hand=DEFINE_NETWORK,
+        as_condor=False,
         versions=NEWEST,
     ),
     warning(

@@ -62,8 +62,6 @@ class Pool(ExitStack):
         self._install(self.cm, key, "use ROLE : CentralManager\nuse ROLE : Submit")
         self._install(self.ep, key, "use ROLE : Execute")
         self.ep.sh("mv /etc/OpenCL/vendors/pocl.icd /etc/OpenCL")
-        self.ep.write("/usr/local/bin/systemctl", SYSTEMCTL, mode="755")
-        self.ep.write("/usr/local/bin/vi", EDITOR_THAT_DELETES_THE_LINE, mode="755")
 
     def _boot(self, name):
         host = Host(f"{name}.pool.test", self.version)
@@ -72,7 +70,9 @@ class Pool(ExitStack):
 
     def _connect(self, host, address, gateway):
         port = f"to-{host.name[:2]}"
-        ends = f"{port} netns {self.gw.init} type veth peer name eth0 index 50 netns {host.init}"
+        index = 50 + len(self.gw.sh("ip -oneline link").splitlines())  # leaves room to precede it
+        near, far = f"{port} index {index}", f"eth0 index {index + 10}"
+        ends = f"{near} netns {self.gw.init} type veth peer name {far} netns {host.init}"
         subprocess.run(["ip", "link", "add", *ends.split()], check=True)
         self.gw.sh(f"ip address add {gateway}/24 dev {port}; ip link set {port} up")
         host.sh(f"""
@@ -85,6 +85,8 @@ class Pool(ExitStack):
 
     def _install(self, host, key, role):
         host.write("/etc/condor/config.d/10-pool.conf", COMMON_CONFIG + role + "\n")
+        host.write("/usr/local/bin/systemctl", SYSTEMCTL, mode="755")
+        host.write("/usr/local/bin/vi", EDITOR_THAT_DELETES_THE_LINE, mode="755")
         host.write("/etc/condor/passwords.d/POOL", key, mode="600")
         host.sh("""
             install -d -o condor -g condor /run/condor /run/lock/condor
@@ -127,10 +129,10 @@ class Pool(ExitStack):
         self.start_node()
         wait_until(lambda: self.advertised("Name"), "the node to join the pool")
 
-    def paste(self, remedy):
-        """Give a remedy to root's shell on the execute node, as an admin would."""
-        self.ep.write("/root/remedy", remedy + "\n")
-        return self.ep.run("bash /root/remedy > /root/remedy.out 2>&1")
+    def paste(self, remedy, host=None):
+        """Give a remedy to root's shell, as an admin would."""
+        (host or self.ep).write("/root/remedy", remedy + "\n")
+        (host or self.ep).run("bash /root/remedy > /root/remedy.out 2>&1")
 
     def advertised(self, expression):
         """`expression` in each of the collector's slot ads."""

@@ -13,9 +13,9 @@ from nodecheck.condor.ads import Ad, parse_ads
 from nodecheck.condor.knobs import Config
 from nodecheck.engine.probe import Each, NotApplicable, Target, Unavailable, answered, probe
 from nodecheck.probes.condor_tools import gist, run_tool, was_refused
-from nodecheck.report import NEEDS_ROOT
 from nodecheck.probes.network.names import forward
 from nodecheck.probes.network.routes import Route, family_of, route_to
+from nodecheck.report import NEEDS_ROOT
 from nodecheck.request import Mode, Request
 
 CONNECT_SECONDS = 3.5  # a lost first packet is sent again after 1 s and after 3 s
@@ -49,7 +49,7 @@ def _each_collector(config: Config) -> list[Target]:
     return [Target(entry) for entry, address in collectors.items() if address.endpoint.port]
 
 
-@probe(plan=_each_collector, deadline=CONNECT_SECONDS + 2, stretches=False)
+@probe(plan=_each_collector, deadline=CONNECT_SECONDS + 2, stretches=False, behind=_NAMES)
 def connect_to_collector(target: Target, config: Config) -> Connection:
     """the resolver, asked for the collector {}"""
     address = hosts.addresses_in(config, "COLLECTOR_HOST")[target.key]
@@ -57,7 +57,7 @@ def connect_to_collector(target: Target, config: Config) -> Connection:
     try:
         candidates = [_without_dns(name)] if config.flag("NO_DNS") else forward(name)
     except OSError as error:
-        raise Unavailable(f"{name} does not resolve: {error.strerror}", *_NAMES) from None
+        raise Unavailable(f"{name} does not resolve: {error.strerror}") from None
     # HTCondor tries one address only.
     prefers_six = (
         not config.flag("PREFER_IPV4", True) or config.text("ENABLE_IPV4").lower() == "false"
@@ -102,7 +102,7 @@ def _each_reached_by_root(request: Request, connections: Each[Connection]) -> li
     return _each_reached(request, connections)
 
 
-@probe(plan=_each_reached_by_root, deadline=4)
+@probe(plan=_each_reached_by_root, deadline=4, behind=_NAMES)
 def ping_collector(target: Target, config: Config, connections: Each[Connection]) -> Admission:
     """the collector {}"""
     literal = answered(connections)[target.key].literal
@@ -110,12 +110,12 @@ def ping_collector(target: Target, config: Config, connections: Each[Connection]
     output = said.stdout + said.stderr
     identity = re.search(r"Remote Mapping:\s*(\S+)|\"DENIED\" from server for user (\S+)", output)
     if not identity and not was_refused(said):
-        raise Unavailable(f"condor_ping of {target.key} failed: {gist(said)}", *_NAMES)
+        raise Unavailable(f"condor_ping of {target.key} failed: {gist(said)}")
     authorised = bool(re.search(r"Authorized:\s*TRUE", output))
     return Admission(identity[1] or identity[2] if identity else "", authorised, gist(said))
 
 
-@probe(plan=_each_reached, deadline=4)
+@probe(plan=_each_reached, deadline=4, behind=_NAMES)
 def query_collector(
     target: Target, request: Request, config: Config, connections: Each[Connection]
 ) -> CollectorView:
@@ -128,7 +128,7 @@ def query_collector(
             hint = f"{NEEDS_ROOT}: " * (os.geteuid() != 0)
             raise NotApplicable(f"{hint}the collector does not let this account read its ads")
         if said.status != 0:
-            raise Unavailable(f"cannot query {target.key}: {gist(said)}", *_NAMES)
+            raise Unavailable(f"cannot query {target.key}: {gist(said)}")
         return parse_ads(said.stdout)
 
     # A collector refreshes the statistics in its own ad when asked for it.

@@ -1,0 +1,78 @@
+"""Asks the collector and the schedd. Call these only inside a probe: they can hang."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from nodecheck.condor.ads import Ad, parse_ads
+from nodecheck.condor.knobs import Config
+from nodecheck.engine.probe import Unavailable
+from nodecheck.probes.condor_tools import gist, run_tool
+from nodecheck.probes.programs import find_program
+
+_MAX_ANSWER_BYTES = 256 * 1024 * 1024
+
+
+class Site(NamedTuple):
+    """Whom to ask; empty for those of this host's configuration."""
+
+    collector: str = ""
+    schedd: str = ""
+
+
+def slot_ads(site: Site, constraint: str, attributes: Sequence[str], limit: int = 0) -> list[Ad]:
+    if not find_program("condor_status"):
+        return _from_bindings(site, "Startd", constraint, attributes)[: limit or None]
+    return _ask(
+        "condor_status", site, constraint, attributes, *["-limit", str(limit)] * bool(limit)
+    )
+
+
+def agent_ads(site: Site, constraint: str, attributes: Sequence[str]) -> list[Ad]:
+    constraint = f'MyType == "NodeCheck" && ({constraint})'
+    if not find_program("condor_status"):
+        return _from_bindings(site, "Generic", constraint, attributes)
+    return _ask("condor_status", site, constraint, attributes, "-generic")
+
+
+def job_ads(site: Site, constraint: str) -> list[Ad]:
+    if not find_program("condor_q"):
+        return _from_bindings(site, "Job", constraint, ())
+    named = ["-name", site.schedd] * bool(site.schedd)
+    return _ask("condor_q", site, constraint, (), "-allusers", "-limit", "1", *named)
+
+
+def literal(text: str) -> str:
+    """`text` as a string in a constraint."""
+    return '"' + text.replace("\\", "").replace('"', "") + '"'
+
+
+def _ask(
+    tool: str, site: Site, constraint: str, attributes: Sequence[str], *options: str
+) -> list[Ad]:
+    arguments = [*options, "-json", "-constraint", constraint]
+    arguments += ["-pool", site.collector] * bool(site.collector)
+    arguments += ["-attributes", ",".join(attributes)] * bool(attributes)
+    said = run_tool(Config({}), tool, *arguments, limit=_MAX_ANSWER_BYTES)
+    if said.status != 0 or said.cut:
+        raise Unavailable(f"{tool} failed: {'its answer is too long' if said.cut else gist(said)}")
+    return parse_ads(said.stdout)
+
+
+def _from_bindings(site: Site, kind: str, constraint: str, attributes: Sequence[str]) -> list[Ad]:
+    """The second choice, since a newer wheel cannot always authenticate to older daemons."""
+    import htcondor2
+
+    try:
+        collector = htcondor2.Collector(site.collector or None)
+        if kind == "Job":
+            place = (
+                collector.locate(htcondor2.DaemonType.Schedd, site.schedd) if site.schedd else None
+            )
+            ads = htcondor2.Schedd(place).query(constraint, limit=1)
+        else:
+            ads = collector.query(getattr(htcondor2.AdType, kind), constraint, list(attributes))
+    except Exception as error:
+        raise Unavailable(
+            f"HTCondor's programs are not installed, and its library says: {error}"
+        ) from None
+    return parse_ads(f"[{','.join(ad.printJson() for ad in ads)}]")

@@ -1,0 +1,77 @@
+"""Connects to each startd from here, as the schedd would."""
+
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from enum import Enum
+from typing import NamedTuple
+
+from nodecheck.condor.addresses import parse_address
+from nodecheck.condor.hosts import is_ip
+from nodecheck.condor.knobs import Config
+from nodecheck.engine.probe import NoFact
+from nodecheck.pool.nodes import Node
+from nodecheck.probes.condor_tools import run_tool, was_refused
+from nodecheck.probes.network.collectors import connect
+from nodecheck.probes.programs import find_program
+
+AT_ONCE, PATIENCE_SECONDS = 32, 5
+
+
+class Outcome(Enum):
+    REACHED = "reached"
+    UNREACHABLE = "unreachable"
+    SILENT = "silent"  # the port is open, and the startd does not answer
+    INCONCLUSIVE = "inconclusive"
+
+
+class Reach(NamedTuple):
+    outcome: Outcome
+    detail: str = ""  # an error's name, or why nothing can be said
+    host: str = ""
+    port: int = 0
+
+
+def reach_all(
+    nodes: Sequence[Node], timeout: float, progress: Callable[[int, int], None] = lambda *_: None
+) -> dict[str, Reach]:
+    """By node name. Those not tried within `timeout` seconds are inconclusive."""
+    end = time.monotonic() + timeout
+    patience = min(PATIENCE_SECONDS, timeout / 2.5)
+    threads = ThreadPoolExecutor(AT_ONCE)
+    try:
+        tasks = {
+            threads.submit(_reach, n.address, patience, end): n.name for n in nodes if n.listed
+        }
+        for done, _ in enumerate(as_completed(tasks), 1):
+            progress(done, len(tasks))
+        return {name: task.result() for task, name in tasks.items()}
+    finally:
+        threads.shutdown(wait=False, cancel_futures=True)
+
+
+def _reach(text: str, patience: float, end: float) -> Reach:
+    address = parse_address(text) if text.startswith("<") and text.isprintable() else None
+    if not address or not is_ip(address.endpoint.host):
+        return Reach(Outcome.INCONCLUSIVE, "its ad has no usable address")
+    if address.brokered:
+        return Reach(Outcome.INCONCLUSIVE, "it is behind CCB, and connects outward when asked")
+    if time.monotonic() + 2 * patience > end:
+        return Reach(Outcome.INCONCLUSIVE, "there was no time to try it; raise --timeout")
+    if error := connect(address.endpoint, patience):
+        return Reach(Outcome.UNREACHABLE, error, *address.endpoint)
+    if not find_program("condor_status"):
+        return Reach(
+            Outcome.INCONCLUSIVE, "its port is open; asking the startd needs condor_status"
+        )
+    # An open port shows only that the shared port daemon lives.
+    try:
+        said = run_tool(
+            Config({}), "condor_status", "-direct", text, "-af", "Name", patience=patience
+        )
+    except TimeoutError:
+        return Reach(Outcome.SILENT, "", *address.endpoint)
+    except (OSError, NoFact) as error:
+        return Reach(Outcome.INCONCLUSIVE, f"condor_status could not be run: {error}")
+    answered = said.status == 0 or was_refused(said)
+    return Reach(Outcome.REACHED if answered else Outcome.SILENT, "", *address.endpoint)

@@ -1,0 +1,146 @@
+"""The blahp, through which a host passes grid jobs to PBS or Slurm."""
+
+import os
+import pwd
+import re
+from typing import NamedTuple
+
+from nodecheck.condor.knobs import Config
+from nodecheck.engine.probe import Attempt, NoAnswer, NotApplicable, Target, probe
+from nodecheck.probes.accounts import JobAccounts
+from nodecheck.probes.files import read_text
+from nodecheck.probes.programs import SYSTEM_PATH, find_program, run
+from nodecheck.report import area_of
+from nodecheck.request import Request
+
+COMMANDS = {"pbs": ("qsub", "qstat", "qdel"), "slurm": ("sbatch", "squeue", "scancel")}
+_NO_SUCH_JOB = "20000101/99999999"
+
+
+class BatchSystem(NamedTuple):
+    name: str
+    binpath: str
+    missing: list[str] = []  # commands that are neither there nor on a daemon's PATH
+
+
+class Blahp(NamedTuple):
+    config_file: str
+    scripts: str  # the folder
+    systems: list[BatchSystem] = []  # those that this host shows signs of using
+    config_error: str = ""
+
+
+class StatusAnswer(NamedTuple):
+    account: str
+    command: list[str]
+    error: str = ""  # what the blahp would throw away
+
+
+def _as_the_user(request: Request, config: Config, jobs: Attempt[JobAccounts]) -> Target:
+    asked = any(area_of(selector) == "batch" for selector in request.only)
+    submits = "SCHEDD" in map(str.upper, config.words("DAEMON_LIST")) or not config.runs_startd
+    if not asked and (request.mode.periodic or not submits):
+        raise NotApplicable("this is no access point")
+    accounts = [] if isinstance(jobs, NoAnswer) else jobs.accounts
+    return Target(account=next((one for one in accounts if one.name == request.user), None))
+
+
+@probe(plan=_as_the_user, imports=("configparser", "glob"))
+def read_blahp(config: Config) -> Blahp:
+    """the blahp's configuration"""
+    blahp = find_blahp(config)
+    if not blahp.systems:
+        raise NotApplicable("this host passes no jobs to PBS or Slurm")
+    return blahp
+
+
+def find_blahp(config: Config) -> Blahp:
+    import glob
+
+    root = config.text("BLAHPD_LOCATION") or "/usr"
+    choices = (os.environ.get("BLAHPD_CONFIG_LOCATION", ""), f"{root}/etc/blah.config")
+    main = next(filter(os.path.isfile, choices), "/etc/blah.config")
+    own = os.path.join(pwd.getpwuid(os.geteuid()).pw_dir, ".blah/user.config")
+    texts = {path: read_text(path) for path in (main, *sorted(glob.glob(f"{main}.d/*")), own)}
+    settings = dict(
+        re.findall(r"^\s*(?:export +)?(\w+)=(.*)", "\n".join(texts.values()), re.MULTILINE)
+    )
+    systems = (_system(name, settings) for name in COMMANDS) if os.path.exists(main) else ()
+    errors = (_parse_error(path, text) for path, text in texts.items())
+    in_use = [system for system, used in systems if used]
+    return Blahp(main, f"{root}/libexec/blahp", in_use, next(filter(None, errors), ""))
+
+
+def _system(name: str, settings: dict[str, str]) -> tuple[BatchSystem, bool]:
+    binpath = settings.get(f"{name}_binpath", "").strip().strip("\"'")
+    folders = (
+        [binpath, *SYSTEM_PATH.split(":")] if binpath.startswith("/") else SYSTEM_PATH.split(":")
+    )
+    missing = [
+        command
+        for command in COMMANDS[name]
+        if not any(os.access(os.path.join(folder, command), os.X_OK) for folder in folders)
+    ]
+    # The packaged file lists every system, and some versions give each the path /usr/bin.
+    chosen = binpath.rstrip("/") not in ("", "/usr/bin")
+    present = len(missing) < len(COMMANDS[name]) or any(map(find_program, COMMANDS[name]))
+    supported = name in settings.get("supported_lrms", name)
+    return BatchSystem(name, binpath, missing), supported and (chosen or present)
+
+
+def _parse_error(path: str, text: str) -> str:
+    """A shell reads the file, and so does Python's INI parser: it must suit both."""
+    import configparser
+
+    try:
+        configparser.RawConfigParser(strict=False).read_string(f"[blahp]\n{text}")
+    except configparser.ParsingError as error:
+        number = error.errors[0][0] - 1
+        return f"{path}, line {number}: ParsingError: {text.splitlines()[number - 1].strip()}"
+    computed = re.search(
+        r"^(?:export +\w+_binpath=|\w+_binpath=.*(?:`|\$\()).*", text, re.MULTILINE
+    )
+    if computed:
+        number = text.count("\n", 0, computed.start()) + 1
+        return f"{path}, line {number}: only a shell understands {computed[0]}"
+    return ""
+
+
+def _each_system(
+    request: Request, config: Config, jobs: Attempt[JobAccounts], blahp: Blahp
+) -> list[Target]:
+    user = _as_the_user(request, config, jobs)
+    return [user._replace(key=system.name) for system in blahp.systems]
+
+
+@probe(plan=_each_system, deadline=15)
+def try_status_script(target: Target, blahp: Blahp) -> StatusAnswer:
+    """the blahp's status script for {}"""
+    answer = ask_status(blahp, f"{target.key}/{_NO_SUCH_JOB}")
+    # Getting as far as not finding the job shows that it works.
+    return (
+        answer._replace(error="")
+        if re.search("Unable to find job|KeyError", answer.error)
+        else answer
+    )
+
+
+def ask_status(blahp: Blahp, job: str) -> StatusAnswer:
+    """Run the script as the blahp does: with a daemon's PATH, not a login shell's."""
+    account = pwd.getpwuid(os.geteuid())
+    command = [f"{blahp.scripts}/{job.partition('/')[0]}_status.sh", job]
+    environment = {
+        "PATH": SYSTEM_PATH,
+        "HOME": account.pw_dir,
+        "BLAHPD_CONFIG_LOCATION": blahp.config_file,
+    }
+    try:
+        said = run(command, environment, limit=64 * 1024)
+    except OSError as error:
+        return StatusAnswer(account.pw_name, command, f"{command[0]}: {error.strerror}")
+    if said.status == 0 and said.stdout.startswith("0"):
+        return StatusAnswer(account.pw_name, command)
+    words = said.stdout.strip().removeprefix("1").removeprefix("ERROR: ")
+    return StatusAnswer(
+        account.pw_name, command, said._replace(stderr=words or said.stderr).complaint
+    )

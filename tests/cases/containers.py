@@ -1,0 +1,104 @@
+from cases.case import fault, look_alike, warning
+from testpool.host import wait_until
+
+NEWEST = ("25",)
+CONTAINER = ("container",)
+
+# Stand-ins that pass the startd's own tests, and take their faults from files.
+APPTAINER = """#!/bin/sh
+[ ! -e /run/broken ] || { echo 'FATAL: could not parse apptainer.conf' >&2; exit 255; }
+case "$*" in
+--version) echo 'apptainer version 1.4.5' ;;
+*exit_37*)
+    [ ! -e /run/no-start ] || { echo 'FATAL: container creation failed' >&2; exit 255; }
+    exit 37 ;;
+esac
+"""
+DOCKER = """#!/bin/sh
+[ ! -e /run/broken ] || { echo 'Cannot connect to the Docker daemon' >&2; exit 1; }
+case "$1" in
+-v) echo 'Docker version 28.2.2, build e6534b4' ;;
+info) echo 28.2.2 ;;
+run) exit 37 ;;
+esac
+"""
+BAD_JOBS = ("executable = /bin/false", "executable = /nowhere\ntransfer_executable = false") * 2
+# Limits on user namespaces belong to a user namespace, but a chroot forbids them for one process.
+JAIL = "mkdir /run/jail; mount --rbind / /run/jail"
+
+
+def installed(name, script):
+    return lambda pool: pool.ep.write(f"/usr/bin/{name}", script, mode="755")
+
+
+def broken(name, check, *says, file="broken", **details):
+    details = {"blocks": CONTAINER, "before": installed("singularity", APPTAINER), **details}
+    steps = {"after": f"touch /run/{file}", "by_hand": f"rm /run/{file}"}
+    return fault(name, check, *says, versions=NEWEST, **steps, **details)
+
+
+def lose_jobs_for_no_known_reason(pool):
+    pool.submit()
+    count = "grep -c 'STARTING UP' /var/log/condor/StarterLog.slot1_1"
+    wait_until(lambda: int(pool.ep.run(count).stdout or 0) > 2, "starters to fail")
+
+
+CASES = [
+    look_alike(
+        "Apptainer and Docker work",
+        *("containers.apptainer", "starts a container"),
+        before=lambda pool: (
+            installed("singularity", APPTAINER)(pool),
+            installed("docker", DOCKER)(pool),
+        ),
+        options="--deep",
+        job=None,
+    ),
+    broken("Apptainer breaks", "containers.apptainer", "apptainer.conf"),
+    broken(
+        "Apptainer breaks where every job needs it",
+        "containers.apptainer",
+        blocks=("all",),
+        config="SINGULARITY_JOB = true",
+    ),
+    broken(
+        "Apptainer answers, and starts nothing",
+        *("containers.apptainer", "creation failed"),
+        file="no-start",
+        options="--deep",
+    ),
+    broken(
+        "the Docker daemon dies",
+        "containers.docker",
+        "Cannot connect",
+        before=installed("docker", DOCKER),
+    ),
+    fault(
+        "user namespaces are refused",
+        *("containers.userns", "refused"),
+        blocks=CONTAINER,
+        after=JAIL,
+        environment="chroot /run/jail",
+        as_condor=False,
+        by_hand=lambda pool: pool.ep.write(
+            "/usr/local/sbin/chroot", '#!/bin/sh\nshift; exec "$@"', "755"
+        ),
+        versions=NEWEST,
+    ),
+    warning(
+        "starters fail for a reason that no check knows",
+        *("jobs.starters", "SOFT_UID_DOMAIN"),
+        settings='[checks."jobs.starters"]\nfailures = 2',
+        before="userdel alice",
+        after=lose_jobs_for_no_known_reason,
+        job=None,
+        by_hand=lambda pool: pool.ep.sh("useradd alice"),
+    ),
+    look_alike(
+        "many short and failing jobs",
+        "jobs.starters",
+        settings='[checks."jobs.starters"]\nfailures = 2',
+        after=lambda pool: [pool.submit(job) for job in BAD_JOBS],
+        versions=NEWEST,
+    ),
+]

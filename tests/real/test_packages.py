@@ -1,0 +1,160 @@
+"""The packages, the units and the Ansible role, on a node that has no other copy of nodecheck."""
+
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from cases.resources import small
+from testpool.host import wait_until
+from testpool.pool import EXECUTE
+from testpool.roots import CHECKOUT
+from testpool.systemd import boot_systemd
+
+DROPIN = "/etc/condor/config.d/90-nodecheck.conf"
+SETTINGS = "/etc/nodecheck/nodecheck.toml"
+UNINSTALL = "rm -r /usr/local/bin/nodecheck /opt/nodecheck/lib/*/site-packages/nodecheck"
+COMMANDS = {
+    "deb": ("dpkg --install", "dpkg --remove nodecheck"),
+    "rpm": ("rpm --upgrade --nodeps", "rpm --erase nodecheck"),
+}
+
+
+def build(kind, folder, version="1.0"):
+    environment = {**os.environ, "PYTHON": sys.executable, "VERSION": version}
+    subprocess.run([CHECKOUT / "packaging/build", kind, folder], env=environment, check=True)
+    return next(Path(folder).glob(f"*{version}*.{kind}"))
+
+
+def install(host, package):
+    host.copy(package, f"/root/{package.name}")
+    host.sh(f"{COMMANDS[package.suffix[1:]][0]} /root/{package.name}")
+
+
+@pytest.mark.parametrize(("kind", "version"), [("deb", "25"), ("rpm", "23.9")])
+def test_install_enforce_upgrade_and_remove(boot, tmp_path, kind, version):
+    pool = boot(version)
+    ep = pool.ep
+    ep.sh(f"{UNINSTALL}; rm -r /opt/nodecheck /usr/local/bin/systemctl")
+    pool.configure("STARTD_CRON_NODECHECK_PERIOD = 5", name="91-period.conf")
+    pool.start()
+    install(ep, build(kind, tmp_path))
+    ep.sh("condor_reconfig")
+    pool.wait_for_ad('NodeCheckStatus == "ok" && NodeCheckGate =?= undefined')
+    assert ep.sh("nodecheck condor-config") == ep.sh(f"cat {DROPIN}")
+    assert ep.sh("systemctl is-enabled nodecheck-agent.timer") == "enabled"
+    assert "preflight" in ep.sh("zcat /usr/share/man/man1/nodecheck.1.gz")
+    completing = "COMP_WORDS='nodecheck pre' COMP_CWORD=1 _NODECHECK_COMPLETE=bash_complete"
+    assert ep.sh(f"{completing} nodecheck") == "plain,preflight"
+
+    ep.sh(f"sed -i 's|^#required.*|required = [\"/nowhere\"]|' {SETTINGS}")
+    ep.sh("nodecheck condor-config --enforce > /etc/condor/config.d/90-site-gate.conf")
+    install(ep, build(kind, tmp_path, "2.0"))
+    ep.sh("condor_reconfig")
+    pool.wait_for_ad("NodeCheckGate =?= false")
+    job = pool.submit()
+    pool.wait_until_rejected(job)
+
+    ep.sh(COMMANDS[kind][1])
+    wait_until(lambda: pool.finished(job), "the job to run")
+    assert ep.sh("find /usr/lib /etc/systemd -name 'nodecheck*'") == ""
+
+
+def test_the_units_under_real_systemd(one_pool, tmp_path):
+    pool, ep = one_pool, one_pool.ep
+    pool.start_central_manager()
+    ep.sh(f"{UNINSTALL}; {small(EXECUTE, 'size=64m,noexec')}")
+    boot_systemd(pool)
+    install(ep, build("deb", tmp_path))
+    assert ep.sh("systemd-analyze verify --man=no /usr/lib/systemd/system/nodecheck-* 2>&1") == ""
+    assert ep.sh("systemctl is-active nodecheck-agent.timer") == "active"
+
+    ep.sh("sed -i 's/--wait 120//' /usr/lib/systemd/system/nodecheck-preflight.service")
+    ep.sh("systemctl enable nodecheck-preflight")
+    assert ep.run("systemctl start condor").returncode != 0
+    ep.sh(f"mount -o remount,exec {EXECUTE}; systemctl start condor")
+    pool.wait_for_ad("NodeCheckHealthy")
+
+    def verdicts():
+        ep.sh("systemctl start nodecheck-agent; journalctl --sync")
+        lines = ep.sh("journalctl --identifier nodecheck --output cat").splitlines()
+        return [line for line in lines if line.startswith(("ok:", "warn:", "unknown:", "fail:"))]
+
+    healthy = verdicts()
+    assert healthy[-1].startswith("ok:")
+    assert verdicts() == healthy
+    ep.sh(f"mount -o remount,ro {EXECUTE}")
+    assert "is read-only" in verdicts()[-1]
+    assert ep.run("systemctl is-failed nodecheck-agent").stdout.strip() == "inactive"
+
+    ep.sh("dpkg --remove nodecheck; systemctl restart condor")
+
+
+def test_the_ansible_role_starts_htcondor_only_after_preflight(one_pool, tmp_path):
+    playbook = Path(sys.executable).with_name("ansible-playbook")
+    if not playbook.exists():
+        pytest.skip("Ansible needs Python 3.11")
+    pool, ep = one_pool, one_pool.ep
+    pool.start_central_manager()
+    ep.sh(f"{UNINSTALL}; {small(EXECUTE, 'size=64m,noexec')}")
+    boot_systemd(pool)
+    # In place of ssh, which is given the command last.
+    enter = tmp_path / "enter"
+    enter.write_text(f'#!/bin/bash\nexec {shlex.join(ep.command("")[:-1])} "${{@: -1}}"\n')
+    enter.chmod(0o755)
+    variables = {
+        "ansible_ssh_executable": enter,
+        "ansible_ssh_transfer_method": "piped",
+        "ansible_pipelining": "true",
+        "ansible_python_interpreter": "/usr/bin/python3",
+        "nodecheck_package": build("deb", tmp_path),
+        "nodecheck_enforce": "true",
+        "nodecheck_preflight_options": "--no-deep",
+    }
+
+    def play():
+        options = [f"--extra-vars={name}={value}" for name, value in variables.items()]
+        command = [playbook, "-i", "ep,", CHECKOUT / "packaging/ansible/site.yml", *options]
+        own = {"PATH": "/usr/sbin:/usr/bin", "HOME": str(tmp_path), "LC_ALL": "C.UTF-8"}
+        return subprocess.run(command, input="", capture_output=True, text=True, env=own).stdout
+
+    assert "mounted noexec" in play()
+    assert ep.run("systemctl is-active condor").returncode != 0
+    ep.sh(f"mount -o remount,exec {EXECUTE}")
+    assert "failed=0" in play()
+    pool.wait_for_ad("NodeCheckGate")
+
+
+@pytest.mark.parametrize("source", ["folder", "git"])
+def test_a_pip_install_gives_a_working_hook(one_pool, tmp_path, source):
+    copy = tmp_path / "source"
+    shutil.copytree(CHECKOUT / "nodecheck", copy / "nodecheck")
+    for name in ("pyproject.toml", "README.md", ".gitignore"):
+        shutil.copy(CHECKOUT / name, copy)
+    commit = "git init -q . && git add . && git -c user.name=t -c user.email=t@test commit -qm t"
+    subprocess.run(commit, shell=True, cwd=copy, check=True)
+    wheel = [sys.executable, "-m", "pip", "wheel", "-q", "--no-deps", "--no-build-isolation"]
+    origin = f"git+file://{copy}" if source == "git" else copy
+    subprocess.run([*wheel, "-w", tmp_path, origin], check=True)
+    built = next(tmp_path.glob("*.whl"))
+
+    ep = one_pool.ep
+    ep.copy(built, f"/root/{built.name}")
+    ep.sh(f"""
+        {UNINSTALL}
+        pip=$(echo /usr/share/python-wheels/pip-*.whl)/pip
+        /opt/nodecheck/bin/python "$pip" install --quiet --no-index --no-deps /root/*.whl
+        /opt/nodecheck/bin/nodecheck condor-config > {DROPIN} 2> /root/warning
+    """)
+    assert "EXECUTABLE = /opt/nodecheck/bin/nodecheck\n" in ep.sh(f"cat {DROPIN}")
+    assert ep.sh("cat /root/warning") == ""
+    one_pool.start()
+    one_pool.wait_for_ad('NodeCheckStatus == "ok"')
+
+    ep.sh("chmod 700 /opt/nodecheck")
+    warning = ep.run("/opt/nodecheck/bin/nodecheck condor-config").stderr
+    assert "condor cannot execute /opt/nodecheck/bin/nodecheck" in warning

@@ -1,0 +1,182 @@
+"""The real command, with site checks as the faults."""
+
+import json
+import os
+import pty
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from nodecheck.condor.dropin import dropin
+from testpool.host import wait_until
+
+
+class Node:
+    def __init__(self, folder):
+        self.folder = folder
+        (folder / "checks.d").mkdir()
+        self.settings("")
+        self.environment = {"PATH": "/usr/bin:/bin", "NODECHECK_STATE_DIR": str(folder / "state")}
+
+    def settings(self, text):
+        (self.folder / "nodecheck.toml").write_text(text)
+
+    def script(self, name, body):
+        (path := self.folder / "checks.d" / name).write_text(f"#!/bin/sh\n{body}\n")
+        path.chmod(0o755)
+        return path
+
+    def command(self, arguments):
+        config = ["--config", str(self.folder / "nodecheck.toml")]
+        return [sys.executable, "-m", "nodecheck", *config, *arguments.split()]
+
+    def run(self, arguments, **environment):
+        env = {**self.environment, **environment}
+        return subprocess.run(self.command(arguments), capture_output=True, text=True, env=env)
+
+    def checks(self, arguments=""):
+        report = json.loads(self.run(f"--only site --format json {arguments}").stdout)
+        return {check["id"]: check for check in report["checks"]}
+
+    def ad(self, arguments="--only site,config.settings", **environment):
+        done = self.run(f"cron {arguments}", **environment)
+        assert done.returncode == 0
+        assert done.stdout.endswith(("\n-\n", "\n- update:true\n"))
+        return dict(line.split(" = ", 1) for line in done.stdout.splitlines()[:-1])
+
+
+@pytest.fixture
+def node(tmp_path):
+    return Node(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("status", "plain", "strict", "nagios"),
+    [(0, 0, 0, 0), (1, 0, 1, 1), (2, 1, 1, 2), (9, 3, 3, 3)],
+)
+def test_exit_status(node, status, plain, strict, nagios):
+    node.script("only", f"exit {status}")
+    runs = (node.run(f"--only site {option}") for option in ("", "--strict", "--format nagios"))
+    assert [done.returncode for done in runs] == [plain, strict, nagios]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "says"),
+    [
+        ("--only disk.exeute", "did you mean disk.execute?"),
+        ("--timeout nan", "seconds"),
+        ("--user no-such-account", "no account named"),
+        ("explain gpus", "did you mean gpu?"),
+    ],
+)
+def test_wrong_usage_exits_2(node, arguments, says):
+    done = node.run(arguments)
+    assert (done.returncode, says in done.stderr) == (2, True)
+
+
+def test_bad_settings_stop_a_person_and_not_the_hook(node):
+    node.settings("[publish]\nnode_is_healthy = true")
+    healthy = node.ad()
+    node.settings("oops = 1")
+    assert node.run("").returncode == 2
+    assert node.run("--format nagios").returncode == 3
+    ad = node.ad()
+    assert ad["NodeCheckUnknown"] == '"config.settings"'
+    assert "line 1" in ad["NodeCheckReason"]
+    assert ad.keys() == healthy.keys() >= {"NODE_IS_HEALTHY"}
+
+
+@pytest.mark.skipif(os.path.exists("/usr/bin/condor_config_val"), reason="HTCondor is installed")
+def test_without_htcondor(node):
+    manual = node.run("--skip gpu,disk.tmp")
+    assert (manual.returncode, "HTCondor is not installed" in manual.stdout) == (0, True)
+    assert node.ad("")["NodeCheckStatus"] == '"unknown"'
+    assert node.run("preflight").returncode == 1
+
+
+def test_wrong_usage_of_the_hook_is_an_ad_that_keeps_the_last_block(node):
+    node.settings('[checks."site.disk"]\nblocks = "all"')
+    node.script("disk", "exit 2")
+    assert node.ad()["NodeCheckAcceptsJobs"] == "false"
+    ad = node.ad("--no-such-option")
+    assert (ad["NodeCheckStatus"], ad["NodeCheckAcceptsJobs"]) == ('"unknown"', "false")
+
+
+def test_the_hook_ends_within_its_period_and_is_valid_for_three(node):
+    node.script("slow", "sleep 6")
+    assert "no answer" in node.ad(NODECHECK_PERIOD="4")["NodeCheckReason"]
+    node.script("slow", ":")
+    ad = node.ad(NODECHECK_PERIOD="1h")
+    assert int(ad["NodeCheckValidUntil"]) - int(ad["NodeCheckTime"]) == 3 * 3600
+
+
+def test_site_checks(node):
+    node.settings('skip = "site.off"\n[checks."site.slow"]\ntimeout = 1')
+    node.script("good.sh", "echo 'all fine | used=3'; echo more")
+    node.script("flood", "yes | head -c 9000000; exit 1")
+    node.script("slow", "sleep 99")
+    node.script("off", f"touch {node.folder}/ran")
+    node.script("good.sh.rpmnew", "exit 2")
+    node.script("README", "exit 2").chmod(0o644)
+    checks = node.checks()
+    statuses = {id_: check["status"] for id_, check in checks.items()}
+    assert statuses == {"site.flood": "warn", "site.good": "ok", "site.slow": "unknown"}
+    assert checks["site.good"]["summary"] == "all fine"
+    assert checks["site.flood"]["evidence"]["output"][-1] == "[cut]"
+    assert not (node.folder / "ran").exists()
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
+def test_root_runs_nothing_that_another_account_can_write(node):
+    os.chown(node.script("theirs", f"touch {node.folder}/ran"), 4001, 0)
+    assert node.checks()["site.theirs"]["status"] == "unknown"
+    assert not (node.folder / "ran").exists()
+
+
+@pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGINT])
+@pytest.mark.parametrize("command", ["", "cron"])
+def test_a_stop_signal_leaves_no_child(node, stop, command):
+    pid_file = node.folder / "pid"
+    node.script("slow", f"trap '' TERM INT; echo $$ > {pid_file}; exec sleep 99")
+    arguments = node.command(f"{command} --only site")
+    with subprocess.Popen(arguments, stdout=subprocess.PIPE, env=node.environment) as process:
+        pid = wait_until(lambda: pid_file.exists() and pid_file.read_text().strip(), "the script")
+        process.send_signal(stop)
+        assert (b"NodeCheckVersion" in process.stdout.read()) == bool(command)
+    assert process.returncode == (0 if command else 128 + stop)
+    left = Path(f"/proc/{pid}/cmdline")
+    assert not left.exists() or not left.read_text()
+
+
+@pytest.mark.parametrize(("environment", "coloured"), [({}, True), ({"NO_COLOR": "1"}, False)])
+def test_a_terminal_gets_progress_and_colour(node, environment, coloured):
+    node.script("slow", "sleep 1.5; exit 2")
+    ours, theirs = pty.openpty()
+    env = {**node.environment, **environment, "TERM": "xterm"}
+    subprocess.run(node.command("--only site"), stdout=theirs, stderr=theirs, env=env)
+    shown = os.read(ours, 65536)
+    assert b"waiting for the site check slow" in shown
+    assert (b"\x1b" in shown) == coloured
+
+
+def test_a_pipe_gets_plain_text(node):
+    node.script("bad", r"printf 'red \033[31malert'; exit 2")
+    done = node.run("--only site")
+    assert "red ?[31malert" in done.stdout
+    assert "\x1b" not in done.stdout + done.stderr
+
+
+def test_list_and_explain_show_the_settings(node):
+    node.settings('[checks."disk.log"]\nblocks = "gpu"\nwarn_free_mib = 7')
+    assert "disk.log gpu LOG has room." in " ".join(node.run("list").stdout.split())
+    assert "warn_free_mib = 7" in node.run("explain disk.log").stdout
+
+
+def test_the_dropin_holds_any_plain_path_and_refuses_a_macro():
+    assert 'ARGS = "-m nodecheck cron"' in dropin(["/my python", "-m", "nodecheck"], False)
+    assert "START" not in dropin(["/bin/nodecheck"], False).replace("STARTD", "")
+    with pytest.raises(ValueError, match="cannot hold"):
+        dropin(["/opt/$(X)/nodecheck"], True)

@@ -1,0 +1,325 @@
+"""Rules on facts: each row changes a healthy node, and lists every problem that follows."""
+
+import pytest
+
+from nodecheck.condor.knobs import Config
+from nodecheck.condor.logs import Exit, StarterRun
+from nodecheck.engine.catalogue import catalogue
+from nodecheck.engine.probe import NoAnswer, Why
+from nodecheck.probes.accounts import Identities, JobAccounts
+from nodecheck.probes.containers import Apptainer, Runtime, UserNamespaces
+from nodecheck.probes.files import Mount
+from nodecheck.probes.folders import Refusal, Scratch
+from nodecheck.probes.gpu.cuda import CudaView
+from nodecheck.probes.gpu.discovery import Discovery
+from nodecheck.probes.gpu.nvml import Nvml
+from nodecheck.probes.gpu.opencl import OpenclView, Vendor
+from nodecheck.probes.gpu.survey import NVIDIA, Offer, PciCard
+from nodecheck.probes.gpu.xids import Xid, Xids
+from nodecheck.probes.logs import DaemonLogs
+from nodecheck.probes.machine import Interface, Machine, MemoryLimit
+from nodecheck.probes.mounts import RequiredPath
+from nodecheck.probes.network.collectors import CollectorView, Connection
+from nodecheck.probes.network.names import COLLECTOR, Lookup
+from nodecheck.probes.startd import Slots
+from nodecheck.probes.starters import Starters
+from nodecheck.probes.vm import Libvirt, VmSetup
+from nodecheck.report import Status
+from nodecheck.request import Mode, Request
+from nodecheck.settings.model import Override, Settings
+from samples import (
+    ABSENT,
+    CONDOR,
+    EP,
+    GIB,
+    IDS,
+    NOBODY,
+    NOW,
+    TIMEOUT,
+    UUIDS,
+    cards,
+    config,
+    connection,
+    daemons,
+    folder,
+    healthy,
+    problems,
+    report,
+    slots,
+    survey,
+)
+
+
+def machine(cpus=8, memory=16000, *more):
+    return Machine(cpus, memory, [Interface("eth0", EP, 24), *more], ["eth0"])
+
+
+def execute(**changes):
+    return {"/execute": Scratch(folder(**changes))}
+
+
+def crashes(*seconds_ago):
+    return DaemonLogs([Exit(NOW - ago, "startd", "died due to signal 11") for ago in seconds_ago])
+
+
+def starters(*failures):
+    return Starters([StarterRun(NOW - 9, "/log/StarterLog", failure=one) for one in failures], NOW)
+
+
+def overriding(check_id, **fields):
+    return Request(settings=Settings(checks={check_id: Override(**fields)}))
+
+
+def advertising(address):
+    return daemons(startd_address=f"<{address}:9618>")
+
+
+def required(point, kind, **fields):
+    return {"/data": RequiredPath(Mount(point, kind, ""), **fields)}
+
+
+PREFLIGHT = Request(Mode.PREFLIGHT)
+TOO_MANY_SLOTS = config(SLOT_TYPE_1="cpus=2", NUM_SLOTS_TYPE_1=5)
+CHILD = {"SlotType": "Dynamic", "State": "Claimed"}
+ROWS = {
+    "healthy": ([], {}),
+    "memory lost": ([machine(memory=12000)], {"memory.installed": "fail all"}),
+    "memory lost that no slot hands out": (
+        [machine(memory=12000), slots({"TotalSlotMemory": 8000, "TotalMemory": 8000})],
+        {"memory.installed": "fail"},
+    ),
+    "a child slot is not counted twice": (
+        [machine(memory=12000), slots({"TotalSlotMemory": 8000, "TotalMemory": 8000}, CHILD)],
+        {"memory.installed": "fail"},
+    ),
+    "memory shifts a little": ([machine(memory=15990)], {}),
+    "a new cgroup limit": ([MemoryLimit(8000, "/memory.max")], {"memory.installed": "fail"}),
+    "a cgroup limit that the startd saw": (
+        [MemoryLimit(8000), slots({"DetectedMemory": 8000, "TotalMemory": 8000})],
+        {},
+    ),
+    "memory overcommitted twice": ([slots({"TotalMemory": 32000})], {"memory.overcommit": "warn"}),
+    "and beyond that": ([slots({"TotalMemory": 32001})], {"memory.overcommit": "fail"}),
+    "CPUs lost": ([machine(cpus=4)], {"cpu.count": "fail all"}),
+    "CPUs overcommitted twice": ([slots({"TotalCpus": 16})], {"cpu.overcommit": "warn"}),
+    "CPUs beyond that": ([slots({"TotalCpus": 17})], {"cpu.overcommit": "fail"}),
+    "over quota": ([execute(refusal=Refusal("write", "EDQUOT", ""))], {"disk.execute": "fail all"}),
+    "I/O errors": ([execute(refusal=Refusal("write", "EIO", ""))], {"disk.execute": "fail all"}),
+    "we cannot fork": (
+        [execute(refusal=Refusal("execute", "EAGAIN", ""))],
+        {"disk.execute": "unknown"},
+    ),
+    "a file system with no figures": ([execute(size_kib=0, free_kib=0)], {}),
+    "an ordinary user cannot write in EXECUTE": (
+        [Identities(NOBODY, CONDOR), {"/execute": Scratch(folder(writable=False), tried=False)}],
+        {},
+    ),
+    "EXECUTE renamed in the files only": (
+        [execute(nearest="/"), config()._replace(changed={"/etc/condor/site.conf": NOW})],
+        {"disk.execute": "fail"},
+    ),
+    "disk shrinks within the slack": ([execute(free_kib=46 * GIB)], {}),
+    "disk shrinks": ([execute(free_kib=40 * GIB)], {"disk.advertised": "warn"}),
+    "jobs use most of the disk": (
+        [execute(free_kib=GIB), slots({}, CHILD)],
+        {"disk.advertised": "warn"},
+    ),
+    "disk comes from LVM": ([execute(free_kib=GIB), config(STARTD_ENFORCE_DISK_LIMITS="true")], {}),
+    "RESERVED_DISK in KiB": ([config(RESERVED_DISK=10 * GIB)], {"disk.overcommit": "fail"}),
+    "LOG nearly full": ([{"/log": folder("/log", free_kib=9000)}], {"disk.log": "warn"}),
+    "SPOOL full": ([{"/spool": folder("/spool", free_kib=0)}], {"disk.spool": "warn"}),
+    "/tmp closed": ([{"/tmp": folder("/tmp", mode=0o755)}], {"disk.tmp": "fail"}),
+    "two crashes": ([crashes(40, 20)], {}),
+    "three crashes": ([crashes(60, 40, 20)], {"daemons.restarts": "fail"}),
+    "three crashes, outlived": ([crashes(600, 580, 560)], {"daemons.restarts": "warn"}),
+    "three crashes long ago": ([crashes(9000, 8000, 7000)], {}),
+    "the procd stays away": ([daemons(procd=None)], {"daemons.procd": "fail all"}),
+    "hidepid": ([daemons(master=None, startd=None, procd=None, hidden=True)], {}),
+    "a silent startd": ([(Slots, TIMEOUT._replace(behind=("daemons.startd",)))], {"daemons.startd": "fail"}),
+    "slots that will not fit": ([TOO_MANY_SLOTS], {"config.slots": "fail"}),
+    "and in preflight": ([TOO_MANY_SLOTS, PREFLIGHT], {"config.slots": "fail all"}),
+    "backfill slots overlap": (
+        [
+            config(
+                SLOT_TYPE_1="100%",
+                NUM_SLOTS_TYPE_1=1,
+                SLOT_TYPE_2="100%",
+                NUM_SLOTS_TYPE_2=1,
+                SLOT_TYPE_2_BACKFILL="true",
+            )
+        ],
+        {},
+    ),
+    "START is false": ([config(START="(KeyboardIdle > 9) && False")], {"config.start": "fail"}),
+    "START has a false branch": ([config(START="false || KeyboardIdle > 9")], {}),
+    "a boolean is yes": ([config(SOFT_UID_DOMAIN="yes")], {"config.booleans": "fail"}),
+    "a domain that starts with f": (
+        [config(TRUST_UID_DOMAIN="fnal.gov")],
+        {"config.booleans": "warn"},
+    ),
+    "the gate can be overruled": (
+        [
+            config(
+                STARTD_CRON_JOBLIST="", NodeCheckGate="x", START='MY.NodeCheckGate || Owner == "a"'
+            )
+        ],
+        {"config.gate": "fail"},
+    ),
+    "a slot user beyond the CPUs": (
+        [config(SLOT1_9_USER="ghost"), JobAccounts([NOBODY], ["ghost"])],
+        {"config.slot_users": "warn"},
+    ),
+    "a card is gone": (
+        [Nvml(cards().cards[:1]), {"condor": CudaView(UUIDS[:1])}, Discovery(IDS[:1])],
+        {"gpu.cards": "fail gpu"},
+    ),
+    "an offline card is gone": (
+        [
+            Nvml(cards().cards[:1]),
+            {"condor": CudaView(UUIDS[:1])},
+            survey(offer=Offer(IDS, IDS[1:])),
+        ],
+        {"gpu.cards": "warn"},
+    ),
+    "a bad card that is not offered": (
+        [cards(uncorrected_errors=1), survey(offer=Offer(IDS[:1])), Discovery(IDS[:1])],
+        {"gpu.ecc": "warn"},
+    ),
+    "a bad card named by index": (
+        [
+            cards(remap_failed=True),
+            survey(offer=Offer(["CUDA0", "CUDA1"])),
+            Discovery(["CUDA0", "CUDA1"]),
+        ],
+        {"gpu.remap": "fail gpu"},
+    ),
+    "the driver asks for a reset": ([cards(recovery_action=1)], {"gpu.remap": "fail gpu"}),
+    "many remaps over a lifetime": ([cards(remapped_rows=600)], {"gpu.remap": "warn"}),
+    "a fabric that is not ready": ([cards(fabric_ready=False)], {"gpu.fabric": "fail gpu"}),
+    "ECC cannot be read": ([cards(uncorrected_errors=None, error=999)], {"gpu.ecc": "unknown"}),
+    "an old hardware Xid": ([Xids([Xid("0000:01:00", 48, 4 * 86400)])], {}),
+    "an Xid that nobody lists": ([Xids([Xid("0000:01:00", 999, 1)])], {}),
+    "a container sees part of the bus": (
+        [survey(pci=[PciCard("0000:07:00.0", NVIDIA, "0302", "nvidia")])],
+        {"gpu.cards": "warn"},
+    ),
+    "a card set aside for VMs": (
+        [survey(pci=[PciCard("0000:07:00.0", NVIDIA, "0302", "vfio-pci")])],
+        {},
+    ),
+    "OpenCL is broken where CUDA works": (
+        [{"condor": OpenclView(vendors=[Vendor("x.icd", load_error="gone")], error=-1001)}],
+        {"gpu.opencl": "fail"},
+    ),
+    "condor may not open /dev/kvm": ([VmSetup("kvm", True, kvm_needs_root=True)], {}),
+    "libvirt has no KVM": ([Libvirt()], {"vm.libvirt": "fail vm"}),
+    "a guest failed": (
+        [VmSetup("kvm", False), slots({"HasVM": False, "VMOfflineReason": "no network"})],
+        {"vm.advertised": "fail vm"},
+    ),
+    "every VM is in use": ([slots({"VM_AvailNum": 0}, CHILD)], {}),
+    "no VM is, yet none is free": ([slots({"VM_AvailNum": 0})], {"vm.attributes": "fail vm"}),
+    "a bridge that does not exist": (
+        [slots({"VM_Networking": True, "VM_Networking_Types": "bridge"})],
+        {"vm.network": "fail vm"},
+    ),
+    "a second address on the routed interface": (
+        [machine(8, 16000, Interface("eth0", "198.51.100.11", 24)), advertising("198.51.100.11")],
+        {},
+    ),
+    "another interface's address": (
+        [machine(8, 16000, Interface("ib0", "10.0.0.1", 24)), advertising("10.0.0.1")],
+        {"network.address": "fail"},
+    ),
+    "a bridge, while no route to the pool is known": (
+        [
+            machine(8, 16000, Interface("docker0", "10.0.0.1", 24)),
+            advertising("10.0.0.1"),
+            (Connection, {}),
+            (Lookup, ABSENT),
+        ],
+        {"network.address": "unknown"},
+    ),
+    "one of two collectors is away": (
+        [{"cm2.test": connection("ETIMEDOUT")}],
+        {"network.collector": "warn"},
+    ),
+    "the ad is stale": ([{"cm.test": CollectorView(0, 700, True)}], {"network.ad": "fail"}),
+    "the ad is absent": ([{"cm.test": CollectorView(0, None, True)}], {"network.ad": "fail"}),
+    "a name that HTCondor rejects": ([{"c_m.test": Lookup(COLLECTOR)}], {"dns.peers": "fail"}),
+    "fstab has an unmounted path": (
+        [required("/", "xfs", awaited="/data")],
+        {"mounts.required": "fail all"},
+    ),
+    "a stale NFS handle": (
+        [required("/data", "nfs4", error="ESTALE")],
+        {"mounts.required": "fail all"},
+    ),
+    "a mount refuses condor": ([required("/data", "nfs4", error="EACCES")], {}),
+    "an empty mount": ([required("/data", "nfs4", empty=True)], {}),
+    "autofs cannot mount": (
+        [required("/", "autofs", error="ENOENT")],
+        {"mounts.required": "fail all"},
+    ),
+    "a runtime that would not be offered": (
+        [Apptainer(Runtime(False, error="broken"))],
+        {"containers.apptainer": "warn"},
+    ),
+    "setuid Apptainer needs no user namespace": (
+        [UserNamespaces("no"), slots({"HasSingularity": True, "SingularityUserNamespaces": False})],
+        {"containers.userns": "fail"},
+    ),
+    "five starters fail": ([starters(*["no"] * 5)], {"jobs.starters": "warn"}),
+    "then one works": ([starters(*["no"] * 5, "")], {}),
+    "a threshold is changed": (
+        [overriding("disk.log", thresholds={"fail_free_mib": 99999})],
+        {"disk.log": "fail all"},
+    ),
+    "a failure is made a warning": (
+        [execute(writable=False), overriding("disk.execute", severity="warn")],
+        {"disk.execute": "warn"},
+    ),
+    "a warning is made to block": (
+        [cards(slowdown=8), overriding("gpu.slowdown", severity="fail", blocks=("gpu",))],
+        {"gpu.slowdown": "fail gpu"},
+    ),
+}
+
+
+@pytest.mark.parametrize("name", ROWS)
+def test_rule(name):
+    changes, expected = ROWS[name]
+    assert problems(*changes) == expected
+
+
+@pytest.mark.parametrize("why", [Why.TIMEOUT, Why.CRASH, Why.UNAVAILABLE])
+@pytest.mark.parametrize(
+    "kind", sorted({k for c in catalogue().values() for k in c.needs} - {Request}, key=str)
+)
+def test_a_missing_fact_is_no_bug_and_closes_the_node_only_where_silence_is_the_fault(kind, why):
+    gap = NoAnswer(why, "no answer")
+    known = healthy()[kind]
+    findings = report(
+        (kind, dict.fromkeys(known, gap) if isinstance(known, dict) else gap)
+    ).findings
+    assert not [one.summary for one in findings.values() if "a bug" in one.summary]
+    closing = {id_ for id_, one in findings.items() if one.blocks}
+    assert all(id_.startswith(("gpu.", "containers.", "disk.execute")) for id_ in closing)
+    assert not closing or why is not Why.UNAVAILABLE
+
+
+def test_nothing_of_htcondor_is_ok_without_its_configuration():
+    findings = report((Config, TIMEOUT)).findings
+    assert {findings[id_].status for id_ in ("disk.execute", "daemons.startd")} == {Status.UNKNOWN}
+
+
+def test_only_cards_that_work_for_every_account_are_usable():
+    assert report().measured("gpus_usable") == 2
+    assert report(cards(uncorrected_errors=1)).measured("gpus_usable") == 1
+    assert report({"nobody": CudaView(UUIDS[:1])}).measured("gpus_usable") == 1
+    assert report({"nobody": CudaView(error=999)}).measured("gpus_usable") == 0
+
+
+def test_taking_a_card_offline_keeps_those_that_are_offline_already():
+    changes = cards(remap_failed=True), config(OFFLINE_MACHINE_RESOURCE_GPUs="GPU-33333333")
+    assert "GPUs = GPU-33333333, GPU-22222222" in report(*changes).findings["gpu.remap"].remedy
