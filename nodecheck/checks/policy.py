@@ -147,11 +147,7 @@ def dedicated_scheduler_exists(
         return ok(f"parallel jobs come from the schedd {schedd}")
     if not names:
         gap = next((view for view in answers if isinstance(view, NoAnswer)), None)
-        return (
-            unanswered(gap)
-            if gap
-            else skip("it is well formed; no collector lists any schedd")
-        )
+        return unanswered(gap) if gap else skip("it is well formed; no collector lists any schedd")
     summary = f"{config.cite(knob)} names no schedd of this pool, which has {listing(names)}"
     if len(names) > 1:
         return fail(summary, config.advise_edit(knob, "Name the one that runs parallel jobs"))

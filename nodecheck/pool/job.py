@@ -13,7 +13,7 @@ from nodecheck.pool.queries import Site, agent_ads, job_ads, slot_ads
 from nodecheck.probes.accounts import account_named
 from nodecheck.probes.blahp import COMMANDS, Blahp, StatusAnswer, ask_status, find_blahp
 
-IDLE, HELD = 1, 5
+IDLE, RUNNING, HELD = 1, 2, 5
 GRID, PARALLEL, VM = 9, 11, 13
 BLAHP_HOLD = "Error parsing classad or job not found"
 MAX_SLOTS = 5000
@@ -47,6 +47,12 @@ class GridTrial(NamedTuple):
     answer: StatusAnswer
 
 
+def is_waiting(job: Ad) -> bool:
+    """A job that a node keeps losing is shown as running for part of the time."""
+    begun = job.number("NumJobStarts") or job.flag("TransferringInput")
+    return job.number("JobStatus") in ((IDLE,) if begun else (IDLE, RUNNING))
+
+
 @probe(deadline=20)
 def find_job(job_id: JobId) -> Job:
     """the schedd"""
@@ -61,7 +67,7 @@ def find_job(job_id: JobId) -> Job:
 @probe(deadline=20)
 def find_prospects(job_id: JobId, job: Job) -> Prospects:
     """the collector"""
-    if not job.ad or job.ad.number("JobStatus") != IDLE or job.ad.number("JobUniverse") == GRID:
+    if not job.ad or not is_waiting(job.ad) or job.ad.number("JobUniverse") == GRID:
         raise NotApplicable("the job is not waiting for a slot")
     site, requirements = job_id.site, as_constraint(job.ad)
     wanted = (*ATTRIBUTES, "Start", "NodeCheckGate", "DedicatedScheduler")
@@ -76,6 +82,7 @@ def find_prospects(job_id: JobId, job: Job) -> Prospects:
     names = re.findall(
         r'(?i)\b(?:Machine|Name)\s*(?:==|=\?=|is)\s*"(?:[^"@]*@)?([\w.-]+)"', requirements
     )
+    names += re.findall(r"[\w.-]+$", job.ad.text("RemoteHost"), re.ASCII)
     named = list(dict.fromkeys(name.lower() for name in names))
     notable = " || ".join(
         ['NodeCheckStatus =?= "fail"', *(f'Machine == "{name}"' for name in named)]

@@ -30,8 +30,8 @@ def slot_ads(site: Site, constraint: str, attributes: Sequence[str], limit: int 
 def agent_ads(site: Site, constraint: str, attributes: Sequence[str]) -> list[Ad]:
     constraint = f'MyType == "NodeCheck" && ({constraint})'
     if not find_program("condor_status"):
-        return _from_bindings(site, "Generic", constraint, attributes)
-    return _ask("condor_status", site, constraint, attributes, "-generic")
+        return _from_bindings(site, "Any", constraint, attributes)
+    return _ask("condor_status", site, constraint, attributes, "-subsystem", "NodeCheck")
 
 
 def job_ads(site: Site, constraint: str) -> list[Ad]:

@@ -11,12 +11,13 @@ from nodecheck.pool.job import (
     BLAHP_HOLD,
     GRID,
     HELD,
-    IDLE,
     PARALLEL,
+    RUNNING,
     VM,
     Candidate,
     GridTrial,
     Prospects,
+    is_waiting,
 )
 from nodecheck.pool.nodes import Node
 from nodecheck.pool.reach import Outcome, Reach
@@ -49,7 +50,7 @@ def explain(
     name, status = id_of(job), job.number("JobStatus")
     if status == HELD:
         return Answer(name, _held(job, grid))
-    if status != IDLE:
+    if not is_waiting(job):
         return Answer(name, ok(f"it is {_STATES.get(int(status or 0), 'not waiting')}"))
     if job.number("JobUniverse") == GRID:
         remedy = advice("To test this host's side", "nodecheck --only batch")
@@ -136,14 +137,16 @@ def _something_matches(job: Ad, prospects: Prospects, reaches: Mapping[str, Reac
     cut_off = [cause for cause in reach_causes(well, reaches) if cause.status is Status.FAIL]
     causes = _grouped(job, sick) + cut_off
     broken = len(sick) + sum(len(cause.nodes) for cause in cut_off)
-    matching = f"the {count(len(candidates), 'node')} that can match it"
     ruled_out = [f"its requirements: {count(len(candidates), 'node')} can match it"]
     if broken == len(candidates) and prospects.complete:
         gates = ", and the gate is closed" * (
             bool(sick) and all(one.gated for one in sick) and not cut_off
         )
         return Answer(
-            id_of(job), fail(f"a fault keeps it from {matching}{gates}", ""), causes, ruled_out
+            id_of(job),
+            fail(f"every node that can match it has a fault{gates}", ""),
+            causes,
+            ruled_out,
         )
     reached = sum(reach.outcome is Outcome.REACHED for reach in reaches.values())
     checked = sum(node.verdict is not None and not node.verdict.expired for node in well)
@@ -156,7 +159,7 @@ def _something_matches(job: Ad, prospects: Prospects, reaches: Mapping[str, Reac
     # A closed gate cannot be where the job is being lost.
     traps = cut_off or any(not one.gated for one in sick)
     if job.has("LastMatchTime") and traps:
-        summary = f"it was matched and did not start, and {broken} of {matching} would lose it"
+        summary = f"it was matched and did not start, and {count(broken, 'node')} would lose it"
         return Answer(id_of(job), fail(summary, ""), causes, ruled_out)
     return Answer(
         id_of(job),
@@ -168,7 +171,7 @@ def _something_matches(job: Ad, prospects: Prospects, reaches: Mapping[str, Reac
 
 def _keeps_coming_back(job: Ad) -> Optional[Finding]:
     tries = job.number("NumShadowStarts") or 0
-    if not tries or job.number("NumJobStarts"):
+    if tries <= (job.number("JobStatus") == RUNNING) or job.number("NumJobStarts"):
         return None
     host = job.text("LastRemoteHost").rpartition("@")[2] or "the node"
     said = f" ({job.text('VacateReason')})" * bool(job.text("VacateReason"))
@@ -214,6 +217,8 @@ def _took_away(kinds: set[str], cause: Cause) -> bool:
 
 
 def _ordinary(job: Ad, what: str) -> Finding:
+    if job.number("JobStatus") == RUNNING:
+        return ok(f"it is starting on {job.text('RemoteHost')}, where no fault is known")
     remedy = f"condor_q -better-analyze {id_of(job)}"
     return ok(f"no fault was found, so the cause is an ordinary one: {what}")._replace(
         remedy=remedy

@@ -19,7 +19,8 @@ DOCKER = """#!/bin/sh
 case "$1" in
 -v) echo 'Docker version 28.2.2, build e6534b4' ;;
 info) echo 28.2.2 ;;
-run) exit 37 ;;
+load | rmi) echo done ;;
+run) echo ran; exit 37 ;;
 esac
 """
 BAD_JOBS = ("executable = /bin/false", "executable = /nowhere\ntransfer_executable = false") * 2

@@ -136,6 +136,14 @@ CASES = [
         as_condor=False,
         job=LOST,
     ),
+    warning(
+        "iptables rejects the port",
+        *("network.firewall", "--dport 9618 -j REJECT"),
+        before="iptables -A INPUT ! -i lo -p tcp --dport 9618 -j REJECT",
+        as_condor=False,
+        job=LOST,
+        versions=NEWEST,
+    ),
     look_alike(
         "a firewall that admits the port",
         "network.firewall",

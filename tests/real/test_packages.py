@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from cases.resources import small
+from manual import blocks
 from testpool.host import wait_until
 from testpool.pool import EXECUTE
 from testpool.roots import CHECKOUT
@@ -62,6 +63,24 @@ def test_install_enforce_upgrade_and_remove(boot, tmp_path, kind, version):
     ep.sh(COMMANDS[kind][1])
     wait_until(lambda: pool.finished(job), "the job to run")
     assert ep.sh("find /usr/lib /etc/systemd -name 'nodecheck*'") == ""
+
+
+def test_the_commands_of_the_manual_in_order(one_pool, tmp_path):
+    pool, ep = one_pool, one_pool.ep
+    ep.sh(UNINSTALL)
+    pool.start()
+    package = build("deb", tmp_path)
+    ep.copy(package, f"/root/{package.name}")
+    install, watch, enforce, switch_off, remove = blocks("sh", "deploying.md")
+    ep.sh(f"cd /root\n{install}")
+    pool.wait_for_ad("NodeCheckHealthy")
+    assert "1 node: 1 ok" in pool.cm.sh(watch, "alice")
+    ep.sh(enforce)
+    pool.wait_for_ad("NodeCheckGate")
+    ep.sh(switch_off)
+    assert "only publishes" in ep.nodecheck("--only config.gate")["config.gate"]["summary"]
+    ep.sh(remove)
+    pool.run_job()
 
 
 def test_the_units_under_real_systemd(one_pool, tmp_path):

@@ -28,6 +28,7 @@ for node in null:1:3 zero:1:5 full:1:7 random:1:8 urandom:1:9 tty:5:0 fuse:10:22
 done
 ln -s /proc/self/fd dev/fd
 hostname "$2"
+echo "$2" > etc/hostname
 pivot_root . mnt
 umount -l /mnt
 ip link set lo up

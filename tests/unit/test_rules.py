@@ -135,7 +135,10 @@ ROWS = {
     "three crashes long ago": ([crashes(9000, 8000, 7000)], {}),
     "the procd stays away": ([daemons(procd=None)], {"daemons.procd": "fail all"}),
     "hidepid": ([daemons(master=None, startd=None, procd=None, hidden=True)], {}),
-    "a silent startd": ([(Slots, TIMEOUT._replace(behind=("daemons.startd",)))], {"daemons.startd": "fail"}),
+    "a silent startd": (
+        [(Slots, TIMEOUT._replace(behind=("daemons.startd",)))],
+        {"daemons.startd": "fail"},
+    ),
     "slots that will not fit": ([TOO_MANY_SLOTS], {"config.slots": "fail"}),
     "and in preflight": ([TOO_MANY_SLOTS, PREFLIGHT], {"config.slots": "fail all"}),
     "backfill slots overlap": (
