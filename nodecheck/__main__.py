@@ -16,6 +16,7 @@ def main() -> None:
         from nodecheck.hook import run_hook
 
         run_hook()
+        os._exit(0)  # nothing is buffered, and taking Python apart would add a tenth to the cost
     else:
         from nodecheck.cli.main import run_command
 

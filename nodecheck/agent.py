@@ -13,6 +13,7 @@ from nodecheck.engine.scheduler import gather
 from nodecheck.engine.state import RUN_FOLDER, load_history, save_history
 from nodecheck.outputs import classad, json, monitoring
 from nodecheck.periodic import conclude, with_settings
+from nodecheck.probes.config import read_config
 from nodecheck.probes.delivery import Advertised, Parcel, TextfileWritten
 from nodecheck.report import Report
 from nodecheck.request import Request
@@ -31,7 +32,7 @@ def run_agent(request: Request, settings_file: str) -> Outcome:
     end = time.monotonic() + request.timeout
     request = request._replace(timeout=request.timeout * (1 - _SHARE_FOR_DELIVERY))
     request = with_settings(request, settings_file)
-    findings, facts = examine(request, also=[Config])
+    findings, facts = examine(request, first=[read_config])
     report, is_news = conclude(_HISTORY, findings, load_history(_HISTORY))
     undelivered = []
     try:

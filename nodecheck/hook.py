@@ -13,6 +13,8 @@ from nodecheck.engine.run import examine
 from nodecheck.engine.state import load_history
 from nodecheck.outputs import classad
 from nodecheck.periodic import TIMEOUT, conclude, with_settings
+from nodecheck.probes.config import read_config
+from nodecheck.probes.machine import read_machine
 from nodecheck.report import AREAS, Finding, unknown
 from nodecheck.request import Mode, Request
 
@@ -42,7 +44,7 @@ def _examine(
     if period := history.period:  # the startd kills a run that is not over when the next is due
         request = request._replace(timeout=min(request.timeout, max(period - 1.5, period * 0.6)))
     request = with_settings(request, settings_file)
-    findings, facts = examine(request, also=[Config])
+    findings, facts = examine(request, first=[read_config, read_machine])
     findings = with_agents(findings, agent_findings(time.time()))
     if not period_is_known and isinstance(facts[Config], Config):
         history = history._replace(period=as_seconds(facts[Config].text(PERIOD_KNOB)))

@@ -32,11 +32,14 @@ class Status(Enum):
 
     @property
     def rank(self) -> int:
-        return list(Status).index(self)
+        return _RANKS[self]
 
     @property
     def is_problem(self) -> bool:
         return self not in (Status.OK, Status.SKIP)
+
+
+_RANKS = {status: rank for rank, status in enumerate(Status)}
 
 
 def worst(statuses: Iterable[Status]) -> Status:

@@ -141,7 +141,9 @@ def no_slot_is_broken(config: Config, slots: Slots, lost: Attempt[BrokenResource
     reasons = [ad.text("SlotBrokenReason") for ad in broken]
     reasons = reasons or ([] if isinstance(lost, NoAnswer) else lost.reasons)
     if not reasons and slots.ads:
-        return unanswered(lost) if isinstance(lost, NoAnswer) else ok("no slot is broken")
+        if isinstance(lost, NoAnswer) and lost.why is not Why.NOT_APPLICABLE:
+            return unanswered(lost)
+        return ok("no slot is broken")
     names = listing((ad.text("Name").partition("@")[0] for ad in broken), 3)
     summary = f"{names} is broken" if len(broken) == 1 else f"slots are broken {names}".strip()
     summary += ": " + (listing(dict.fromkeys(reasons), 2) or "the startd has none at all")

@@ -1,68 +1,68 @@
-"""A probe's child as its parent sees it: start it, hear it out, or abandon it."""
+"""A child as its parent sees it: start it, hear it out, or abandon it."""
 
 import os
 import signal
 import time
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from typing import Any
 
 from nodecheck.engine import stuck, wire, worker
-from nodecheck.engine.probe import NoAnswer, Probe, Target, Why
+from nodecheck.engine.probe import NoAnswer, Task, Why
 
 MAX_ANSWER_BYTES = 64 * 1024 * 1024
 _GRACE_SECONDS = 0.15
 
 
-def task_name(probe: Probe, target: Target) -> str:
-    return f"{probe.fact.__name__}:{target.key}"
-
-
 class Child:
-    def __init__(
-        self, probe: Probe, target: Target, arguments: Mapping[str, Any], seconds: float
-    ) -> None:
-        self.probe, self.target, self.seconds = probe, target, seconds
-        self.subject = probe.subject(target)
+    """It works through its tasks in order, and answers each with one line."""
+
+    def __init__(self, tasks: list[Task]) -> None:
+        self.tasks = list(tasks)  # those not yet answered
+        self.shared = len(tasks) > 1
         self.started = time.monotonic()
-        self.deadline = self.started + seconds
+        self.has_ended = False
         self._heard = bytearray()
         self.pipe, answer_fd = os.pipe()
         try:
             self.marker = stuck.new_marker()
             self.pid = os.fork()
             if self.pid == 0:
-                worker.serve(probe, target, arguments, answer_fd, self.marker.fileno(), seconds)
+                worker.serve(tasks, self.started, answer_fd, self.marker.fileno())
         except OSError:
             os.close(self.pipe)
             raise
         finally:
             os.close(answer_fd)
 
-    def listen(self) -> bool:
-        """Take what the child has written, and tell whether that is all."""
+    @property
+    def deadline(self) -> float:
+        return self.started + self.tasks[0].seconds
+
+    def listen(self) -> Iterator[tuple[Task, Any]]:
+        """The tasks that it has now answered, each with its fact or its NoAnswer."""
         chunk = os.read(self.pipe, 1 << 20)
         self._heard += chunk
-        return not chunk or len(self._heard) > MAX_ANSWER_BYTES
+        self.has_ended = not chunk or len(self._heard) > MAX_ANSWER_BYTES
+        while self.tasks and b"\n" in chunk and (end := self._heard.find(b"\n")) >= 0:
+            line, task = bytes(self._heard[:end]), self.tasks.pop(0)
+            del self._heard[: end + 1]
+            try:
+                yield (
+                    task,
+                    wire.decode(task.probe.fact if line[:1] == worker.FACT else NoAnswer, line[1:]),
+                )
+            except ValueError:
+                yield task, _unusable(task)
 
-    def answer(self) -> Any:
-        """The fact or its absence, once `listen` has said that there is no more."""
-        tag, body = self._heard[:1], bytes(self._heard[1:])
-        try:
-            return wire.decode(self.probe.fact if tag == worker.FACT else NoAnswer, body)
-        except ValueError:
-            return self._crash()
-        finally:
-            self.signal(signal.SIGKILL)  # whatever it started and left running
-            self.release()
-
-    def _crash(self) -> NoAnswer:
+    def last_words(self) -> NoAnswer:
+        """Why it ended without answering."""
         time.sleep(0.02)  # its pipe closes a moment before it can be waited for
         ended = os.waitid(os.P_PID, self.pid, os.WEXITED | os.WNOHANG | os.WNOWAIT)
         if ended and ended.si_code != os.CLD_EXITED:
             cause = signal.strsignal(ended.si_status)
-            return NoAnswer(Why.CRASH, f"the test of {self.subject} crashed ({cause})")
-        return NoAnswer(Why.UNAVAILABLE, f"the test of {self.subject} gave no usable answer")
+            return NoAnswer(Why.CRASH, f"the test of {self.tasks[0].subject} crashed ({cause})")
+        return _unusable(self.tasks[0])
 
     def signal(self, number: int) -> None:
         # The child is not reaped until the run ends, so its number cannot have been reused.
@@ -70,13 +70,18 @@ class Child:
             with suppress(OSError):
                 send(self.pid, number)
 
-    def release(self) -> None:
+    def dismiss(self) -> None:
+        self.signal(signal.SIGKILL)  # and whatever it started and left running
         os.close(self.pipe)
         self.marker.close()
 
     def reap(self) -> None:
         with suppress(OSError):
             os.waitpid(self.pid, os.WNOHANG)
+
+
+def _unusable(task: Task) -> NoAnswer:
+    return NoAnswer(Why.UNAVAILABLE, f"the test of {task.subject} gave no usable answer")
 
 
 def abandon(children: Collection[Child]) -> None:
@@ -92,9 +97,9 @@ def abandon(children: Collection[Child]) -> None:
                     os.kill(pid, number)
             time.sleep(0.02)
     for pid, child in survivors.items():
-        stuck.mark(child.marker, task_name(child.probe, child.target), pid)
+        stuck.mark(child.marker, child.tasks[0].name, pid)
     for child in children:
-        child.release()
+        child.dismiss()
 
 
 def _members(children: Collection[Child]) -> dict[int, Child]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from enum import Enum
+from functools import cache
 from typing import Any, NamedTuple, Optional, TypeVar, Union, cast, get_args, get_origin
 
 
@@ -70,12 +71,17 @@ class Target(NamedTuple):
     environment: Optional[dict[str, str]] = None  # None: that of nodecheck
     deadline: Optional[float] = None  # None: the probe's own
 
+    @property
+    def identity(self) -> object:
+        return self.account, self.environment
+
 
 class Need(NamedTuple):
     fact: type
     optional: bool
 
 
+@cache
 def needs_of(function: Callable[..., object]) -> dict[str, Need]:
     """The facts that a function asks for, by its annotated positional parameters."""
     code = function.__code__
@@ -87,6 +93,10 @@ def needs_of(function: Callable[..., object]) -> dict[str, Need]:
             hint = arguments[1] if get_origin(hint) is dict else arguments[0]
         needs[name] = Need(cast(type, hint), optional)
     return needs
+
+
+def fact_of(read: Callable[..., object]) -> type:
+    return cast(type, read.__annotations__["return"])
 
 
 def arguments_for(function: Callable[..., object], facts: Mapping[type, Any]) -> dict[str, Any]:
@@ -115,20 +125,34 @@ class Probe(NamedTuple):
     imports: tuple[str, ...]
     loads_drivers: bool
     behind: tuple[str, ...]
+    quick: bool
 
     @property
     def fact(self) -> type:
-        return self.read.__annotations__["return"]  # type: ignore[no-any-return]
+        return fact_of(self.read)
 
     @property
     def needs(self) -> set[type]:
         needs = (*needs_of(self.plan).values(), *needs_of(self.read).values())
         return {need.fact for need in needs} - {Target}
 
-    def subject(self, target: Target) -> str:
+
+class Task(NamedTuple):
+    probe: Probe
+    target: Target
+    arguments: dict[str, Any]
+    seconds: float = 0
+    may_share: bool = False  # a child, with other tasks of the same identity
+
+    @property
+    def name(self) -> str:
+        return f"{self.probe.fact.__name__}:{self.target.key}"
+
+    @property
+    def subject(self) -> str:
         """What is being looked at, to complete "no answer from ..."."""
-        title = (self.read.__doc__ or self.read.__name__).partition("\n")[0]
-        return title.format(target.key)
+        title = (self.probe.read.__doc__ or self.probe.read.__name__).partition("\n")[0]
+        return title.format(self.target.key)
 
 
 PROBES: dict[type, Probe] = {}
@@ -143,8 +167,9 @@ def probe(
     imports: tuple[str, ...] = (),
     loads_drivers: bool = False,
     behind: tuple[str, ...] = (),
+    quick: bool = False,
 ) -> Callable[[Function], Function]:
-    """Declare the function that returns one type of fact. It runs in a child of its own.
+    """Declare the function that returns one type of fact. It runs in a child.
 
     The first line of its docstring names its subject, with `{}` for the target's key.
 
@@ -153,10 +178,11 @@ def probe(
     imports: loaded before the account changes, which may leave Python's own files unreadable.
     loads_drivers: the dynamic linker, too, must see the target's environment and not ours.
     behind: checks whose failure would explain its giving no answer.
+    quick: it usually takes a millisecond and leaves its process as it was, so it can share one.
     """
 
     def register(read: Function) -> Function:
-        declared = Probe(read, plan, deadline, stretches, imports, loads_drivers, behind)
+        declared = Probe(read, plan, deadline, stretches, imports, loads_drivers, behind, quick)
         PROBES[declared.fact] = declared
         return read
 

@@ -2,13 +2,13 @@
 
 import os
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from nodecheck.engine.catalogue import catalogue
 from nodecheck.engine.judge import judge, one_failure_per_cause
-from nodecheck.engine.probe import Facts
-from nodecheck.engine.scheduler import Progress, gather
+from nodecheck.engine.probe import Facts, fact_of
+from nodecheck.engine.scheduler import Gathering, Progress
 from nodecheck.report import NOTHING, Finding, Report, skip
 from nodecheck.request import Request
 
@@ -19,12 +19,16 @@ class Examination(NamedTuple):
 
 
 def examine(
-    request: Request, progress: Progress = lambda _: None, also: Iterable[type] = ()
+    request: Request,
+    progress: Progress = lambda _: None,
+    first: Iterable[Callable[..., object]] = (),
 ) -> Examination:
-    """Run the requested checks. `also` names facts that the caller wants for itself."""
-    checks = [check for check in catalogue().values() if request.asks(check.id)]
-    wanted = {fact for check in checks if request.allows(check.id) for fact in check.needs}
-    facts = gather({*wanted, *also}, [request], request.timeout, progress)
+    """Run the requested checks. The probes in `first` run while the checks load."""
+    with Gathering([request], request.timeout) as gathering:
+        gathering.start(fact_of(read) for read in first)
+        checks = [check for check in catalogue().values() if request.asks(check.id)]
+        gathering.start({f for check in checks if request.allows(check.id) for f in check.needs})
+        facts = gathering.finish(progress)
     findings = {}
     for check in checks:
         if request.allows(check.id):

@@ -4,12 +4,11 @@ import os
 import select
 import signal
 import time
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from typing import Any, NamedTuple
+from typing import Any
 
-from nodecheck.engine.child import Child, abandon, task_name
+from nodecheck.engine.child import Child, abandon
 from nodecheck.engine.probe import (
     PROBES,
     Facts,
@@ -17,16 +16,17 @@ from nodecheck.engine.probe import (
     NoFact,
     Probe,
     Target,
+    Task,
     Why,
     arguments_for,
 )
 from nodecheck.engine.stuck import StuckProcesses
-from nodecheck.engine.worker import STOP_SIGNALS
+from nodecheck.engine.worker import SHARING_SECONDS, STOP_SIGNALS
 from nodecheck.text import duration
 
 USUAL_TIMEOUT = 20
 MAX_CHILDREN = 128
-_TICK_SECONDS = 0.25
+_TICK_SECONDS = 0.1
 
 # Told, a few times a second, what is awaited and for how many seconds so far.
 Progress = Callable[[dict[str, float]], None]
@@ -39,59 +39,66 @@ def gather(
     progress: Progress = lambda _: None,
 ) -> Facts:
     """Every wanted fact, or the NoAnswer that stands for it, within `timeout` seconds."""
-    return _Gathering(wanted, given, timeout).run(progress)
+    with Gathering(given, timeout) as gathering:
+        gathering.start(wanted)
+        return gathering.finish(progress)
 
 
-class _Task(NamedTuple):
-    probe: Probe
-    target: Target
-    arguments: dict[str, Any]
+class Gathering:
+    """As a context, it leaves no child behind."""
 
-
-class _Gathering:
-    def __init__(self, wanted: Iterable[type], given: Iterable[object], timeout: float) -> None:
+    def __init__(self, given: Iterable[object], timeout: float) -> None:
         self.facts: Facts = {type(fact): fact for fact in given}
+        self.known = set(self.facts)  # given, or asked for
         self.end = time.monotonic() + timeout
+        self.timeout = timeout
         self.stretch = max(1, timeout / USUAL_TIMEOUT)
         self.waiting: dict[Probe, set[type]] = {}
-        self.queued: deque[_Task] = deque()
+        self.queued: list[Task] = []
         self.running: dict[int, Child] = {}
         self.finished: list[Child] = []
         self.partial: dict[type, dict[str, Any]] = {}  # answers so far, of probes with targets
         self.stuck = StuckProcesses()
+
+    def __enter__(self) -> "Gathering":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with _uninterrupted():
+            abandon(self.running.values())
+            for child in (*self.finished, *self.running.values()):
+                child.reap()
+
+    def start(self, wanted: Iterable[type]) -> None:
         for fact in sorted(wanted, key=lambda fact: fact.__name__):
             self._want(fact)
+        self._start_what_can()
+
+    def finish(self, progress: Progress) -> Facts:
+        while self._start_what_can():
+            self._listen()
+            now = time.monotonic()
+            progress({c.tasks[0].subject: now - c.started for c in self.running.values()})
+        return self.facts
 
     def _want(self, fact: type) -> None:
-        if fact not in self.facts and (probe := PROBES[fact]) not in self.waiting:
+        if fact not in self.known:
+            self.known.add(fact)
+            probe = PROBES[fact]
             self.waiting[probe] = probe.needs
             for need in self.waiting[probe]:
                 self._want(need)
 
-    def run(self, progress: Progress) -> Facts:
-        try:
-            while self._start_what_can():
-                self._listen()
-                now = time.monotonic()
-                progress({child.subject: now - child.started for child in self.running.values()})
-        finally:
-            with _uninterrupted():
-                abandon(self.running.values())
-                for child in (*self.finished, *self.running.values()):
-                    child.reap()
-        return self.facts
-
     def _start_what_can(self) -> bool:
         """Tell whether anything is left to wait for."""
         while True:
-            ready = [p for p, needs in self.waiting.items() if needs <= self.facts.keys()]
-            for probe in ready:
-                del self.waiting[probe]
-                self._plan(probe)
-            if self.queued and len(self.running) < MAX_CHILDREN:
-                self._start(self.queued.popleft())
-            elif not ready:
+            while ready := [p for p, needs in self.waiting.items() if needs <= self.facts.keys()]:
+                for probe in ready:
+                    del self.waiting[probe]
+                    self._plan(probe)
+            if not self.queued or len(self.running) >= MAX_CHILDREN:
                 return bool(self.running)
+            self._start(self._next_batch())
 
     def _plan(self, probe: Probe) -> None:
         try:
@@ -103,72 +110,104 @@ class _Gathering:
             reason = f"a bug in nodecheck's {probe.read.__name__}: {error!r}"
             self.facts[probe.fact] = NoAnswer(Why.UNAVAILABLE, reason)
         else:
-            if isinstance(plan, Target):
-                self.queued.append(_Task(probe, plan, arguments))
-            elif targets := {target.key: target for target in plan}:
-                self.partial[probe.fact] = dict.fromkeys(targets)
-                self.queued.extend(_Task(probe, one, arguments) for one in targets.values())
-            else:
+            targets = {one.key: one for one in ([plan] if isinstance(plan, Target) else plan)}
+            self.queued += (Task(probe, one, arguments, 0, probe.quick) for one in targets.values())
+            if not targets:
                 self.facts[probe.fact] = {}
+            elif not isinstance(plan, Target):
+                self.partial[probe.fact] = dict.fromkeys(targets)
 
-    def _start(self, task: _Task) -> None:
-        probe, target, _ = task
-        subject = probe.subject(target)
-        allowed = target.deadline or probe.deadline * (self.stretch if probe.stretches else 1)
-        seconds = min(allowed, self.end - time.monotonic())
-        uid = target.account.uid if target.account else os.geteuid()
-        if pid := self.stuck.find(task_name(probe, target), uid):
-            reason = f"no answer from {subject}: an earlier test (process {pid}) is still stuck"
-            self._record(probe, target, NoAnswer(Why.TIMEOUT, reason))
-        elif seconds <= 0:
-            self._record(probe, target, NoAnswer(Why.UNAVAILABLE, f"no time left for {subject}"))
-        else:
-            try:
-                with _uninterrupted():
-                    child = Child(*task, seconds)
+    def _next_batch(self) -> list[Task]:
+        """A fork costs more than most probes do, so quick ones of one identity share a child."""
+        first, *rest = self.queued
+
+        def joins(task: Task) -> bool:
+            return (
+                first.may_share and task.may_share and task.target.identity == first.target.identity
+            )
+
+        self.queued = [task for task in rest if not joins(task)]
+        return [first, *filter(joins, rest)]
+
+    def _start(self, batch: list[Task]) -> None:
+        tasks = []
+        for task in batch:
+            uid = task.target.account.uid if task.target.account else os.geteuid()
+            if pid := self.stuck.find(task.name, uid):
+                earlier = f"an earlier test (process {pid}) is still stuck"
+                self._record(
+                    task, NoAnswer(Why.TIMEOUT, f"no answer from {task.subject}: {earlier}")
+                )
+            elif (seconds := min(self._allowance(task), self.end - time.monotonic())) <= 0:
+                self._record(task, NoAnswer(Why.UNAVAILABLE, f"no time left for {task.subject}"))
+            else:
+                tasks.append(task._replace(seconds=seconds))
+        try:
+            with _uninterrupted():
+                if child := tasks and Child(tasks):
                     self.running[child.pipe] = child
-            except OSError as error:
-                reason = f"could not start the test of {subject}: {error.strerror}"
-                self._record(probe, target, NoAnswer(Why.UNAVAILABLE, reason))
+        except OSError as error:
+            for task in tasks:
+                reason = f"could not start the test of {task.subject}: {error.strerror}"
+                self._record(task, NoAnswer(Why.UNAVAILABLE, reason))
+
+    def _allowance(self, task: Task) -> float:
+        probe = task.probe
+        return task.target.deadline or probe.deadline * (self.stretch if probe.stretches else 1)
 
     def _listen(self) -> None:
         pipes = select.poll()
         for pipe in self.running:
             pipes.register(pipe, select.POLLIN)
         soonest = min(child.deadline for child in self.running.values())
-        events = pipes.poll(1000 * min(_TICK_SECONDS, max(0, soonest - time.monotonic())))
+        events = dict(pipes.poll(1000 * min(_TICK_SECONDS, max(0, soonest - time.monotonic()))))
         now = time.monotonic()
+        # A child with words in its pipe is not late: we are, on a loaded node.
+        silent = [child for pipe, child in self.running.items() if pipe not in events]
         with _uninterrupted():
-            for pipe, _ in events:
-                if (child := self.running[pipe]).listen():
-                    self._finish(child, child.answer())
-            # A child with words in its pipe is not late: we are, on a loaded node.
-            silent = self.running.keys() - {pipe for pipe, _ in events}
-            late = [self.running[pipe] for pipe in silent if self.running[pipe].deadline <= now]
-            abandon(late)
+            for pipe in events:
+                self._hear(self.running[pipe])
+            for child in silent:
+                if now - child.started > 2 * SHARING_SECONDS:
+                    self._give_each_a_child(child.tasks[1:])
+                    del child.tasks[1:]
+            abandon(late := [child for child in silent if child.deadline <= now])
             for child in late:
-                self._finish(child, _silence(child))
+                self.finished.append(self.running.pop(child.pipe))
+                self._record(child.tasks[0], self._silence(child.tasks[0]))
+                self._give_each_a_child(child.tasks[1:])
 
-    def _finish(self, child: Child, answer: object) -> None:
-        self.finished.append(self.running.pop(child.pipe))
-        self._record(child.probe, child.target, answer)
-
-    def _record(self, probe: Probe, target: Target, answer: object) -> None:
-        if isinstance(answer, NoAnswer):
-            answer = answer._replace(behind=answer.behind + probe.behind)
-        answers = self.partial.get(probe.fact)
-        if answers is None:
-            self.facts[probe.fact] = answer
+    def _hear(self, child: Child) -> None:
+        for task, answer in child.listen():
+            self._record(task, answer)
+        if child.tasks and not child.has_ended:
             return
-        answers[target.key] = answer
+        if child.shared:
+            self._give_each_a_child(child.tasks)
+        elif child.tasks:
+            self._record(child.tasks[0], child.last_words())
+        child.dismiss()
+        self.finished.append(self.running.pop(child.pipe))
+
+    def _give_each_a_child(self, tasks: list[Task]) -> None:
+        self.queued += (task._replace(may_share=False) for task in tasks)
+
+    def _silence(self, task: Task) -> NoAnswer:
+        # A probe that got only the last moment of the run has not shown that anything hangs.
+        fair = task.seconds >= max(0.5, min(self._allowance(task), self.timeout / 3))
+        reason = f"no answer from {task.subject} in {duration(task.seconds)}"
+        return NoAnswer(Why.TIMEOUT if fair else Why.UNAVAILABLE, reason)
+
+    def _record(self, task: Task, answer: object) -> None:
+        if isinstance(answer, NoAnswer):
+            answer = answer._replace(behind=answer.behind + task.probe.behind)
+        answers = self.partial.get(task.probe.fact)
+        if answers is None:
+            self.facts[task.probe.fact] = answer
+            return
+        answers[task.target.key] = answer
         if None not in answers.values():
-            self.facts[probe.fact] = answers
-
-
-def _silence(child: Child) -> NoAnswer:
-    reason = f"no answer from {child.subject} in {duration(child.seconds)}"
-    # A probe that got only the last moment of the run has not shown that anything hangs.
-    return NoAnswer(Why.TIMEOUT if child.seconds >= 0.5 else Why.UNAVAILABLE, reason)
+            self.facts[task.probe.fact] = answers
 
 
 @contextmanager

@@ -4,9 +4,9 @@ import importlib
 import os
 import signal
 import sys
-from collections.abc import Mapping
+import time
 from contextlib import suppress
-from typing import Any, NamedTuple, NoReturn
+from typing import NamedTuple, NoReturn
 
 from nodecheck.engine import wire
 from nodecheck.engine.probe import (
@@ -14,20 +14,22 @@ from nodecheck.engine.probe import (
     Account,
     NoAnswer,
     NoFact,
-    Probe,
     Target,
+    Task,
     Why,
     needs_of,
 )
 
-# An answer is one of these bytes, then JSON.
+# An answer is one of these bytes, then JSON, on one line.
 FACT, GAP = b"+", b"-"
 STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
+# A child starts no further task after this long, so its parent can give them to others.
+SHARING_SECONDS = 0.1
 _ANSWER_FD, _MARKER_FD = 3, 4
 _LINKER_VARIABLES = ("LD_LIBRARY_PATH", "LD_PRELOAD")
 
 
-class _Task(NamedTuple):
+class _Parcel(NamedTuple):
     module: str
     fact: str
     target: Target
@@ -35,27 +37,23 @@ class _Task(NamedTuple):
     gaps: list[str]  # the arguments that are a NoAnswer
 
 
-def serve(
-    probe: Probe,
-    target: Target,
-    arguments: Mapping[str, Any],
-    answer_fd: int,
-    marker_fd: int,
-    seconds: float,
-) -> NoReturn:
+def serve(tasks: list[Task], started: float, answer_fd: int, marker_fd: int) -> NoReturn:
     try:
-        _detach(answer_fd, marker_fd, seconds)
-        if probe.loads_drivers and _needs_another_linker(target):
-            _start_afresh(probe, target, arguments)
-        _reply(probe, target, arguments)
+        _detach(answer_fd, marker_fd, max(task.seconds for task in tasks))
+        for task in tasks:
+            if task.probe.loads_drivers and _needs_another_linker(task.target):
+                _start_afresh(task)
+            _reply(task)
+            if time.monotonic() - started > SHARING_SECONDS:
+                break
     finally:
         os._exit(0)
 
 
-def _reply(probe: Probe, target: Target, arguments: Mapping[str, Any]) -> None:
-    answer = _answer(probe, target, arguments)
-    with open(_ANSWER_FD, "wb") as pipe:
-        pipe.write(answer)
+def _reply(task: Task) -> None:
+    answer = _answer(task) + b"\n"
+    while answer:
+        answer = answer[os.write(_ANSWER_FD, answer) :]
 
 
 def _needs_another_linker(target: Target) -> bool:
@@ -64,31 +62,39 @@ def _needs_another_linker(target: Target) -> bool:
     return any(wanted.get(name) != os.environ.get(name) for name in _LINKER_VARIABLES)
 
 
-def _start_afresh(probe: Probe, target: Target, arguments: Mapping[str, Any]) -> NoReturn:
+def _start_afresh(task: Task) -> NoReturn:
     """Become a new Python in the target's environment, which carries on in `resume`."""
-    values = {name: wire.encode(value).decode() for name, value in arguments.items()}
-    gaps = [name for name, value in arguments.items() if isinstance(value, NoAnswer)]
-    os.dup2(os.memfd_create("task"), 0)
-    os.pwrite(
-        0, wire.encode(_Task(probe.fact.__module__, probe.fact.__name__, target, values, gaps)), 0
+    values = {name: wire.encode(value).decode() for name, value in task.arguments.items()}
+    gaps = [name for name, value in task.arguments.items() if isinstance(value, NoAnswer)]
+    parcel = _Parcel(
+        task.probe.fact.__module__, task.probe.fact.__name__, task.target, values, gaps
     )
+    os.dup2(os.memfd_create("task"), 0)
+    os.pwrite(0, wire.encode(parcel), 0)
     os.set_inheritable(_ANSWER_FD, True)
     program = f"import sys; sys.path[:] = {sys.path!r}; import {__name__} as w; w.resume()"
-    os.execve(sys.executable, [sys.executable, "-I", "-c", program], target.environment or {})
+    os.execve(sys.executable, [sys.executable, "-I", "-c", program], task.target.environment or {})
 
 
 def resume() -> NoReturn:
     try:
         os.set_inheritable(_ANSWER_FD, False)
-        task = wire.decode(_Task, sys.stdin.buffer.read())
-        probe = PROBES[getattr(importlib.import_module(task.module), task.fact)]
+        signal.signal(signal.SIGTERM, _unwind)
+        parcel = wire.decode(_Parcel, sys.stdin.buffer.read())
+        probe = PROBES[getattr(importlib.import_module(parcel.module), parcel.fact)]
         kinds = {name: need.fact for name, need in needs_of(probe.read).items()}
-        kinds.update(dict.fromkeys(task.gaps, NoAnswer))
-        values = task.arguments.items()
-        arguments: dict[str, Any] = {n: wire.decode(kinds[n], text.encode()) for n, text in values}
-        _reply(probe, task.target, arguments)
+        kinds.update(dict.fromkeys(parcel.gaps, NoAnswer))
+        values = parcel.arguments.items()
+        _reply(
+            Task(probe, parcel.target, {n: wire.decode(kinds[n], v.encode()) for n, v in values})
+        )
     finally:
         os._exit(0)
+
+
+def _unwind(*_: object) -> None:
+    """Leave through every `finally`, so that probes tidy up."""
+    sys.exit()
 
 
 def _detach(answer_fd: int, marker_fd: int, seconds: float) -> None:
@@ -108,14 +114,15 @@ def _detach(answer_fd: int, marker_fd: int, seconds: float) -> None:
                 os.close(int(name))
     os.chdir("/")
     for number in STOP_SIGNALS:
-        signal.signal(number, lambda *_: sys.exit())  # unwind, so that probes tidy up
+        signal.signal(number, _unwind)
     signal.pthread_sigmask(signal.SIG_UNBLOCK, STOP_SIGNALS)
     # Ends a child whose parent was killed before it could.
     signal.signal(signal.SIGALRM, signal.SIG_DFL)
     signal.alarm(int(seconds) + 3)
 
 
-def _answer(probe: Probe, target: Target, arguments: Mapping[str, Any]) -> bytes:
+def _answer(task: Task) -> bytes:
+    probe, target, arguments, *_ = task
     try:
         for module in probe.imports:
             importlib.import_module(module)
@@ -129,10 +136,10 @@ def _answer(probe: Probe, target: Target, arguments: Mapping[str, Any]) -> bytes
     except NoFact as missing:
         return GAP + wire.encode(missing.answer)
     except ModuleNotFoundError as error:
-        reason = f"examining {probe.subject(target)} needs the Python module {error.name}"
+        reason = f"examining {task.subject} needs the Python module {error.name}"
         return GAP + wire.encode(NoAnswer(Why.UNAVAILABLE, reason))
     except Exception as error:
-        reason = f"could not examine {probe.subject(target)}: {type(error).__name__}: {error}"
+        reason = f"could not examine {task.subject}: {type(error).__name__}: {error}"
         return GAP + wire.encode(NoAnswer(Why.UNAVAILABLE, reason))
 
 

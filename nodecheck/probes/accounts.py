@@ -44,7 +44,7 @@ class JobAccounts(NamedTuple):
     unknown: list[str] = []  # of those names, the ones that are no account
 
 
-@probe(deadline=5)
+@probe(deadline=5, quick=True)
 def find_identities(
     request: Request, config: Attempt[Config], daemons: Attempt[Daemons]
 ) -> Identities:
@@ -62,7 +62,7 @@ def find_identities(
     return Identities(me, condor or me, started_by_root=bool(condor))
 
 
-@probe(deadline=5)
+@probe(deadline=5, quick=True)
 def find_job_accounts(request: Request, config: Attempt[Config]) -> JobAccounts:
     """the user database"""
     names = [request.user]

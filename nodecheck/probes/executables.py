@@ -30,7 +30,7 @@ def _as_condor(identities: Identities) -> Target:
     return identities.target()
 
 
-@probe(plan=_as_condor)
+@probe(plan=_as_condor, quick=True)
 def inspect_executables(config: Config, identities: Identities) -> Executables:
     """the programs that HTCondor runs"""
     obstacles = {}

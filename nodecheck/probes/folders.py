@@ -57,7 +57,7 @@ def _support_folders(config: Attempt[Config], identities: Identities) -> list[Ta
     return [identities.target(path) for path in (*knobs, TMP) if path]
 
 
-@probe(plan=_support_folders)
+@probe(plan=_support_folders, quick=True)
 def read_folder(target: Target) -> Folder:
     """{}"""
     path = nearest = target.key
@@ -94,7 +94,7 @@ def _execute_folders(config: Config, identities: Identities) -> list[Target]:
     return [identities.target(path) for path in config.execute_folders]
 
 
-@probe(plan=_execute_folders)
+@probe(plan=_execute_folders, quick=True)
 def try_execute_folder(target: Target, identities: Identities) -> Scratch:
     """{}"""
     folder = read_folder(target)

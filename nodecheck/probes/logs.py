@@ -21,7 +21,7 @@ class DaemonLogs(NamedTuple):
     updates_fail: bool = False  # the startd has lately failed to update a collector
 
 
-@probe(deadline=5)
+@probe(deadline=5, quick=True)
 def read_daemon_logs(config: Config) -> DaemonLogs:
     """the daemons' logs"""
     path = config.text("MASTER_LOG")

@@ -60,7 +60,7 @@ def _up(interface: str) -> bool:
     return read_text(f"/sys/class/net/{interface}/operstate") != "down\n"
 
 
-@probe(deadline=5)
+@probe(deadline=5, quick=True)
 def read_memory_limit(daemons: Attempt[Daemons]) -> MemoryLimit:
     """the startd's cgroup"""
     if isinstance(daemons, NoAnswer) or not daemons.startd:

@@ -26,7 +26,7 @@ def _each_required(request: Request, identities: Attempt[Identities]) -> list[Ta
     return [as_whom(path) for path in request.settings.mounts.required]
 
 
-@probe(plan=_each_required, deadline=10)
+@probe(plan=_each_required, deadline=10, quick=True)
 def visit(target: Target) -> RequiredPath:
     """{}"""
     path, empty = target.key, False

@@ -36,7 +36,7 @@ class Daemons(NamedTuple):
     hidden: bool = False  # /proc shows this account only its own processes
 
 
-@probe(deadline=5)
+@probe(deadline=5, quick=True)
 def find_daemons(request: Request, config: Config) -> Daemons:
     """HTCondor's processes"""
     if request.mode is Mode.PREFLIGHT:

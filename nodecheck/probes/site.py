@@ -24,7 +24,7 @@ class SiteResult(NamedTuple):
     cut: bool = False
 
 
-@probe(deadline=3)
+@probe(deadline=3, quick=True)
 def list_site_scripts(request: Request) -> SiteScripts:
     """the folder of site checks"""
     folder = os.path.join(request.settings.folder, "checks.d")

@@ -1,11 +1,12 @@
 """Asks the running startd what it advertises, with no help from the collector or DNS."""
 
 import re
-from typing import NamedTuple, Optional
+from typing import NamedTuple
 
 from nodecheck.condor.ads import Ad, parse_ads
 from nodecheck.condor.knobs import Config
-from nodecheck.engine.probe import Unavailable, probe
+from nodecheck.condor.slots import slot_types
+from nodecheck.engine.probe import NotApplicable, Target, Unavailable, probe
 from nodecheck.probes.condor_tools import gist, run_tool
 from nodecheck.probes.processes import Daemons
 
@@ -13,7 +14,7 @@ from nodecheck.probes.processes import Daemons
 ATTRIBUTES = """
     Name Machine MyAddress SlotID SlotType State Activity BackfillSlot SlotBrokenReason
     Cpus TotalCpus TotalSlotCpus DetectedCpus Memory TotalMemory TotalSlotMemory DetectedMemory
-    Disk TotalDisk TotalSlotDisk
+    Disk TotalDisk TotalSlotDisk BrokenSlotCpus BrokenSlotMemory BrokenSlotDisk BrokenSlotGPUs
     DetectedGPUs AssignedGPUs OfflineGPUs TotalGPUs TotalSlotGPUs GPUs
     HasVM VM_Type VM_Memory VM_AvailNum VM_Networking VM_Networking_Types VMOfflineReason
     HasSingularity HasDocker HasUserNamespaces SingularityUserNamespaces DockerOfflineReason
@@ -61,19 +62,23 @@ def query_slots(config: Config, daemons: Daemons) -> Slots:
     return Slots(_query(config, daemons, "-attributes", ",".join(ATTRIBUTES.split())))
 
 
-@probe(deadline=_DEADLINE, stretches=False, behind=_WHY_NOT)
+def _if_something_is_missing(config: Config, slots: Slots) -> Target:
+    """Each query makes the startd recompute every slot, so ask again only for a reason."""
+    built = sum(ad.text("SlotType") != "Dynamic" for ad in slots.ads)
+    shrunk = any(name.startswith("brokenslot") for ad in slots.ads for name in ad.attributes)
+    if not shrunk and built >= sum(kind.number for kind in slot_types(config)):
+        raise NotApplicable("every slot is there, and whole")
+    if re.match(r"(2[0-3]|1?\d)\.", config.text("CONDOR_VERSION")):
+        raise NotApplicable("this version exits rather than leave a slot out")
+    return Target()
+
+
+@probe(plan=_if_something_is_missing, deadline=3, behind=_WHY_NOT)
 def query_broken_resources(config: Config, daemons: Daemons) -> BrokenResources:
     """the startd's own ad"""
-    if (_major_version(config) or 24) < 24:
-        return BrokenResources([])  # an older startd exits instead
     ads = _query(config, daemons, "-startd")
     names = ((ad, name) for ad in ads for name in ad.attributes if name.endswith("brokenreason"))
     return BrokenResources([ad.text(name) for ad, name in names if ad.text(name)])
-
-
-def _major_version(config: Config) -> Optional[int]:
-    found = re.match(r"\d+", config.text("CONDOR_VERSION"))
-    return int(found[0]) if found else None
 
 
 def _query(config: Config, daemons: Daemons, *options: str) -> list[Ad]:

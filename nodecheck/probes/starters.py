@@ -25,7 +25,7 @@ class Starters(NamedTuple):
         return list(dict.fromkeys(named))[:4]
 
 
-@probe(deadline=2, stretches=False)
+@probe(deadline=2, stretches=False, quick=True)
 def read_starter_logs(config: Config) -> Starters:
     """the starters' logs"""
     folder, name = os.path.split(config.text("STARTER_LOG"))

@@ -56,7 +56,9 @@ def test_probes_do_not_judge():
 
 
 def test_the_hook_loads_nothing_heavy(tmp_path):
-    program = "from nodecheck.__main__ import main; import sys; main(); print(*sys.modules)"
+    program = (
+        "import sys, nodecheck.__main__, nodecheck.hook as h; h.run_hook(); print(*sys.modules)"
+    )
     environment = {"NODECHECK_STATE_DIR": str(tmp_path)}
     output = subprocess.check_output([sys.executable, "-c", program, "cron"], env=environment)
     heavy = {"click", "psutil", "classad2", "htcondor2", "pynvml", "pyopencl", "dns", "dataclasses"}

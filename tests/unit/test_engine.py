@@ -42,7 +42,7 @@ def _each(plan: Plan) -> list[Target]:
     return [Target(behaviour) for behaviour in plan.behaviours]
 
 
-@probe(plan=_each, deadline=1.5)
+@probe(plan=_each, deadline=1.5, quick=True)
 def misbehave(target: Target, plan: Plan) -> Result:
     """the {} probe"""
     if target.key == "hanging":
@@ -74,9 +74,10 @@ def depend(identity: Identity) -> Dependent:
     return Dependent(identity.environment["ONLY"])
 
 
-def test_a_bad_probe_costs_only_its_own_fact(tmp_path, capfd):
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_bad_probe_costs_only_its_own_fact_even_in_a_shared_child(tmp_path, capfd, order):
     behaviours = ["hanging", "crashing", "raising", "lying", "absent", "noisy", "good"]
-    results = gather({Result}, [Plan(behaviours, str(tmp_path / "pid"))], 20)[Result]
+    results = gather({Result}, [Plan(behaviours[::order], str(tmp_path / "pid"))], 20)[Result]
     assert results["good"] == results["noisy"] == Result(7)
     whys = [results[behaviour].why for behaviour in behaviours[:5]]
     assert whys == [Why.TIMEOUT, Why.CRASH, Why.UNAVAILABLE, Why.UNAVAILABLE, Why.NOT_APPLICABLE]

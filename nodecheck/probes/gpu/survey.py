@@ -91,7 +91,7 @@ class GpuSurvey(NamedTuple):
         return target._replace(environment={**target.environment, **self.environment})
 
 
-@probe(deadline=5)
+@probe(deadline=5, quick=True)
 def survey_gpus(
     request: Request, config: Attempt[Config], daemons: Attempt[Daemons], slots: Attempt[Slots]
 ) -> GpuSurvey:

@@ -49,7 +49,9 @@ def _each_collector(config: Config) -> list[Target]:
     return [Target(entry) for entry, address in collectors.items() if address.endpoint.port]
 
 
-@probe(plan=_each_collector, deadline=CONNECT_SECONDS + 2, stretches=False, behind=_NAMES)
+@probe(
+    plan=_each_collector, deadline=CONNECT_SECONDS + 2, stretches=False, behind=_NAMES, quick=True
+)
 def connect_to_collector(target: Target, config: Config) -> Connection:
     """the resolver, asked for the collector {}"""
     address = hosts.addresses_in(config, "COLLECTOR_HOST")[target.key]

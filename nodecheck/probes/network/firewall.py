@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from nodecheck.engine.probe import NotApplicable, Unavailable, probe
+from nodecheck.engine.probe import NotApplicable, Target, Unavailable, probe
 from nodecheck.probes.programs import find_program, run
 
 _VALUE = r'(?P<no>!= )?(?P<value>\{[^}]*\}|"[^"]*"|\S+)'
@@ -60,11 +60,15 @@ class Firewall(NamedTuple):
     tables: list[Table]
 
 
-@probe(deadline=5)
-def read_firewall() -> Firewall:
-    """the firewall"""
+def _if_root() -> Target:
     if os.geteuid() != 0:
         raise NotApplicable("needs root: only root can read the firewall's rules")
+    return Target()
+
+
+@probe(plan=_if_root, deadline=5)
+def read_firewall() -> Firewall:
+    """the firewall"""
     tables, complaints = [], []
     programs = {name: find_program(name) for name in ("nft", "iptables-save", "ip6tables-save")}
     if not any(programs.values()):

@@ -68,7 +68,7 @@ def _each_name(request: Request, config: Config, starters: Attempt[Starters]) ->
 
 
 # The resolver waits 5 s for a dead server, so no answer by then says as much as any.
-@probe(plan=_each_name, deadline=4, stretches=False)
+@probe(plan=_each_name, deadline=4, stretches=False, quick=True)
 def look_up(
     target: Target, request: Request, config: Config, starters: Attempt[Starters]
 ) -> Lookup:
