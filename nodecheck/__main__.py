@@ -5,11 +5,15 @@ import os
 import signal
 import sys
 
+_STOP_SIGNALS = (signal.SIGTERM, signal.SIGHUP, signal.SIGINT)
+
 
 def main() -> None:
+    if "cron" in sys.argv[1:2]:  # until the hook is ready to answer one with an ad
+        signal.pthread_sigmask(signal.SIG_BLOCK, _STOP_SIGNALS)
     gc.disable()  # a run is short, and collecting would copy the pages that children share
     _open_standard_streams()
-    for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGINT):
+    for number in _STOP_SIGNALS:
         signal.signal(number, _unwind)
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # if inherited as ignored, statuses are lost
     if sys.argv[1:] == ["cron"]:  # the frequent run has no options, and need not load click
@@ -32,7 +36,7 @@ def _open_standard_streams() -> None:
 
 def _unwind(number: int, _: object) -> None:
     """Leave through every `finally`, which ends the children. Once is enough."""
-    for other in (signal.SIGTERM, signal.SIGHUP, signal.SIGINT):
+    for other in _STOP_SIGNALS:
         signal.signal(other, signal.SIG_IGN)
     sys.exit(128 + number)
 

@@ -1,6 +1,7 @@
 """`nodecheck cron`: one whole ad for the startd, whatever happens."""
 
 import os
+import signal
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -11,6 +12,7 @@ from nodecheck.engine.handover import agent_findings, with_agents
 from nodecheck.engine.history import History
 from nodecheck.engine.run import examine
 from nodecheck.engine.state import load_history
+from nodecheck.engine.worker import STOP_SIGNALS
 from nodecheck.outputs import classad
 from nodecheck.periodic import TIMEOUT, conclude, with_settings
 from nodecheck.probes.config import read_config
@@ -31,9 +33,12 @@ def run_hook(ask: Callable[[], tuple[Request, str]] = plain_request) -> None:
     told = as_seconds(os.environ.get(PERIOD_VARIABLE, ""))
     history = history._replace(period=told or history.period)
     try:
-        ad = _publish(*_examine(*ask(), history, period_is_known=bool(told)))
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, STOP_SIGNALS)  # the entry point held them back
+        findings, history = _examine(*ask(), history, period_is_known=bool(told))
+        signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS)
+        ad = _publish(findings, history)
     except BaseException as error:  # a stop signal too: silence would leave the last ad standing
-        ad = _publish(_apology(error, history), history)
+        ad = _publish(_apology(error), history)
     with suppress(OSError):
         os.write(1, ad.encode())  # in one piece, since half an ad replaces a whole one
 
@@ -53,10 +58,9 @@ def _examine(
     return findings, history
 
 
-def _apology(error: BaseException, history: History) -> dict[str, Finding]:
-    """Every area is unknown, and so is each check whose last block must stand."""
+def _apology(error: BaseException) -> dict[str, Finding]:
     reason = "it was told to stop" if isinstance(error, SystemExit) else str(error) or repr(error)
-    check_ids = (*history.blocks, *(f"{area}.all" for area in AREAS if area != "batch"))
+    check_ids = (f"{area}.all" for area in AREAS if area != "batch")
     return dict.fromkeys(check_ids, unknown(f"nodecheck could not finish: {reason}"))
 
 

@@ -2,13 +2,13 @@
 
 import time
 
-from nodecheck.engine.history import History, steady
+from nodecheck.engine.history import SETTINGS_CHECK, History, steady
 from nodecheck.engine.run import report_on
 from nodecheck.engine.state import save_history
 from nodecheck.report import Finding, Report
 from nodecheck.request import Request
 from nodecheck.settings.load import load_settings
-from nodecheck.settings.model import SettingsError
+from nodecheck.settings.model import SettingsError, SettingsUnread
 
 TIMEOUT = 60
 
@@ -17,6 +17,8 @@ def with_settings(request: Request, settings_file: str) -> Request:
     started = time.monotonic()
     try:
         request = request._replace(settings=load_settings(settings_file, request.timeout / 2))
+    except SettingsUnread as error:  # the defaults might close a node that the settings keep open
+        request = request._replace(settings_error=str(error), only=(SETTINGS_CHECK,))
     except SettingsError as error:
         request = request._replace(settings_error=str(error))
     return request._replace(timeout=request.timeout - (time.monotonic() - started))

@@ -99,9 +99,8 @@ class Report(NamedTuple):
 
     @property
     def status(self) -> Status:
-        """The worst status. A run that looked at nothing is not ok."""
-        status = worst(finding.status for finding in self.findings.values())
-        return Status.UNKNOWN if status is Status.SKIP else status
+        """The worst status; ok also where no check that was asked for applies."""
+        return worst([Status.OK, *(finding.status for finding in self.findings.values())])
 
     @property
     def problems(self) -> dict[str, Finding]:

@@ -1,6 +1,6 @@
 """The container runtimes that the node advertises still work."""
 
-from nodecheck.condor.knobs import RESTART_STARTD, Config
+from nodecheck.condor.knobs import RESTART_PEACEFULLY, RESTART_STARTD, Config
 from nodecheck.engine.check import check, unanswered
 from nodecheck.engine.probe import Attempt, NoAnswer
 from nodecheck.probes.containers import (
@@ -44,7 +44,7 @@ def docker_works(docker: Attempt[Docker]) -> Finding:
         return unanswered(docker, remedy)
     if "permission denied" in docker.runtime.error.lower():
         join = "usermod -aG docker condor"
-        remedy = advice("Let condor use its socket", join, "systemctl restart condor")
+        remedy = advice("Let condor use its socket", join, RESTART_PEACEFULLY)
     return _judge("Docker", docker.runtime, remedy)
 
 

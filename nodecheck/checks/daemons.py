@@ -3,16 +3,15 @@
 import re
 from typing import Optional
 
-from nodecheck.condor.knobs import RESTART_STARTD, Config
+from nodecheck.condor.knobs import RESTART_CONDOR, RESTART_STARTD, Config
 from nodecheck.engine.check import Findings, check, unanswered
 from nodecheck.engine.probe import Attempt, NoAnswer, Why
 from nodecheck.probes.logs import DaemonLogs
 from nodecheck.probes.processes import Daemons, Process
 from nodecheck.probes.startd import BrokenResources, Slots
-from nodecheck.report import ALL, NOTHING, Finding, fail, hung, ok, skip, warn
+from nodecheck.report import ALL, NOTHING, Finding, fail, hung, ok, skip, unknown, warn
 from nodecheck.text import advice, count, duration, listing, shell
 
-RESTART_CONDOR = "systemctl restart condor"
 _START_STARTD = "condor_on -startd"
 _HIDDEN = "needs root: /proc hides other accounts' processes"
 _FOLDERS = ("disk.execute", "disk.log", "disk.lock")
@@ -170,6 +169,8 @@ def no_restart_loop(
         yield skip("no master runs")
         return
     yield ok(f"no daemon died {exits:g} times in the last {minutes:g} min")
+    if sum(not exit_.time for exit_ in logs.exits) >= exits:
+        yield unknown("daemons have died, and MasterLog's time format does not tell when")
     recent = [exit_ for exit_ in logs.exits if 0 <= daemons.time + 2 - exit_.time <= 60 * minutes]
     for daemon in dict.fromkeys(exit_.daemon for exit_ in recent):
         own = [exit_ for exit_ in recent if exit_.daemon == daemon]

@@ -1,16 +1,18 @@
 """The names that matter resolve, both ways. Nothing here blocks: DNS fails for a whole pool."""
 
 import ipaddress
+from collections.abc import Callable
 
+from nodecheck.checks.peers import interface_of
 from nodecheck.condor import hosts
 from nodecheck.condor.knobs import RECONFIG, Config
 from nodecheck.engine.check import Findings, check, unanswered
-from nodecheck.engine.probe import Attempt, Each, NoAnswer, Why, answered
+from nodecheck.engine.probe import Attempt, Each, NoAnswer, Why, answered, known
 from nodecheck.probes.machine import Machine
 from nodecheck.probes.network.collectors import Admission, Connection
 from nodecheck.probes.network.name_servers import SLOW_SECONDS, NameServer, NameServers, is_troubled
 from nodecheck.probes.network.names import COLLECTOR, LEARNT, OWN, SCHEDULER, Host, Lookup
-from nodecheck.report import fail, ok, skip, unknown, warn
+from nodecheck.report import Finding, fail, ok, skip, unknown, warn
 from nodecheck.text import advice, duration, listing, shell
 
 
@@ -77,29 +79,19 @@ def own_name_resolves(
     """
     name, address = hosts.own_name(config).lower(), config.text("IP_ADDRESS")
     by_name, by_address = lookups.get(name), lookups.get(address)
-    if not isinstance(by_name, Lookup) or by_name.temporary:
-        yield unknown(f"no name server answers for {name}")
+    if not isinstance(by_name, Lookup) or by_name.temporary or isinstance(by_address, NoAnswer):
+        yield unknown(f"no name server answers for {name} or {address}")
         return
-    local = {interface.address for interface in machine.interfaces}
-    public = [one for one in by_name.addresses if not hosts.is_loopback(one)]
-    if not public and not isinstance(servers, NoAnswer):  # /etc/hosts hides what others are told
-        public = next(
-            (one.answers[name] or [] for one in servers.servers if one.answers.get(name)), []
-        )
-    problems = []
-    if not hosts.is_valid_name(name):
-        problems.append(f"HTCondor will not look up {name}, for its characters")
-    elif by_name.error:
-        problems.append(f"{name} does not resolve")
-    elif public and not local & set(public) and not config.text("TCP_FORWARDING_HOST"):
-        problems.append(f"{name} resolves to {listing(public)}, which this node does not have")
-    if isinstance(by_address, Lookup) and by_address.hosts and not hosts.is_loopback(address):
+    problems = _forward_problems(name, by_name, machine, known(servers, NameServers([])))
+    if config.text("TCP_FORWARDING_HOST"):  # then its name may well be another host's address
+        problems = problems if by_name.error else []
+    if by_address and by_address.hosts:
         problems += _reverse_problems(by_address.hosts[0], masked=name)
     if not problems:
         yield ok(f"{name} and {address} resolve to each other")
         return
     remedy = advice(f"In DNS, give {name} the address {address}, and a PTR record to match")
-    pings = {} if isinstance(admissions, NoAnswer) else answered(admissions)
+    pings = answered(admissions)
     if refusing := [entry for entry, one in pings.items() if one.identity and not one.authorised]:
         remedy += f"\n# Then run {RECONFIG} on the central manager, which remembers its refusal"
         yield fail(f"{problems[0]}, and the collector {refusing[0]} refuses this node", remedy)
@@ -107,14 +99,24 @@ def own_name_resolves(
         yield warn(problems[0], remedy)
 
 
+def _forward_problems(name: str, found: Lookup, machine: Machine, dns: NameServers) -> list[str]:
+    if not hosts.is_valid_name(name):
+        return [f"HTCondor will not look up {name}, for its characters"]
+    if found.error:
+        return [f"{name} does not resolve"]
+    public = [address for address in found.addresses if not hosts.is_loopback(address)]
+    public = public or dns.addresses_of(name)  # /etc/hosts can hide what others are told
+    if public and not any(interface_of(address, machine) for address in public):
+        return [f"{name} resolves to {listing(public)}, which this node does not have"]
+    return []
+
+
 def _reverse_problems(host: Host, masked: str = "") -> list[str]:
+    if hosts.is_loopback(host.address) or host.confirmed or masked in host.names:
+        return []
     if not host.names:
         return [f"{host.address} has no reverse (PTR) record"]
-    if not host.confirmed and masked not in host.names:
-        return [
-            f"{host.address} has the reverse name {host.names[0]}, which does not resolve to it"
-        ]
-    return []
+    return [f"{host.address} has the reverse name {host.names[0]}, which does not resolve to it"]
 
 
 @check("dns.peers", behind=("dns.servers", "dns.hosts"))
@@ -124,38 +126,45 @@ def peers_resolve(config: Config, lookups: Each[Lookup], machine: Machine) -> Fi
     A missing reverse record warns: without one for the access point, jobs run as nobody unless
     TRUST_UID_DOMAIN is true. The evidence shows each peer's subnet and route.
     """
-    peers = {n: one for n, one in lookups.items() if isinstance(one, NoAnswer) or one.role != OWN}
-    resolved = {name: one for name, one in answered(peers).items() if one.hosts}
+    own = (hosts.own_name(config).lower(), config.text("IP_ADDRESS"))
+    peers = {name: lookup for name, lookup in lookups.items() if name not in own}
+    resolved = {name: lookup for name, lookup in answered(peers).items() if lookup.hosts}
     routes = [
-        f"{name} ({one.role}): {_way_to(host, machine)}"
-        for name, one in resolved.items()
-        for host in one.hosts
+        f"{name} ({lookup.role}): {_way_to(host, machine)}"
+        for name, lookup in resolved.items()
+        for host in lookup.hosts
     ]
-    yield (
-        ok(f"{listing(resolved)} resolves", routes=routes) if resolved else skip("no peer is known")
-    )
-    has_collector = any(one.role == COLLECTOR for one in resolved.values())
+    yield ok(f"{listing(resolved)} resolves", routes=routes) if routes else skip("no peer is known")
+    has_collector = any(lookup.role == COLLECTOR for lookup in resolved.values())
     for name, lookup in peers.items():
         if isinstance(lookup, NoAnswer) or lookup.temporary:
             yield unknown(f"no name server answers for {name}")
-            continue
-        spare = lookup.role in (LEARNT, SCHEDULER) or (lookup.role == COLLECTOR and has_collector)
-        verdict = warn if spare else fail
-        if not hosts.is_valid_name(name) and not hosts.is_ip(name):
-            remedy = advice("Use a name of letters, digits, dashes and inner dots")
-            yield fail(f"HTCondor will not look up {name} ({lookup.role})", remedy)
-        elif lookup.error:
-            remedy = advice("Correct the name, or add it to DNS", shell("getent ahosts {}", name))
-            yield verdict(f"{name} ({lookup.role}) does not resolve: {lookup.error}", remedy)
-        elif not any(host.route.source for host in lookup.hosts) and lookup.role != COLLECTOR:
-            remedy = advice("Add a route", shell("ip route get {}", lookup.addresses[0]))
-            yield verdict(f"there is no route to {name} ({listing(lookup.addresses)})", remedy)
-        for host in (host for host in lookup.hosts if host.route.source):
-            for problem in [] if hosts.is_loopback(host.address) else _reverse_problems(host):
-                trusts = config.flag("TRUST_UID_DOMAIN") or not config.is_set("UID_DOMAIN")
-                effect = "" if trusts else ", so its jobs run as nobody"
-                remedy = advice(f"In DNS, give {host.address} a PTR record for {name}")
-                yield warn(f"{name} ({lookup.role}): {problem}{effect}", remedy)
+        else:
+            spare = lookup.role in (LEARNT, SCHEDULER) or (
+                lookup.role == COLLECTOR and has_collector
+            )
+            yield from _peer_problems(config, name, lookup, warn if spare else fail)
+
+
+def _peer_problems(
+    config: Config, name: str, lookup: Lookup, verdict: Callable[[str, str], Finding]
+) -> Findings:
+    peer = f"{name} ({lookup.role})"
+    routed = [host for host in lookup.hosts if host.route.source]
+    if not hosts.is_valid_name(name) and not hosts.is_ip(name):
+        remedy = advice("Use a name of letters, digits, dashes and inner dots")
+        yield verdict(f"HTCondor will not look up {peer}", remedy)
+    elif lookup.error:
+        remedy = advice("Correct the name, or add it to DNS", shell("getent ahosts {}", name))
+        yield verdict(f"{peer} does not resolve: {lookup.error}", remedy)
+    elif not routed and lookup.role != COLLECTOR:  # network.collector tells that
+        remedy = advice("Add a route", shell("ip route get {}", lookup.addresses[0]))
+        yield verdict(f"there is no route to {peer} at {listing(lookup.addresses)}", remedy)
+    goes_by_name = hosts.runs_jobs_as_owners(config) and not config.flag("TRUST_UID_DOMAIN")
+    effect = ", so its jobs run as nobody" if goes_by_name else ""
+    for host in routed:
+        remedy = advice(f"In DNS, give {host.address} a PTR record for {name}")
+        yield from (warn(f"{peer}: {one}{effect}", remedy) for one in _reverse_problems(host))
 
 
 def _way_to(host: Host, machine: Machine) -> str:
@@ -176,21 +185,18 @@ def hosts_file_agrees(
     The file wins. A collector that answers at the file's address is no fault; one that does not
     fails.
     """
-    listed = {
-        n: one for n, one in answered(lookups).items() if one.in_hosts_file and one.role != OWN
-    }
+    peers = {name: one for name, one in answered(lookups).items() if one.role != OWN}
+    listed = {name: one.in_hosts_file for name, one in peers.items() if one.in_hosts_file}
     yield ok("/etc/hosts agrees with DNS" if listed else "/etc/hosts overrides no peer")
-    by_address = {one.endpoint.host: one for one in answered(connections).values()}
-    for name, lookup in listed.items():
-        if isinstance(servers, NoAnswer):
-            yield unanswered(servers)
-            continue
-        in_dns = [address for one in servers.servers for address in one.answers.get(name) or ()]
-        tried = [by_address[one] for one in lookup.in_hosts_file if one in by_address]
-        if not in_dns or set(in_dns) & set(lookup.in_hosts_file) or any(not t.error for t in tried):
-            continue
-        summary = (
-            f"/etc/hosts gives {name} as {listing(lookup.in_hosts_file)}, and DNS as {in_dns[0]}"
-        )
-        drop = shell("sed -i.old {} /etc/hosts", rf"/\s{name.replace('.', '[.]')}\(\s\|$\)/Id")
-        yield (fail if tried else warn)(summary, advice("Remove the line", drop, RECONFIG))
+    if isinstance(servers, NoAnswer):
+        yield from [unanswered(servers)] if listed else ()
+        return
+    errors = {one.endpoint.host: one.error for one in answered(connections).values()}
+    for name, in_file in listed.items():
+        in_dns = servers.addresses_of(name)
+        tried = [errors[address] for address in in_file if address in errors]
+        if in_dns and set(in_dns).isdisjoint(in_file) and all(tried):
+            summary = f"/etc/hosts gives {name} as {listing(in_file)}, and DNS as {in_dns[0]}"
+            word = rf"s/\s{name.replace('.', '[.]')}(\s|$)/\1/I"
+            remedy = advice("Take the name out", shell("sed -Ei.old {} /etc/hosts", word), RECONFIG)
+            yield (fail if tried else warn)(summary, remedy)

@@ -4,9 +4,13 @@ import re
 
 from nodecheck.condor.dropin import GATE, JOB, SWITCH, SWITCHED_OFF
 from nodecheck.condor.expressions import conjuncts, mentions
-from nodecheck.condor.knobs import Config
+from nodecheck.condor.knobs import RECONFIG, Config
 from nodecheck.engine.check import Findings, check
-from nodecheck.report import fail, ok, skip, warn
+from nodecheck.probes.processes import Daemons
+from nodecheck.probes.startd import Slots
+from nodecheck.report import Finding, fail, ok, skip, warn
+from nodecheck.request import Mode, Request
+from nodecheck.text import advice, duration, shell
 
 _JOBLIST = "STARTD_CRON_JOBLIST"
 _SLOT_STARTS = r"SLOT(_TYPE_)?\d+[_.]START"
@@ -23,14 +27,12 @@ def gate_works(config: Config) -> Findings:
     whenever the gate closes.
     """
     hooked = JOB in map(str.upper, config.words(_JOBLIST))
-    switched_off = config.text(SWITCH).lower() in SWITCHED_OFF
-    enforced = config.is_set(GATE) and not switched_off
+    enforced = _is_enforced(config)
     if not hooked and (enforced or config.is_set(f"STARTD_CRON_{JOB}_EXECUTABLE")):
+        summary = f"{config.cite(_JOBLIST)} drops the hook"
+        remedy = config.advise_setting(f"{_JOBLIST} = $({_JOBLIST}) {JOB}", "Add it again, last")
         shut = enforced and mentions(config.text("START"), GATE)
-        yield (fail if shut else warn)(
-            f"{config.cite(_JOBLIST)} drops the hook" + (", so the gate stays shut" * shut),
-            config.advise_setting(f"{_JOBLIST} = $({_JOBLIST}) {JOB}", "Add it again, last"),
-        )
+        yield fail(f"{summary}, so the gate stays shut", remedy) if shut else warn(summary, remedy)
     if enforced:
         yield from _defeats(config)
         yield ok("the startd runs the hook, and START enforces its verdict")
@@ -39,6 +41,38 @@ def gate_works(config: Config) -> Findings:
         yield ok(f"the startd runs the hook, which only publishes{why}")
     else:
         yield skip("the hook is not installed; see nodecheck condor-config")
+
+
+@check("config.hook", behind=("config.gate", "config.cron", "config.current"))
+def verdict_is_fresh(
+    request: Request, config: Config, daemons: Daemons, slots: Slots, *, grace_seconds: float = 300
+) -> Finding:
+    """The startd has a verdict of the hook's that has not expired.
+
+    Without one, an enforced gate is shut, though every other check may pass.
+    """
+    if request.mode is Mode.CRON or JOB not in map(str.upper, config.words(_JOBLIST)):
+        return skip(
+            "this is the hook" if request.mode is Mode.CRON else "the hook is not installed"
+        )
+    until = slots.machine.number("NodeCheckValidUntil")
+    if until and until > daemons.time:
+        return ok(f"the hook's verdict is valid for {duration(until - daemons.time)} more")
+    if not until and daemons.time - daemons.startd_configured < grace_seconds:
+        return skip("the hook's first verdict is still to come")
+    state = f"expired {duration(daemons.time - until)} ago" if until else "has never come"
+    hook = shell("runuser -u condor -- {} cron", config.text(f"STARTD_CRON_{JOB}_EXECUTABLE"))
+    remedy = advice("This must print an ad. Then have the startd run it again", hook, RECONFIG)
+    if _is_enforced(config):
+        return fail(f"the hook's verdict {state}, so the gate is shut", remedy)
+    return warn(f"the hook's verdict {state}", remedy)
+
+
+def _is_enforced(config: Config) -> bool:
+    switched_off = (
+        config.text(SWITCH).lower() in SWITCHED_OFF or config.text("NODECHECK_OFF") == "true"
+    )
+    return config.is_set(GATE) and not switched_off
 
 
 def _defeats(config: Config) -> Findings:

@@ -2,7 +2,15 @@
 
 from collections.abc import Iterator
 
-from nodecheck.checks.gpu_wording import RESET, about_card, about_missing, name_of, usable_ids
+from nodecheck.checks.gpu_wording import (
+    REBOOT,
+    RESET,
+    about_card,
+    about_missing,
+    name_of,
+    silent_driver,
+    usable_ids,
+)
 from nodecheck.condor.gpus import is_among, is_uuid
 from nodecheck.condor.knobs import RESTART_STARTD, Config
 from nodecheck.engine.check import Findings, check, unanswered
@@ -17,7 +25,6 @@ from nodecheck.probes.startd import Slots
 from nodecheck.report import GPU, Finding, fail, ok, skip, unknown, warn
 from nodecheck.text import advice, count, duration, listing
 
-REBOOT = advice("Let its jobs finish (condor_off -peaceful -startd), then reboot the node")
 _RECOVERY = {1: "a reset", 2: "a reboot", 3: "its peers drained", 4: "draining and a reset"}
 _DRIVER = ("gpu.driver", "gpu.cards")
 
@@ -31,9 +38,7 @@ def driver_works(survey: GpuSurvey, nvml: Attempt[Nvml]) -> Finding:
     """
     matters = survey.wants_nvidia or (survey.has_nvidia_nodes and survey.sought)
     if isinstance(nvml, NoAnswer):
-        if nvml.why is Why.CRASH and matters:
-            return fail(nvml.reason, REBOOT)
-        return unanswered(nvml, REBOOT if matters else "")
+        return silent_driver(nvml, matters)
     if not nvml.error:
         return ok(f"NVIDIA driver {nvml.version} answers")
     if nvml.error == codes.VERSION_MISMATCH and matters:
@@ -98,15 +103,14 @@ def _against_nvml(survey: GpuSurvey, config: Attempt[Config], nvml: Nvml) -> Fin
         return
     offered = survey.offer.ids if survey.offer else []
     missing = [one for one in offered if is_uuid(one) and not is_among(one, present)]
+    working = sum(map(bool, present))
+    by_index = all(one.startswith("CUDA") for one in offered)
     if missing:
         how = "has fallen off the bus" if lost else "is advertised, and the driver does not list it"
         yield about_missing(missing, how, survey, config)
-    elif lost or len(list(filter(None, present))) < len(set(survey.advertised)) * _is_indexed(
-        survey
-    ):
-        working = count(len(list(filter(None, present))), "card")
+    elif lost or (by_index and working < len(survey.advertised)):
         verdict = warn if survey.advertised and all(map(is_uuid, offered)) else fail
-        yield verdict(f"a card is lost: the driver lists only {working}", REBOOT)
+        yield verdict(f"a card is lost: the driver lists only {count(working, 'card')}", REBOOT)
     driven = {card.pci for card in nvml.cards}
     idle = [
         card.address
@@ -117,10 +121,6 @@ def _against_nvml(survey: GpuSurvey, config: Attempt[Config], nvml: Nvml) -> Fin
         remedy = advice("See why, or set gpu.expected if it is meant", "dmesg | grep NVRM")
         summary = f"the driver does not list the card at PCI address {listing(idle)}"
         yield (warn if offered else fail)(summary, remedy)
-
-
-def _is_indexed(survey: GpuSurvey) -> bool:
-    return all(one.startswith("CUDA") for one in survey.advertised)
 
 
 @check("gpu.fabric", blocks=GPU, behind=("gpu.driver",))

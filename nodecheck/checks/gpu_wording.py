@@ -2,15 +2,26 @@
 
 from nodecheck.condor.gpus import OFFLINE_KNOB, is_among, is_uuid, short_id
 from nodecheck.condor.knobs import RESTART_STARTD, Config
-from nodecheck.engine.probe import Attempt, Each, NoAnswer, answered
+from nodecheck.engine.check import unanswered
+from nodecheck.engine.probe import Attempt, Each, NoAnswer, Why, answered, known
 from nodecheck.probes.gpu.cuda import CudaView
 from nodecheck.probes.gpu.discovery import Discovery
 from nodecheck.probes.gpu.nvml import GPU_IS_LOST, Card, Nvml
-from nodecheck.probes.gpu.survey import GpuSurvey
+from nodecheck.probes.gpu.survey import GpuSurvey, Offer
 from nodecheck.report import Finding, fail, warn
 from nodecheck.text import advice, listing
 
+HARDWARE = ("gpu.driver", "gpu.fabric", "gpu.cards")
+ANY_CAUSE = (*HARDWARE, "gpu.cuda", "gpu.amd", "gpu.opencl")
+REBOOT = advice("Let its jobs finish (condor_off -peaceful -startd), then reboot the node")
 RESET = "Once it is idle, reset it (nvidia-smi --gpu-reset) or reboot"
+
+
+def silent_driver(gap: NoAnswer, matters: bool) -> Finding:
+    """A driver that hangs or crashes is at fault, where it is needed."""
+    if gap.why is Why.CRASH and matters:
+        return fail(gap.reason, REBOOT)
+    return unanswered(gap, REBOOT if matters else "")
 
 
 def name_of(card: Card) -> str:
@@ -27,14 +38,11 @@ def about_card(
     ids = [one for one in (survey.offer.ids if survey.offer else ()) if is_among(one, names)]
     if ids:
         return _about_ids(ids, summary, note, survey, config)
-    known = survey.offer is not None and all(map(is_uuid, survey.offer.ids))
-    listed = not isinstance(config, NoAnswer) and is_among(card.uuid, config.words(OFFLINE_KNOB))
-    # A card that no longer tells its UUID is one of the advertised ones that gpu.cards misses.
-    if (
-        listed
-        or not survey.sought
-        or (known and (card.uuid or (survey.offer and survey.offer.offline)))
-    ):
+    offer = survey.offer or Offer()
+    # A card that no longer tells its UUID may be any that is advertised; gpu.cards says which.
+    left_out = survey.offer and all(map(is_uuid, offer.ids)) and (card.uuid or offer.offline)
+    turned_off = is_among(card.uuid, known(config, Config({})).words(OFFLINE_KNOB))
+    if left_out or turned_off or not survey.sought:
         return warn(f"{summary}; it is not offered to jobs", advice(note))
     return fail(summary, advice(note))
 
@@ -60,7 +68,8 @@ def usable_ids(
     survey: GpuSurvey, nvml: Attempt[Nvml], cuda: Each[CudaView], discovery: Attempt[Discovery]
 ) -> list[str]:
     """The GPUs on offer that every account can see and that have no known defect."""
-    found = [] if isinstance(discovery, NoAnswer) else list(dict.fromkeys(discovery.ids))
+    found = list(dict.fromkeys(known(discovery, Discovery([])).ids))
+    cuda = {account: view for account, view in cuda.items() if account != survey.proxy_for_owners}
     views = list(answered(cuda).values())
     seen = [short_id(uuid) for view in views[:1] for uuid in view.uuids]
     ids = survey.advertised if survey.offer else found or seen

@@ -10,6 +10,7 @@ from nodecheck.text import advice, count, shell
 
 # An empty folder on one of these is a mount point with nothing on it.
 _SYSTEM_MOUNTS = ("/", "/usr", "/var", "/opt", "/run", "/tmp")
+_LOCAL_TYPES = ("ext3", "ext4", "xfs", "btrfs", "zfs", "tmpfs", "overlay")
 
 
 @check("mounts.required", blocks=ALL)
@@ -30,36 +31,30 @@ def required_paths_answer(paths: Each[RequiredPath]) -> Findings:
 
 
 def _judge(path: str, found: RequiredPath) -> Optional[Finding]:
-    point = found.mount.point
+    point, kind = found.mount.point, found.mount.type
     on_system_disk = point in _SYSTEM_MOUNTS and point != path
     if found.awaited:
         return fail(f"{found.awaited} is not mounted", shell("mount {}", found.awaited))
-    if found.mount.type == "autofs" and (
-        found.error or (point == path and found.empty and _is_direct(found))
-    ):
+    # The root of an indirect map, such as /cvmfs, is empty until something is asked for.
+    if kind == "autofs" and (found.error or "direct" in found.mount.options):
         remedy = advice("See why the automounter cannot mount it", "journalctl -u autofs -n 20")
         return fail(f"autofs does not mount {path}", remedy)
     if on_system_disk and (found.empty or found.error == "ENOENT"):
         state = "is an empty folder" if found.empty else "does not exist"
         return fail(f"{path} is not mounted: it {state}", advice("Mount it"))
-    if found.error == "ENOENT":
-        remedy = advice("Restore it, or correct mounts.required")
-        return fail(f"{point} is mounted, and {path} does not exist in it", remedy)
-    if found.error in ("EACCES", "EPERM"):
-        if on_system_disk:
-            return unknown(f"{path} is closed to this account, and no mount holds it")
-        return None  # a refusal is an answer, and jobs have other accounts
+    if found.error in ("EACCES", "EPERM"):  # a refusal is an answer, and jobs have other accounts
+        return unknown(f"{path} is closed to this account") if on_system_disk else None
     if found.error:
-        remedy = advice(
-            "Mount it afresh", shell("umount --lazy {}", point), shell("mount {}", point)
-        )
-        return fail(f"{path} does not work: {found.message}", remedy)
-    if on_system_disk:
+        return fail(f"{path} does not work: {found.message}", _mending(path, found))
+    if on_system_disk or (found.empty and kind in _LOCAL_TYPES and point != path):
         remedy = advice("Mount it, or take it out of mounts.required")
         return warn(f"{path} is an ordinary path on {point}, not on a mount of its own", remedy)
     return None
 
 
-def _is_direct(found: RequiredPath) -> bool:
-    """The root of an indirect map, such as /cvmfs, is empty until something is asked for."""
-    return "direct" in found.mount.options
+def _mending(path: str, found: RequiredPath) -> str:
+    point = found.mount.point
+    if found.error not in ("ESTALE", "ENOTCONN", "EIO") or point in _SYSTEM_MOUNTS:
+        return advice("Restore it, or correct mounts.required", shell("namei -l {}", path))
+    remount = shell("umount --lazy {}", point), shell("mount {}", point)
+    return advice("Mount it afresh; under autofs, the first line is enough", *remount)

@@ -1,12 +1,16 @@
 """The configuration makes a node that can be given jobs."""
 
+import re
+from itertools import product
+
 from nodecheck.checks.capacity import configured_memory
 from nodecheck.condor import gpus, hosts
+from nodecheck.condor.ads import Ad
 from nodecheck.condor.expressions import conjuncts
-from nodecheck.condor.knobs import RESTART_STARTD, Config
+from nodecheck.condor.knobs import RECONFIG, RESTART_STARTD, Config
 from nodecheck.condor.slots import slot_types
 from nodecheck.engine.check import Findings, check, unanswered
-from nodecheck.engine.probe import Attempt, Each, NoAnswer, Why
+from nodecheck.engine.probe import Attempt, Each, NoAnswer, Why, answered, known
 from nodecheck.probes.gpu.discovery import Discovery
 from nodecheck.probes.gpu.survey import GpuSurvey
 from nodecheck.probes.machine import Machine
@@ -14,13 +18,19 @@ from nodecheck.probes.network.collectors import CollectorView
 from nodecheck.probes.startd import Slots
 from nodecheck.report import ALL, NOTHING, Finding, fail, ok, skip, warn
 from nodecheck.request import Mode, Request
-from nodecheck.text import count, listing
+from nodecheck.text import advice, count, listing
 
-_GPU_CAUSES = ("gpu.driver", "gpu.fabric", "gpu.cuda", "gpu.amd", "gpu.opencl")
-_UNITS = {"cpus": "CPUs", "memory": "MiB of memory", "gpus": "GPUs", "disk": "% of the disk"}
+_GPU_CAUSES = ("gpu.driver", "gpu.fabric", "gpu.cuda", "gpu.amd", "gpu.opencl", "gpu.cards")
+_SHORTAGES = {
+    "cpus": "{:g} CPUs, and there are {:g}",
+    "memory": "{:.0f} MiB of memory, and there are {:.0f}",
+    "gpus": "{:g} GPUs, and discovery finds {:g}",
+    "disk": "{:g}% of the disk",
+}
+_ROUNDING = 0.5  # HTCondor rounds each share down
 
 
-def at_next_start(request: Request, finding: Finding) -> Finding:
+def _at_next_start(request: Request, finding: Finding) -> Finding:
     """A fault that only the next start will meet does not close a node that is running."""
     return finding if request.mode is Mode.PREFLIGHT else finding.blocking(NOTHING)
 
@@ -31,41 +41,43 @@ def is_an_execute_node(request: Request, config: Config) -> Finding:
     if config.runs_startd:
         return ok("DAEMON_LIST has the startd")
     remedy = config.advise_setting("use ROLE : Execute", "Make this an execute node")
-    return at_next_start(request, fail(f"no startd is in {config.cite('DAEMON_LIST')}", remedy))
+    return _at_next_start(request, fail(f"no startd is in {config.cite('DAEMON_LIST')}", remedy))
 
 
 @check("config.start")
-def start_is_not_false(config: Config) -> Finding:
+def start_is_not_false(config: Config, slots: Attempt[Slots]) -> Finding:
     """START, apart from the gate, is not plainly false.
 
     A term that is false, or that names a switch such as StartJobs that is false, keeps every job
     away. That may be meant, and HTCondor already enforces it, so it blocks nothing.
     """
-    types = slot_types(config)
-    knobs = [k if config.text(k := f"{one.knob}_START") else "START" for one in types]
-    culprits = [_false_term(config, knob) for knob in dict.fromkeys(knobs)]
+    own_starts = (f"{kind.knob}_START" for kind in slot_types(config))
+    knobs = dict.fromkeys(knob if config.text(knob) else "START" for knob in own_starts)
+    culprits = [_false_term(config, knob, known(slots, Slots([])).machine) for knob in knobs]
     if not (culprit := next(filter(None, culprits), "")):
         return ok("START can be true")
+    cause = config.cite(culprit)
     remedy = config.advise_edit(culprit, "Unless the node is meant to be closed, remove it")
-    which = "no job can start" if all(culprits) else "some slots start no job"
-    return (fail if all(culprits) else warn)(f"{which}, because of {config.cite(culprit)}", remedy)
+    if config.text(culprit).lower() == "true":
+        cause = f"{culprit} = false, which was set in the running startd"
+        remedy = advice("To open it", f"condor_config_val -startd -runset {culprit}", RECONFIG)
+    if all(culprits):
+        return fail(f"no job can start, because of {cause}", remedy)
+    return warn(f"some slots start no job, because of {cause}", remedy)
 
 
-def _false_term(config: Config, knob: str) -> str:
+def _false_term(config: Config, knob: str, ad: Ad) -> str:
     """The knob to blame, if any."""
-    published = {name.lower() for name in config.words("STARTD_ATTRS")}
+    switches = {name.lower(): name for name in config.words("STARTD_ATTRS")}
     for term in conjuncts(config.text(knob).lower()):
         if term in ("false", "0", "undefined"):
             return knob
-        name, *test = term.removeprefix("my.").replace("=?=", " == ").replace(
-            "==", " == "
-        ).split() or [""]
-        if (
-            name in published
-            and test in ([], ["==", "true"])
-            and config.text(name).lower() == "false"
-        ):
-            return next(word for word in config.words("STARTD_ATTRS") if word.lower() == name)
+        tested = re.fullmatch(r"(?:my\.)?(\w+)(?:\s*=\??=\s*true)?", term)
+        if tested and (switch := switches.get(tested[1])):
+            # The ad also knows of a switch that was set at run time.
+            value = ad.expression(switch) if ad.has(switch) else config.text(switch)
+            if value.lower() == "false":
+                return switch
     return ""
 
 
@@ -97,20 +109,15 @@ def slots_fit(
     elif any(one.demand("gpus", 0) for one in types):
         yield unanswered(discovery).explained_by(*_GPU_CAUSES)
     yield ok(f"the machine has room for {count(sum(one.number for one in types), 'slot')}")
-    for resource, total in totals.items():
-        for backfill in (False, True):  # backfill slots overlap the others
-            asking = [t for t in types if t.backfill == backfill and t.demand(resource, total)]
-            if (demand := sum(t.demand(resource, total) for t in asking)) > total * 1.0001 + 0.01:
-                knob = asking[-1].knob
-                has = "discovery finds" if resource == "gpus" else "there are"
-                summary = f"the slots ask for {demand:g} {_UNITS[resource]}, and {has} {total:g}"
-                remedy = config.advise_edit(knob, "Make the slots fit the machine", RESTART_STARTD)
-                finding = at_next_start(request, fail(f"{summary}: {config.cite(knob)}", remedy))
-                yield (
-                    finding.explained_by(*_GPU_CAUSES, "gpu.cards")
-                    if resource == "gpus"
-                    else finding
-                )
+    for (resource, total), backfill in product(totals.items(), (False, True)):
+        # Backfill slots overlap the others.
+        asking = [one for one in types if one.backfill == backfill and one.demand(resource, total)]
+        if (demand := sum(one.demand(resource, total) for one in asking)) > total + _ROUNDING:
+            knob = asking[-1].knob
+            summary = f"the slots ask for {_SHORTAGES[resource].format(demand, total)}"
+            remedy = config.advise_edit(knob, "Make the slots fit the machine", RESTART_STARTD)
+            finding = _at_next_start(request, fail(f"{summary}: {config.cite(knob)}", remedy))
+            yield finding.explained_by(*_GPU_CAUSES) if resource == "gpus" else finding
 
 
 @check("config.dedicated_scheduler")
@@ -126,23 +133,15 @@ def dedicated_scheduler_exists(
     if not (value := config.text(knob)):
         return skip(f"{knob} is not set")
     schedd = hosts.dedicated_schedd(config)
-    if not (value.startswith('"') and value.endswith('"')) or not value.lower().startswith(
-        f'"{knob}@'.lower()
-    ):
-        line = f'{knob} = "{knob}@{schedd or value.strip(chr(34))}"'
+    if not re.fullmatch(rf'(?i)"{knob}@.*"', value):
+        line = f'{knob} = "{knob}@' + (schedd or value.strip('"')) + '"'
         remedy = config.advise_setting(line, "The quotes and the prefix are part of the value")
-        return fail(
-            f'no parallel job can match, as {config.cite(knob)} is not "{knob}@NAME" in quotes',
-            remedy,
-        )
+        return fail(f'{config.cite(knob)} must be "{knob}@NAME", in quotes', remedy)
     if not isinstance(slots, NoAnswer) and slots.ads and not slots.machine.text(knob):
-        line = f"STARTD_ATTRS = $(STARTD_ATTRS) {knob}"
-        return fail(
-            f"the startd does not advertise {config.cite(knob)}",
-            config.advise_setting(line, "Publish it"),
-        )
+        remedy = config.advise_setting(f"STARTD_ATTRS = $(STARTD_ATTRS) {knob}", "Publish it")
+        return fail(f"the startd does not advertise {config.cite(knob)}", remedy)
     answers = [views] if isinstance(views, NoAnswer) else list(views.values())
-    names = [n for view in answers if not isinstance(view, NoAnswer) for n in view.schedds or ()]
+    names = [name for view in answered(views).values() for name in view.schedds or ()]
     if schedd.lower() in map(str.lower, names):
         return ok(f"parallel jobs come from the schedd {schedd}")
     if not names:

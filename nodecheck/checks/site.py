@@ -2,24 +2,33 @@
 
 from nodecheck.engine.check import check, unanswered
 from nodecheck.engine.probe import Each, NoAnswer
-from nodecheck.probes.site import SiteResult
-from nodecheck.report import Finding, Status
-from nodecheck.text import advice, one_line, shell, without_secrets
+from nodecheck.probes.site import SiteResult, SiteScripts
+from nodecheck.report import Finding, Status, unknown
+from nodecheck.request import Request
+from nodecheck.text import advice, did_you_mean, one_line, shell, without_secrets
 
 _NAGIOS = {0: Status.OK, 1: Status.WARN, 2: Status.FAIL}
 
 
 @check("site.*")
-def site_checks_pass(results: Each[SiteResult]) -> dict[str, Finding]:
+def site_checks_pass(
+    request: Request, scripts: SiteScripts, results: Each[SiteResult]
+) -> dict[str, Finding]:
     """Each executable in /etc/nodecheck/checks.d passes.
 
     Its exit status is read as Nagios reads it: 0 ok, 1 warn, 2 fail, anything else unknown. Its
     first line of output is the summary. A failure blocks nothing until the settings say what.
     """
-    return {
+    findings = {
         name: unanswered(result) if isinstance(result, NoAnswer) else _finding(result)
         for name, result in results.items()
     }
+    for area, _, name in (id_.partition(".") for id_ in (*request.only, *request.settings.checks)):
+        wanted = request.asks(f"site.{name}") and request.allows(f"site.{name}")
+        if area == "site" and name and wanted and name not in scripts.paths:
+            hint = did_you_mean(name, scripts.paths)
+            findings[name] = unknown(f"checks.d has no executable for it{hint}")
+    return findings
 
 
 def _finding(result: SiteResult) -> Finding:

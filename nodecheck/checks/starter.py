@@ -34,7 +34,9 @@ def wrapper_would_run(config: Config, executables: Executables) -> Finding:
     knob = config.for_starter(WRAPPER)
     if WRAPPER not in executables.obstacles:
         return skip(f"{WRAPPER} is not set")
-    if (obstacle := executables.obstacles[WRAPPER]).kind:
+    if (obstacle := executables.obstacles[WRAPPER]).kind == "env":
+        return warn(*_obstructed(config, knob, obstacle, "only a job whose PATH has it can start"))
+    if obstacle.kind:
         return fail(*_obstructed(config, knob, obstacle, "no job can start"))
     return ok(f"{config.text(knob)} would run")
 
@@ -105,8 +107,7 @@ def slot_users_exist(config: Config, who: Identities, jobs: JobAccounts) -> Find
 
 
 def _always_used(config: Config, knob: str) -> bool:
-    own_domain = config.text("UID_DOMAIN").lower() == hosts.own_name(config).lower()
-    if config.flag("STARTER_ALLOW_RUNAS_OWNER", True) and not own_domain:
+    if hosts.runs_jobs_as_owners(config):
         return False
     numbers = [int(number) for number in re.findall(r"\d+", knob)]
     if not numbers:
@@ -147,11 +148,11 @@ def uid_domain_takes_effect(config: Config, lookups: Attempt[Each[Lookup]]) -> F
         )
     if trusted or domain == "*":
         return ok(f"jobs from {domain} run as their owners")
-    peers, known = senders(lookups)
-    named = [(name, host) for name, host in peers if host.names]  # dns.peers reports the others
+    peers = senders(lookups)
+    named = [(name, host) for name, host in peers.hosts if host.names]  # dns.peers tells the rest
     if any(hosts.lies_in(one, domain) for _, host in named for one in host.names):
         return ok(f"jobs from hosts in {domain} run as their owners")
-    if not named or (not known and hosts.lies_in(hosts.own_name(config), domain)):
+    if not named or (not peers.certain and hosts.lies_in(hosts.own_name(config), domain)):
         return skip("no access point's name is known")
     remedy = config.advise_setting(
         "TRUST_UID_DOMAIN = true", "If accounts are the same on both", RECONFIG

@@ -1,6 +1,7 @@
 """`nodecheck` itself, and the list of its commands."""
 
 import importlib
+import re
 import sys
 from typing import Any, Optional
 
@@ -45,7 +46,7 @@ class _Commands(click.Group):
 
 
 def run_command(args: list[str]) -> None:
-    if not any(word.lower() in ("nagios", "--format=nagios") for word in args):
+    if not re.search(r"(?i)\0--format[\0=]nagios\0", "\0".join(["", *args, ""])):
         nodecheck(args, "nodecheck")
     try:
         sys.exit(nodecheck(args, "nodecheck", standalone_mode=False))

@@ -10,7 +10,8 @@ import click
 from nodecheck.cli.options import format_option, timeout_option
 from nodecheck.cli.terminal import describe_waiting, show, status_line
 from nodecheck.condor.expressions import is_expression
-from nodecheck.engine.probe import Facts, NoAnswer
+from nodecheck.condor.jobs import id_of
+from nodecheck.engine.probe import Facts, NoAnswer, Why
 from nodecheck.engine.scheduler import gather
 from nodecheck.pool import render
 from nodecheck.pool.causes import causes_of
@@ -122,14 +123,16 @@ def why(
     process: Optional[int] = int(numbers[2]) if numbers[2] else None
     job_id = JobId(int(numbers[1]), process, Site(collector, schedd))
     facts = _gather([Job, Prospects, GridTrial], [job_id, Request()], timeout)
-    if not (ad := _required(facts[Job]).ad):
-        raise click.BadParameter(
-            f"{job} is not in the queue; see condor_history {job}", param_hint="JOB"
-        )
+    if isinstance(gap := facts[Job], NoAnswer) and gap.why is Why.NOT_APPLICABLE:
+        raise click.UsageError(f"{job} is not in the queue; see condor_history {job}")
+    ad = _required(facts[Job]).ad
     reaches = _reach(worth_reaching(ad, facts[Prospects]), end - time.monotonic())
     answer = explain(ad, facts[Prospects], reaches, facts[GridTrial])
-    show(render.answer_json(answer) if form == "json" else render.answer_text(answer, verbose))
-    ctx.exit(_EXIT_STATUS.get(answer.finding.status, 0))
+    if form == "json":
+        show(render.answer_json(id_of(ad), answer))
+    else:
+        show(render.answer_text(id_of(ad), answer, verbose))
+    ctx.exit(_EXIT_STATUS.get(answer.status, 0))
 
 
 def _gather(wanted: Iterable[type], given: Iterable[object], timeout: float) -> Facts:

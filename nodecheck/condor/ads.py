@@ -31,10 +31,17 @@ class Ad(NamedTuple):
 
     def expression(self, name: str) -> str:
         """The attribute as source text."""
-        value = self.attributes.get(name.lower())
-        if isinstance(value, str) and value.startswith(_EXPRESSION_START):
-            return value[len(_EXPRESSION_START) :].removesuffix(_EXPRESSION_END)
-        return "undefined" if value is None else json.dumps(value)
+        return _source(self.attributes.get(name.lower()))
+
+
+def _source(value: Any) -> str:
+    if isinstance(value, list):
+        return "{" + ", ".join(map(_source, value)) + "}"
+    if isinstance(value, dict):
+        return "[" + "; ".join(f"{name} = {_source(item)}" for name, item in value.items()) + "]"
+    if isinstance(value, str) and value.startswith(_EXPRESSION_START):
+        return value[len(_EXPRESSION_START) :].removesuffix(_EXPRESSION_END)
+    return "undefined" if value is None else json.dumps(value, ensure_ascii=False)
 
 
 def parse_ads(output: str) -> list[Ad]:

@@ -2,6 +2,8 @@
 
 import re
 
+from nodecheck.condor.ads import Ad
+
 JOB = "NODECHECK"
 GATE = "NodeCheckGate"
 SWITCH = "NODECHECK_ENFORCE"
@@ -68,6 +70,13 @@ def dropin(command: list[str], enforce: bool, marker: str = "") -> str:
         return hook + _GATE * enforce
     return (
         _WHILE_INSTALLED.format(marker=marker, hook=hook) + (_GATE + _OPEN_ONCE_REMOVED) * enforce
+    )
+
+
+def is_enforced_in(slot: Ad) -> bool:
+    off = rf'true|stringListIMember\("(?i:{"|".join(SWITCHED_OFF)})"'
+    return "nodecheck" in slot.expression("Start").lower() and not re.match(
+        off, slot.expression(GATE)
     )
 
 

@@ -30,10 +30,12 @@ def evaluate(expression: str) -> object:
 
 
 def is_expression(text: str) -> bool:
-    import classad2
-
     try:
+        import classad2
+
         classad2.ExprTree(text)
+    except ImportError:
+        return True  # the program that is given it will say
     except Exception:
         return False
     return True

@@ -40,6 +40,12 @@ def own_name(config: Config) -> str:
     return config.text("NETWORK_HOSTNAME") or config.text("FULL_HOSTNAME")
 
 
+def runs_jobs_as_owners(config: Config) -> bool:
+    """Whether it can. UID_DOMAIN is by default the node's own name, which no access point has."""
+    shared = config.text("UID_DOMAIN").lower() != own_name(config).lower()
+    return shared and config.flag(config.for_starter("STARTER_ALLOW_RUNAS_OWNER"), True)
+
+
 def dedicated_schedd(config: Config) -> str:
     """The Name of the schedd that DedicatedScheduler gives; it can itself hold an @."""
     return config.text("DedicatedScheduler").strip('"').partition("@")[2]

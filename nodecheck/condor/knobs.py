@@ -7,7 +7,10 @@ from nodecheck.condor.expressions import evaluate
 from nodecheck.text import advice, shell
 
 RECONFIG = "condor_reconfig"
+# These two wait for running jobs; the last does not, and works when the daemons are deaf.
 RESTART_STARTD = "condor_restart -peaceful -startd"
+RESTART_PEACEFULLY = "condor_restart -peaceful"
+RESTART_CONDOR = "systemctl restart condor"
 
 _ENTRY = re.compile(
     r"^([\w.+/:-]+) (?:= ?(.*)|@=(\w+)\n((?s:.*?))\n?@\3)$(?:\n # at: (.*)(\n # raw: .*)?)?",
@@ -73,7 +76,11 @@ class Config(NamedTuple):
         return advice(note, "${EDITOR:-vi} " + shell("+{} {}", line, path), then)
 
     def advise_setting(self, line: str, note: str, then: str = RECONFIG) -> str:
-        """A remedy that adds one line, in a file that is read last."""
+        """A remedy that adds one line, where nothing that is read later undoes it."""
+        setter = self.file_of("DAEMON_LIST" if line.startswith("use ROLE") else line.split()[0])
+        beside = setter.rpartition("/")[0] == self.own_file.rpartition("/")[0]
+        if (beside and setter > self.own_file) or setter in self.words("LOCAL_CONFIG_FILE"):
+            return advice(note, shell("printf '\\n%s\\n' {} >> {}", line, setter), then)
         return advice(note, shell("echo {} >> {}", line, self.own_file), then)
 
     @property
@@ -86,11 +93,6 @@ class Config(NamedTuple):
         entries = [word.upper() for word in self.words("DAEMON_LIST")]
         programs = [self.text(entry) for entry in entries]
         return "STARTD" in entries or any(path.endswith("/condor_startd") for path in programs)
-
-    @property
-    def execute_folders(self) -> list[str]:
-        knobs = ["EXECUTE", *self.matching(r"SLOT\d+_EXECUTE")]
-        return list(dict.fromkeys(filter(None, map(self.text, knobs))))
 
     def execute_of(self, slot_id: int) -> str:
         return self.text(f"SLOT{slot_id}_EXECUTE") or self.text("EXECUTE")

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from nodecheck.text import one_line, without_secrets
 
 _STAMP = re.compile(
-    r"(?:(\d\d)/(\d\d)/(\d\d) (\d\d):(\d\d):(\d\d)|\(?(\d{10}))(?:\.\d+)?\)? ", re.ASCII
+    r"(?:(\d\d/\d\d/\d\d|\d{4}-\d\d-\d\d)[ T](\d\d):(\d\d):(\d\d)|\(?(\d{10}))\S* ", re.ASCII
 )
 _EXIT = re.compile(r"The (\w+) \(pid \d+\) ((?:exited with|died due|was killed).*)")
 _ORDERLY = "exited with status 0"
@@ -47,10 +47,12 @@ def entries(log: str, containing: str) -> Iterator[Entry]:
 def _entry(line: str) -> Entry:
     stamp = _STAMP.match(line)
     message = one_line(without_secrets(line[stamp.end() if stamp else 0 :]), 300)
-    if not stamp or stamp[7]:
-        return Entry(int(stamp[7]) if stamp else 0, message)
-    month, day, year, hour, minute, second = map(int, stamp.groups()[:6])
-    return Entry(time.mktime((2000 + year, month, day, hour, minute, second, 0, 0, -1)), message)
+    if not stamp or stamp[5]:
+        return Entry(int(stamp[5]) if stamp else 0, message)
+    first, second, third = map(int, re.split("[/-]", stamp[1]))
+    date = (first, second, third) if "-" in stamp[1] else (2000 + third, first, second)
+    hour, minute, second = map(int, stamp.groups()[1:4])
+    return Entry(time.mktime((*date, hour, minute, second, 0, 0, -1)), message)
 
 
 def abnormal_exits(master_log: str) -> list[Exit]:
@@ -82,29 +84,19 @@ def refused_claims(start_log: str) -> list[Entry]:
 
 
 def starter_runs(starter_log: str, path: str) -> Iterator[StarterRun]:
-    starts = [
-        found.start() for found in re.finditer(r"\(CONDOR_STARTER\) STARTING UP", starter_log)
-    ]
-    for start, end in zip(starts, [*starts[1:], None]):
-        text = starter_log[starter_log.rfind("\n", 0, start) + 1 : end]
+    for text in re.split(r"(?m)^(?=.{,200}\(CONDOR_STARTER\) STARTING UP)", starter_log)[1:]:
         submitter = re.search(r'Submitting machine is "([\w.:-]{1,255})"', text, re.ASCII)
-        status = re.search(r"EXITING WITH STATUS (\d+)", text)
+        started = "Create_Process succeeded" in text
         gave_up = re.search(r'ERROR "|Unable to start job|Failed to start job', text)
-        jobs_own = re.search(
-            r"Failed to execute '|as standard (in|out|err)|[Ff]ailed to transfer", text
-        )
-        never_ran = "Create_Process succeeded" not in text
-        causes = (
-            entries(text, r"\bERROR|[Ff]ailed to|[Cc]ouldn.t|[Cc]annot|Can.t")
-            if gave_up and never_ran and not jobs_own
-            else ()
-        )
-        failure = next((re.sub(r"^\(pid:\d+\) ", "", one.message) for one in causes), "")
+        failure = _first_error(text) if gave_up and not started else ""
+        settled = bool(started or gave_up or "EXITING WITH STATUS" in text)
         began = _entry(text[:200].partition("\n")[0]).time
-        yield StarterRun(
-            began,
-            path,
-            submitter[1] if submitter else "",
-            failure,
-            bool(status or gave_up or not never_ran),
-        )
+        yield StarterRun(began, path, submitter[1] if submitter else "", failure, settled)
+
+
+def _first_error(run: str) -> str:
+    """Nothing, if the job's own program or files are at fault."""
+    if re.search(r"Failed to execute '|as standard (in|out|err)|[Ff]ailed to transfer", run):
+        return ""
+    errors = entries(run, r"\bERROR|[Ff]ailed to|[Cc]ouldn.t|[Cc]annot|Can.t")
+    return next((re.sub(r"^\(pid:\d+\) ", "", error.message) for error in errors), "")

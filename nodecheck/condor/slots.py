@@ -6,6 +6,7 @@ from typing import NamedTuple
 from nodecheck.condor.knobs import Config
 
 _RESOURCES = {"cpus": "cpus", "ram": "memory", "memory": "memory", "disk": "disk", "gpus": "gpus"}
+_MAX_SLOTS = 4096
 _MEMORY_UNITS = {"g": 1024, "t": 1024**2}
 
 
@@ -59,3 +60,9 @@ def parse_shares(description: str) -> dict[str, str]:
         ):
             shares[resource] = share.partition(":")[0].strip()
     return shares
+
+
+def execute_folders(config: Config) -> list[str]:
+    """Those that a slot uses."""
+    slot_ids = range(1, min(sum(kind.number for kind in slot_types(config)), _MAX_SLOTS) + 1)
+    return list(dict.fromkeys(filter(None, map(config.execute_of, slot_ids))))

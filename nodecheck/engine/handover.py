@@ -9,7 +9,7 @@ from nodecheck.engine import wire
 from nodecheck.engine.catalogue import declaration
 from nodecheck.engine.private import private_folder, read_private, write_atomically
 from nodecheck.engine.state import RUN_FOLDER
-from nodecheck.report import JOB_KINDS, NEEDS_ROOT, Finding, Status
+from nodecheck.report import JOB_KINDS, NEEDS_ROOT, Finding, Status, area_of
 from nodecheck.text import one_line
 
 FILE, FORMAT = "report.json", 1
@@ -54,10 +54,16 @@ def with_agents(own: dict[str, Finding], agents: dict[str, Finding]) -> dict[str
         roots = agents.get(check_id)
         if not roots or roots.status is Status.SKIP:
             return ours
-        blind = ours.status is Status.SKIP and ours.summary.startswith(NEEDS_ROOT)
         partial = ours.status is not Status.SKIP and declaration(check_id).needs_root
-        if blind or (partial and roots.status.rank < ours.status.rank):
+        if _is_blind(ours) or (partial and roots.status.rank < ours.status.rank):
             return roots.explained_by(*ours.behind)
         return ours
 
-    return {check_id: better(check_id, finding) for check_id, finding in own.items()}
+    merged = {check_id: better(check_id, finding) for check_id, finding in own.items()}
+    if "site.all" in own and _is_blind(own["site.all"]):  # only root can list the site's checks
+        merged.update({id_: one for id_, one in agents.items() if area_of(id_) == "site"})
+    return merged
+
+
+def _is_blind(finding: Finding) -> bool:
+    return finding.status is Status.SKIP and finding.summary.startswith(NEEDS_ROOT)

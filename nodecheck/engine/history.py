@@ -3,9 +3,10 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from nodecheck.report import NOTHING, Blocks, Finding, Status, area_of
+from nodecheck.report import NOTHING, Blocks, Finding, Status, area_of, unknown
 
 HOLD_SECONDS = 3600
+SETTINGS_CHECK = "config.settings"
 
 
 class Block(NamedTuple):
@@ -28,7 +29,7 @@ def steady(
     """Doubt a first timeout, and let the last definite block stand while a check is unknown."""
     steadied, timeouts, blocks = {}, {}, {}
     memory = max(HOLD_SECONDS, 3 * history.period)
-    for check_id, found in findings.items():
+    for check_id, found in {**findings, **_out_of_sight(findings, history)}.items():
         finding = found
         if finding.timed_out and finding.status is Status.FAIL:
             timeouts[check_id] = now
@@ -45,3 +46,17 @@ def steady(
             finding = finding._replace(blocks=last.kinds, evidence=evidence)
         steadied[check_id] = finding
     return steadied, history._replace(timeouts=timeouts, blocks=blocks)
+
+
+def _out_of_sight(findings: dict[str, Finding], history: History) -> dict[str, Finding]:
+    """Checks that blocked, and have only gone quiet because their settings or area are unknown."""
+    unknowns = {id_ for id_, finding in findings.items() if finding.status is Status.UNKNOWN}
+
+    def is_hidden(check_id: str) -> bool:
+        finding = findings.get(check_id)
+        if finding and (finding.blocks or finding.status in (Status.OK, Status.UNKNOWN)):
+            return False
+        return SETTINGS_CHECK in unknowns or f"{area_of(check_id)}.all" in unknowns
+
+    quiet = unknown("it failed before, and cannot be judged now").blocking(NOTHING)
+    return dict.fromkeys(filter(is_hidden, history.blocks), quiet)

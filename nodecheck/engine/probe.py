@@ -52,8 +52,13 @@ Each = dict[str, Attempt[Fact]]
 Facts = dict[type, Any]
 
 
-def answered(attempts: Each[Fact]) -> dict[str, Fact]:
-    return {key: fact for key, fact in attempts.items() if not isinstance(fact, NoAnswer)}
+def known(attempt: Attempt[Fact], otherwise: Fact) -> Fact:
+    return otherwise if isinstance(attempt, NoAnswer) else attempt
+
+
+def answered(attempts: Attempt[Each[Fact]]) -> dict[str, Fact]:
+    found = () if isinstance(attempts, NoAnswer) else attempts.items()
+    return {key: fact for key, fact in found if not isinstance(fact, NoAnswer)}
 
 
 class Account(NamedTuple):

@@ -1,5 +1,6 @@
 """The report as ClassAd attributes: the same names on every run."""
 
+from collections.abc import Iterable
 from typing import Union
 
 from nodecheck import __version__
@@ -10,7 +11,13 @@ Value = Union[bool, int, str, None]
 
 LEAST_VALIDITY = 15 * 60
 LINE_BREAK = " ;; "  # a string in an ad cannot hold a real one
-_MAX_REASON, _MAX_LIST = 400, 1500  # the startd may cut an ad that is over 8 KiB
+SWITCHES = {
+    "all": "NodeCheckAcceptsJobs",
+    "gpu": "NodeCheckAcceptsGpuJobs",
+    "vm": "NodeCheckAcceptsVmJobs",
+    "container": "NodeCheckAcceptsContainerJobs",
+}
+_MAX_REASON, _MAX_LIST = 400, 1300  # the startd may cut an ad that is over 8 KiB
 
 
 def validity(period: int) -> int:
@@ -19,20 +26,21 @@ def validity(period: int) -> int:
 
 def attributes(report: Report, period: int = 0, node_is_healthy: bool = False) -> dict[str, Value]:
     reason = one_line(report.reason, _MAX_REASON)
+    problems = report.problems.items()
     areas = (area for area in AREAS if area != "batch")
     values: dict[str, Value] = {
         "NodeCheckHealthy": report.status is not Status.FAIL,
         "NodeCheckStatus": report.status.value,
         "NodeCheckReason": reason,
         "NodeCheckRemedy": _remedy(report),
-        "NodeCheckFailed": _ids(report, Status.FAIL),
-        "NodeCheckWarned": _ids(report, Status.WARN),
-        "NodeCheckUnknown": _ids(report, Status.UNKNOWN),
+        "NodeCheckFailed": _joined(report.ids(Status.FAIL)),
+        "NodeCheckWarned": _joined(report.ids(Status.WARN)),
+        "NodeCheckUnknown": _joined(report.ids(Status.UNKNOWN)),
         **{f"NodeCheck{area.title()}Status": report.area_status(area).value for area in areas},
-        "NodeCheckAcceptsJobs": report.accepts("all"),
-        "NodeCheckAcceptsGpuJobs": report.accepts("gpu"),
-        "NodeCheckAcceptsVmJobs": report.accepts("vm"),
-        "NodeCheckAcceptsContainerJobs": report.accepts("container"),
+        **{name: report.accepts(kind) for kind, name in SWITCHES.items()},
+        "NodeCheckBlockedBy": _joined(
+            f"{id_}:{kind}" for id_, one in problems for kind in one.blocks or ()
+        ),
         "NodeCheckTime": report.time,
         "NodeCheckValidUntil": report.time + validity(period),
         "NodeCheckGpusUsable": report.measured("gpus_usable"),
@@ -47,20 +55,19 @@ def attributes(report: Report, period: int = 0, node_is_healthy: bool = False) -
 
 
 def _remedy(report: Report) -> str:
-    """Of the worst finding. A command that an ad cannot hold exactly is left out, not mangled."""
+    """Of the worst finding. Commands that an ad cannot hold exactly are left out, not mangled."""
     remedy = next((finding.remedy for finding in report.problems.values()), "")
     lines = remedy.split("\n")
     commands = "".join(line for line in lines if not line.startswith("#"))
-    if len(remedy) > _MAX_REASON or _literal(commands) != f'"{commands}"' or ";;" in remedy:
-        lines = [
-            one_line(line.replace(";;", ";"), _MAX_REASON) for line in lines if line.startswith("#")
-        ][:1]
-    return LINE_BREAK.join(lines)
+    if len(remedy) <= _MAX_REASON and ";;" not in remedy and _literal(commands) == f'"{commands}"':
+        return LINE_BREAK.join(lines)
+    note = lines[0] if lines[0].startswith("#") else ""
+    return one_line(note.replace(";;", ";"), _MAX_REASON)
 
 
-def _ids(report: Report, status: Status) -> str:
-    ids = ",".join(report.ids(status))
-    return ids if len(ids) <= _MAX_LIST else ids[:_MAX_LIST].rpartition(",")[0]
+def _joined(items: Iterable[str]) -> str:
+    text = ",".join(items)
+    return text if len(text) <= _MAX_LIST else text[:_MAX_LIST].rpartition(",")[0]
 
 
 def as_ad(values: dict[str, Value]) -> str:

@@ -2,7 +2,7 @@
 
 import re
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from nodecheck.report import Status
 from nodecheck.text import one_line
@@ -58,3 +58,7 @@ def _continued(command: str, indent: str) -> Iterator[str]:
         else:
             line += f" {word}"
     yield line
+
+
+def page(paragraphs: Iterable[list[str]]) -> str:
+    return "\n\n".join("\n".join(lines) for lines in paragraphs if lines) + "\n"

@@ -2,8 +2,9 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from typing import Optional
 
-from nodecheck.outputs.layout import DIM, INDENT, headed, label, remedy_lines, styled, wrapped
+from nodecheck.outputs.layout import DIM, INDENT, headed, label, page, remedy_lines, styled, wrapped
 from nodecheck.report import AREAS, Blocks, Finding, Report, Status, area_of
 
 _JOBS = {"all": "all", "gpu": "GPU", "vm": "VM", "container": "container"}
@@ -11,25 +12,27 @@ _TALLY = ("failed", "unknown", "warned", "ok", "skipped")
 
 
 def render(report: Report, verbose: bool = False) -> str:
-    blocks = [
+    paragraphs = [
         [*headed(report.status, f"{report.host} {_verdict(report)}"), *wrapped(_tally(report))],
         *(_problem(check_id, finding, verbose) for check_id, finding in report.problems.items()),
         *(_everything_else(report) if verbose else [_skipped(report)]),
     ]
-    return "\n\n".join("\n".join(lines) for lines in blocks if lines) + "\n"
+    return page(paragraphs)
 
 
 def journal_line(report: Report) -> str:
+    line = f"{report.status.value}: {report.host} {_verdict(report)}"
+    if report.reason:
+        line += f": {report.reason}"
     others = list(report.problems)[1:]
-    cause = f": {report.reason}" * bool(report.reason) + f" (also {', '.join(others)})" * bool(
-        others
-    )
-    return f"{report.status.value}: {report.host} {_verdict(report)}{cause}"
+    return f"{line} (also {', '.join(others)})" if others else line
 
 
 def _verdict(report: Report) -> str:
+    if not report.problems and not report.ids(Status.OK):
+        return "was not checked: nothing that was asked for applies"
     if blocked := tuple(kind for kind in _JOBS if not report.accepts(kind)):
-        return "is unfit for jobs" if "all" in blocked else f"is unfit for {jobs(blocked)}"
+        return "is unfit for jobs" if "all" in blocked else f"is unfit for {_jobs(blocked)}"
     return {
         Status.FAIL: "has a fault, which does not close it to jobs",
         Status.UNKNOWN: "could not be fully checked",
@@ -37,7 +40,11 @@ def _verdict(report: Report) -> str:
     }.get(report.status, "passed every check that applies")
 
 
-def jobs(blocks: Blocks) -> str:
+def with_blocks(title: str, blocks: Optional[Blocks]) -> str:
+    return f"{title} (blocks {_jobs(blocks)})" if blocks else title
+
+
+def _jobs(blocks: Blocks) -> str:
     return " and ".join(_JOBS[kind] for kind in blocks) + " jobs"
 
 
@@ -47,7 +54,7 @@ def _tally(report: Report) -> str:
 
 
 def _problem(check_id: str, finding: Finding, verbose: bool) -> list[str]:
-    title = f"{check_id} (blocks {jobs(finding.blocks)})" if finding.blocks else check_id
+    title = with_blocks(check_id, finding.blocks)
     lines = [*headed(finding.status, title), *wrapped(finding.summary)]
     also = finding.evidence.get("also")
     for summary in also if isinstance(also, list) else ():

@@ -3,183 +3,150 @@
 import ipaddress
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from nodecheck.condor.addresses import Endpoint
 from nodecheck.pool.nodes import Capacity, Node, Verdict
-from nodecheck.pool.reach import Outcome, Reach
-from nodecheck.report import JOB_KINDS, Blocks, Status
+from nodecheck.pool.reach import BEHIND_CCB, Outcome, Reach
+from nodecheck.report import ALL, NOTHING, Blocks, Status
 from nodecheck.text import advice, listing, shell
 
-NOT_CHECKED = "pool.unchecked"
 _STARTD_IS_DOWN = ("daemons.startd", "daemons.master")
+_LOOK_THERE = advice("If the name is right, run there", "nodecheck")
 
 
 class Cause(NamedTuple):
     id: str  # a check's, or one that starts with "pool."
     status: Status
     summary: str
-    remedy: str
-    nodes: list[Node]
-    blocks: Blocks = ()
+    remedy: str = ""
+    blocks: Blocks = NOTHING
+    nodes: Sequence[Node] = ()
 
     @property
     def lost(self) -> Capacity:
+        total = Capacity(*map(sum, zip(*(node.capacity for node in self.nodes))))
         if "all" in self.blocks:
-            return Capacity(*map(sum, zip(*(node.capacity for node in self.nodes))))
-        return Capacity(
-            gpus=sum(node.capacity.gpus for node in self.nodes) * ("gpu" in self.blocks)
-        )
+            return total
+        return Capacity(gpus=total.gpus if "gpu" in self.blocks else 0)
 
 
-def causes_of(nodes: Iterable[Node], reaches: Mapping[str, Reach] = {}) -> list[Cause]:
+UNCHECKED = Cause(
+    "pool.unchecked",
+    Status.SKIP,
+    "nodecheck does not run there",
+    advice("Install its package on each node, then", "condor_reconfig"),
+)
+STALE = Cause(
+    "pool.stale",
+    Status.UNKNOWN,
+    "the last verdict has expired, which closes an enforced gate",
+    advice("On each node, see why the hook has stopped", "nodecheck --only config,daemons"),
+)
+ABSENT = Cause("pool.absent", Status.FAIL, "the collector has no slot of it", _LOOK_THERE, ALL)
+
+
+def causes_of(nodes: Sequence[Node], reaches: Mapping[str, Reach] = {}) -> list[Cause]:
     """Worst and largest first."""
-    nodes = list(nodes)
-    groups: dict[tuple[object, ...], Cause] = {}
+    examples: dict[object, Cause] = {}
+    members: dict[object, list[Node]] = defaultdict(list)
     for node in nodes:
         for cause in _own_causes(node):
             # The same fault differs between nodes in its names and figures.
             wording = re.sub(
                 r"GPU-\w+|\d[\d.]*( [KMGT]iB)?", "", cause.summary.replace(node.name, "")
             )
-            groups.setdefault((cause.id, cause.status, cause.blocks, wording), cause).nodes.append(
-                node
-            )
-    _add_lesser_failures(nodes, groups)
-    causes = [*groups.values(), *reach_causes(nodes, reaches)]
-    return sorted(
-        causes, key=lambda one: (one.status.rank, not one.blocks, -len(one.nodes), one.id)
-    )
+            key = cause.id, cause.status, cause.blocks, wording
+            examples.setdefault(key, cause)
+            members[key].append(node)
+    causes = [cause._replace(nodes=members[key]) for key, cause in examples.items()]
+    causes += reach_causes(nodes, reaches)
+    return sorted(causes, key=lambda c: (c.status.rank, not c.blocks, -len(c.nodes), c.id))
 
 
 def _own_causes(node: Node) -> Iterator[Cause]:
     verdict = node.verdict
-    if not verdict and not node.listed:
-        remedy = advice("If the name is right, run there", "nodecheck")
-        yield Cause("pool.absent", Status.FAIL, "the collector has no ad of it", remedy, [])
+    if verdict and verdict.expired:
+        yield STALE
+    elif not node.listed and not (verdict and verdict.status is Status.FAIL):
+        yield ABSENT
     elif not verdict:
-        remedy = advice(
-            "Install nodecheck there, then",
-            "nodecheck condor-config > /etc/condor/config.d/90-nodecheck.conf",
-            "condor_reconfig",
-        )
-        yield Cause(NOT_CHECKED, Status.SKIP, "nodecheck does not run there", remedy, [])
-    elif verdict.expired:
-        remedy = advice(
-            "On each node, see why the hook has stopped", "nodecheck --only config,daemons"
-        )
-        yield Cause(
-            "pool.stale",
-            Status.UNKNOWN,
-            "the last verdict has expired, which closes an enforced gate",
-            remedy,
-            [],
-        )
-    elif verdict.status.is_problem and (node.listed or verdict.status is Status.FAIL):
-        yield Cause(
-            verdict.check,
-            verdict.status,
-            verdict.summary,
-            _remedy(verdict),
-            [],
-            _blocks(node, verdict),
-        )
-    elif not node.listed:
-        remedy = advice("On each node", "nodecheck")
-        yield Cause(
-            "pool.absent",
-            Status.FAIL,
-            "the agent reports, and the collector has no slot",
-            remedy,
-            [],
-            ("all",),
-        )
+        yield UNCHECKED
+    elif verdict.status.is_problem:
+        remedy = _remedy(verdict.check, verdict.remedy)
+        blocks = _blocks(verdict, verdict.check) if node.listed else ALL
+        yield Cause(verdict.check, verdict.status, verdict.summary, remedy, blocks)
+        # An ad words only its worst finding, so the others are known by their ids alone.
+        for check in sorted({*verdict.failed, *verdict.blocks} - {verdict.check}):
+            status = Status.FAIL if check in verdict.failed else Status.UNKNOWN
+            summary = "the ad words another finding of the node"
+            yield Cause(check, status, summary, _remedy(check), _blocks(verdict, check))
 
 
-def _blocks(node: Node, verdict: Verdict) -> Blocks:
-    if (
-        "all" in verdict.blocks
-        or not node.listed
-        or not set(verdict.failed).isdisjoint(_STARTD_IS_DOWN)
-    ):
-        return ("all",)
-    return tuple(kind for kind in JOB_KINDS if kind in verdict.blocks)
+def _blocks(verdict: Verdict, check: str) -> Blocks:
+    blocks = verdict.blocks.get(check, NOTHING)
+    return (
+        ALL if "all" in blocks or (check in _STARTD_IS_DOWN and check in verdict.failed) else blocks
+    )
 
 
-def _remedy(verdict: Verdict) -> str:
+def _remedy(check: str, published: str = "") -> str:
     """Another machine wrote the published remedy, so it is shown as comments: safe to paste."""
-    quoted = [f"# {line.removeprefix('# ')}" for line in verdict.remedy.split("\n") if line]
+    quoted = [f"# {line.removeprefix('# ')}" for line in published.split("\n") if line]
     look = (
-        shell("nodecheck --only {}", verdict.check)
-        if re.fullmatch(r"\w+\.[\w-]+", verdict.check)
-        else "nodecheck"
+        shell("nodecheck --only {}", check) if re.fullmatch(r"\w+\.[\w-]+", check) else "nodecheck"
     )
     return "\n".join([*quoted, advice("On each node, this gives its own cause and fix", look)])
 
 
-def _add_lesser_failures(nodes: list[Node], groups: dict[tuple[object, ...], Cause]) -> None:
-    """An ad words only its worst finding, so the others are known by their ids alone."""
-    for node in nodes:
-        verdict = node.verdict
-        for check in verdict.failed if verdict and not verdict.expired else ():
-            if verdict and check != verdict.check:
-                remedy = _remedy(Verdict(Status.FAIL, check))
-                cause = Cause(check, Status.FAIL, "fails too, beside a graver fault", remedy, [])
-                groups.setdefault((check,), cause).nodes.append(node)
-
-
-def reach_causes(nodes: list[Node], reaches: Mapping[str, Reach]) -> Iterator[Cause]:
+def reach_causes(nodes: Sequence[Node], reaches: Mapping[str, Reach]) -> Iterator[Cause]:
     groups: dict[tuple[Outcome, str], list[Node]] = defaultdict(list)
     for node in nodes:
         if (reach := reaches.get(node.name)) and reach.outcome is not Outcome.REACHED:
             groups[reach.outcome, reach.detail].append(node)
-    for (outcome, detail), members in groups.items():
-        own = [reaches[node.name] for node in members]
-        places = listing((str(Endpoint(one.host, one.port)) for one in own), 3)
-        if outcome is Outcome.INCONCLUSIVE:
-            yield Cause("pool.inconclusive", Status.SKIP, f"inconclusive: {detail}", "", members)
-        elif outcome is Outcome.SILENT:
-            summary = (
-                f"the port is open at {places}, but the startd is silent: it is dead or frozen"
-            )
-            remedy = advice("On each node", "nodecheck --only daemons")
-            yield Cause("pool.silent", Status.FAIL, summary, remedy, members, ("all",))
-        else:
-            why, note = _why_unreachable(detail, own[0].port)
-            summary = f"unreachable from here at {places}: {why}{_shared_subnet(own, reaches)}"
-            remedy = advice(
-                f"{note}. To rule out the node itself, run there",
-                "nodecheck --only daemons,network",
-            )
-            yield Cause("pool.unreachable", Status.FAIL, summary, remedy, members, ("all",))
+    for members in groups.values():
+        alike = [reaches[node.name] for node in members]
+        yield _reach_cause(alike, reaches)._replace(nodes=members)
+
+
+def _reach_cause(alike: list[Reach], everyone: Mapping[str, Reach]) -> Cause:
+    outcome, detail, _, port = alike[0]
+    if outcome is Outcome.INCONCLUSIVE:
+        status = Status.SKIP if detail == BEHIND_CCB else Status.UNKNOWN
+        return Cause("pool.inconclusive", status, f"inconclusive: {detail}")
+    places = listing((str(Endpoint(one.host, one.port)) for one in alike), 3)
+    if outcome is Outcome.SILENT:
+        summary = f"the port is open at {places}, but the startd is silent: it is dead or frozen"
+        remedy = advice("On each node", "nodecheck --only daemons")
+        return Cause("pool.silent", Status.FAIL, summary, remedy, ALL)
+    why, fix = _why_unreachable(detail, port)
+    summary = f"unreachable from here at {places}: {why}"
+    if subnets := _subnets_cut_off(alike, everyone):
+        summary += (
+            f". No node of subnet {listing(subnets, 3)} is reached, which points to its router"
+        )
+    note = f"{fix}. To rule out the node itself, run there"
+    remedy = advice(note, "nodecheck --only daemons,network")
+    return Cause("pool.unreachable", Status.FAIL, summary, remedy, ALL)
 
 
 def _why_unreachable(error: str, port: int) -> tuple[str, str]:
     if error == "ECONNREFUSED":
-        return (
-            "refused, so HTCondor is down there or a firewall rejects",
-            f"Start HTCondor, or open port {port}",
-        )
+        why = "refused, so HTCondor is down there or a firewall rejects"
+        return why, f"Start HTCondor, or open port {port}"
     if error in ("EHOSTUNREACH", "ENETUNREACH"):
-        return (
-            "no route, so a route is missing, a firewall rejects or the host is down",
-            "Mend the route, or set NETWORK_INTERFACE",
-        )
-    note = f"Open TCP port {port} from this host in each firewall on the way, or use CCB"
-    return "no answer, so a firewall drops the packets or the address has no route", note
+        why = "no route, so a route is missing, a firewall rejects or the host is down"
+        return why, "Mend the route, or set NETWORK_INTERFACE"
+    why = "no answer, so a firewall drops the packets or the address has no route"
+    return why, f"Open TCP port {port} from this host in each firewall on the way, or use CCB"
 
 
-def _shared_subnet(failures: list[Reach], everyone: Mapping[str, Reach]) -> str:
-    subnets = [_subnet(reach.host) for reach in failures]
-    reached = {
-        _subnet(r.host) for r in everyone.values() if r.outcome in (Outcome.REACHED, Outcome.SILENT)
-    }
-    shared = [net for net, number in Counter(subnets).items() if number > 1 and net not in reached]
-    return (
-        f". No node of subnet {listing(shared, 3)} is reached, which points to its router"
-        * bool(shared)
-    )
+def _subnets_cut_off(failures: list[Reach], everyone: Mapping[str, Reach]) -> list[str]:
+    connected = (Outcome.REACHED, Outcome.SILENT)
+    reached = {_subnet(one.host) for one in everyone.values() if one.outcome in connected}
+    tally = Counter(_subnet(one.host) for one in failures)
+    return [subnet for subnet, number in tally.items() if number > 1 and subnet not in reached]
 
 
 def _subnet(host: str) -> str:

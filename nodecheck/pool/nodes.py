@@ -5,34 +5,29 @@ from typing import NamedTuple, Optional
 
 from nodecheck.condor.ads import Ad
 from nodecheck.engine.probe import probe
-from nodecheck.outputs.classad import LINE_BREAK
+from nodecheck.outputs.classad import LINE_BREAK, SWITCHES
 from nodecheck.pool.queries import Site, agent_ads, literal, slot_ads
-from nodecheck.report import Status
+from nodecheck.report import JOB_KINDS, Blocks, Status
 from nodecheck.text import one_line
 
-_SWITCHES = {
-    "all": "NodeCheckAcceptsJobs",
-    "gpu": "NodeCheckAcceptsGpuJobs",
-    "vm": "NodeCheckAcceptsVmJobs",
-    "container": "NodeCheckAcceptsContainerJobs",
-}
-_VERDICT = "Status Reason Remedy Failed Time ValidUntil MemoryMiB GpusUsable"
+_OF_THE_VERDICT = ("Status", "Reason", "Remedy", "Failed", "BlockedBy", "Time", "ValidUntil")
 ATTRIBUTES = (
     *("Machine", "MyAddress", "MyCurrentTime", "DetectedCpus"),
-    *("TotalCpus", "TotalMemory", "TotalGPUs"),
-    *(f"NodeCheck{name}" for name in _VERDICT.split()),
-    *_SWITCHES.values(),
+    *("TotalCpus", "TotalMemory", "TotalGPUs", "NodeCheckMemoryMiB", "NodeCheckGpusUsable"),
+    *(f"NodeCheck{name}" for name in _OF_THE_VERDICT),
+    *SWITCHES.values(),
 )
-_WHOLE_SLOT = 'SlotType =!= "Dynamic"'
+WHOLE_SLOT = 'SlotType =!= "Dynamic"'
+_MAX_FILTER_LENGTH = 16 * 1024
 
 
 class Verdict(NamedTuple):
     status: Status
-    check: str = ""  # of the worst finding
+    check: str = ""  # of the worst finding, which alone has a summary and a remedy
     summary: str = ""
     remedy: str = ""
     failed: tuple[str, ...] = ()
-    blocks: tuple[str, ...] = ()
+    blocks: dict[str, Blocks] = {}  # by check
     time: float = 0
     expired: bool = False
 
@@ -64,19 +59,16 @@ class Nodes(NamedTuple):
 @probe(deadline=20)
 def list_nodes(selection: Selection) -> Nodes:
     """the collector"""
-    site, hosts = selection.site, named_hosts(selection.hosts)
-    chosen = f"({selection.constraint or 'true'}) && ({hosts})"
-    slots = _one_slot_each(site, chosen if selection.constraint else f"{_WHOLE_SLOT} && ({hosts})")
+    site, hosts = selection.site, _any_of(selection.hosts)
+    chosen = f"({selection.constraint or WHOLE_SLOT}) && ({hosts})"
+    slots = _one_slot_each(site, chosen)
     agents = by_machine(agent_ads(site, hosts, ATTRIBUTES))
-    if selection.constraint:
-        matching = {*slots, *by_machine(agent_ads(site, chosen, ["Machine"]))}
-        agents = {name: ad for name, ad in agents.items() if name in matching}
-    return Nodes(
-        [node_from(name, slots.get(name), agents.get(name)) for name in sorted({*slots, *agents})]
-    )
+    reporting = by_machine(agent_ads(site, chosen, ["Machine"])) if selection.constraint else agents
+    names = sorted({*slots, *reporting})
+    return Nodes([node_from(name, slots.get(name), agents.get(name)) for name in names])
 
 
-def named_hosts(hosts: tuple[str, ...]) -> str:
+def _any_of(hosts: tuple[str, ...]) -> str:
     """A constraint that takes a full name or its first label."""
     tests = (f'Machine == {literal(h)} || split(Machine, ".")[0] == {literal(h)}' for h in hosts)
     return " || ".join(tests) or "true"
@@ -84,12 +76,15 @@ def named_hosts(hosts: tuple[str, ...]) -> str:
 
 def _one_slot_each(site: Site, constraint: str) -> dict[str, Ad]:
     """Every slot repeats its node's verdict, so of all but the first, fetch only the name."""
-    slots = by_machine(slot_ads(site, f"SlotID =?= 1 && ({constraint})", ATTRIBUTES))
+    firsts = by_machine(slot_ads(site, f"SlotID =?= 1 && ({constraint})", ATTRIBUTES))
     rest = f"SlotID =!= 1 && ({constraint})"
-    missed = by_machine(slot_ads(site, rest, ["Machine"])).keys() - slots.keys()
-    if 0 < len(missed) <= 200:
-        rest += f" && member(Machine, {{{', '.join(map(literal, missed))}}})"
-    return {**by_machine(slot_ads(site, rest, ATTRIBUTES)), **slots} if missed else slots
+    missed = by_machine(slot_ads(site, rest, ["Machine"])).keys() - firsts.keys()
+    if not missed:
+        return firsts
+    names = ", ".join(map(literal, missed))
+    if len(names) < _MAX_FILTER_LENGTH and names.isprintable():
+        rest += f" && member(Machine, {{{names}}})"
+    return {**by_machine(slot_ads(site, rest, ATTRIBUTES)), **firsts}
 
 
 def by_machine(ads: list[Ad]) -> dict[str, Ad]:
@@ -97,15 +92,6 @@ def by_machine(ads: list[Ad]) -> dict[str, Ad]:
 
 
 def node_from(name: str, slot: Optional[Ad], agent: Optional[Ad]) -> Node:
-    hooks, agents = slot and _verdict(slot), agent and _verdict(agent)
-    # A startd's last ad outlives it, and the hook in it goes on saying that all is well.
-    startd_is_down = agents and any(check.startswith("daemons.") for check in agents.failed)
-    overrules = (
-        agents and hooks and (hooks.expired or (startd_is_down and agents.time >= hooks.time))
-    )
-    verdict = (
-        agents if agents and not agents.expired and (overrules or not hooks) else hooks or agents
-    )
     ad = slot or agent or Ad({})
 
     def amount(*attributes: str) -> float:
@@ -116,35 +102,46 @@ def node_from(name: str, slot: Optional[Ad], agent: Optional[Ad]) -> Node:
         amount("TotalMemory", "NodeCheckMemoryMiB"),
         amount("TotalGPUs", "NodeCheckGpusUsable"),
     )
+    verdict = _the_better(_verdict(slot), _verdict(agent))
     address = slot.text("MyAddress")[:2000] if slot else ""
-    return Node(one_line(name, 255), address, capacity, verdict, slot is not None)
+    return Node(one_line(name, 255), address, capacity, verdict, listed=slot is not None)
 
 
-def _verdict(ad: Ad) -> Optional[Verdict]:
-    if not any(
-        name.startswith("nodecheck") and name != "nodecheckgate" and ad.has(name)
-        for name in ad.attributes
-    ):
+def _the_better(hooks: Optional[Verdict], agents: Optional[Verdict]) -> Optional[Verdict]:
+    """The gate follows the hook. But a startd's last ad outlives it, and only the agent knows."""
+    if not hooks or not agents or agents.expired or not agents.failed:
+        return hooks or agents
+    daemon_is_down = any(check.startswith("daemons.") for check in agents.failed)
+    return agents if hooks.expired or (daemon_is_down and agents.time >= hooks.time) else hooks
+
+
+def _verdict(ad: Optional[Ad]) -> Optional[Verdict]:
+    if not ad or not any(ad.has(f"NodeCheck{name}") for name in _OF_THE_VERDICT):
         return None
     word = ad.text("NodeCheckStatus")
     if word not in ("ok", "warn", "unknown", "fail"):
-        return Verdict(Status.UNKNOWN, "", "its NodeCheck attributes make no sense")
-    failed = tuple(
-        one_line(check, 80) for check in ad.text("NodeCheckFailed").split(",")[:50] if check
-    )
-    check, separator, summary = one_line(ad.text("NodeCheckReason"), 500).partition(": ")
-    if not separator or " " in check:
-        check, summary = next(iter(failed), ""), check + separator + summary
+        return Verdict(Status.UNKNOWN, summary="its NodeCheck attributes make no sense")
+    failed = _items(ad, "NodeCheckFailed")
+    reason = one_line(ad.text("NodeCheckReason"), 500)
+    check, _, summary = reason.partition(": ")
+    if not summary or " " in check:
+        check, summary = next(iter(failed), ""), reason
     lines = ad.text("NodeCheckRemedy").split(LINE_BREAK)[:8]
+    remedy = "\n".join(one_line(line, 500) for line in lines)
     # By the node's own clock, as the gate does.
-    now, until = ad.number("MyCurrentTime") or time.time(), ad.number("NodeCheckValidUntil")
-    return Verdict(
-        Status(word),
-        check,
-        summary,
-        "\n".join(one_line(line, 500) for line in lines),
-        failed,
-        tuple(kind for kind, switch in _SWITCHES.items() if ad.flag(switch) is False),
-        ad.number("NodeCheckTime") or 0,
-        until is None or now >= until,
-    )
+    now = ad.number("MyCurrentTime") or time.time()
+    expired = now >= (ad.number("NodeCheckValidUntil") or 0)
+    checked = ad.number("NodeCheckTime") or 0
+    blocks = _blocks(ad, check)
+    return Verdict(Status(word), check, summary, remedy, failed, blocks, checked, expired)
+
+
+def _blocks(ad: Ad, worst_check: str) -> dict[str, Blocks]:
+    pairs = [item.partition(":")[::2] for item in _items(ad, "NodeCheckBlockedBy")]
+    if not pairs:
+        pairs = [(worst_check, kind) for kind, name in SWITCHES.items() if ad.flag(name) is False]
+    return {check: tuple(k for k in JOB_KINDS if (check, k) in pairs) for check, _ in pairs}
+
+
+def _items(ad: Ad, attribute: str) -> tuple[str, ...]:
+    return tuple(one_line(item, 80) for item in ad.text(attribute).split(",")[:50] if item)

@@ -16,6 +16,7 @@ from nodecheck.probes.network.collectors import connect
 from nodecheck.probes.programs import find_program
 
 AT_ONCE, PATIENCE_SECONDS = 32, 5
+BEHIND_CCB = "it is behind CCB, and connects outward when asked"
 
 
 class Outcome(Enum):
@@ -55,7 +56,7 @@ def _reach(text: str, patience: float, end: float) -> Reach:
     if not address or not is_ip(address.endpoint.host):
         return Reach(Outcome.INCONCLUSIVE, "its ad has no usable address")
     if address.brokered:
-        return Reach(Outcome.INCONCLUSIVE, "it is behind CCB, and connects outward when asked")
+        return Reach(Outcome.INCONCLUSIVE, BEHIND_CCB)
     if time.monotonic() + 2 * patience > end:
         return Reach(Outcome.INCONCLUSIVE, "there was no time to try it; raise --timeout")
     if error := connect(address.endpoint, patience):

@@ -3,11 +3,11 @@
 import json
 import time
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from nodecheck.outputs.layout import DIM, headed, remedy_lines, styled, wrapped
-from nodecheck.outputs.text import jobs
+from nodecheck.outputs.layout import DIM, headed, page, remedy_lines, styled, wrapped
+from nodecheck.outputs.text import with_blocks
 from nodecheck.pool.causes import Cause
 from nodecheck.pool.nodes import Node
 from nodecheck.pool.reach import Reach
@@ -42,56 +42,40 @@ def health_text(health: Health, verbose: bool) -> str:
     tally = Counter(health.statuses().values())
     words = zip(Status, ("failing", "unknown", "warning", "ok", "not checked"))
     counts = ", ".join(f"{tally[status]} {word}" for status, word in words if tally[status])
-    head = headed(
-        health.status, f"{count(len(health.nodes), 'node')}: {counts or 'the collector lists none'}"
-    )
-    if health.reaches:
-        outcomes = Counter(reach.outcome.value for reach in health.reaches.values())
-        head += wrapped(
-            "From here: " + ", ".join(f"{n} {outcome}" for outcome, n in outcomes.items())
-        )
-    return _page([head, *_causes(health.causes, verbose)])
+    nodes = count(len(health.nodes), "node")
+    head = headed(health.status, f"{nodes}: {counts or 'the collector lists none'}")
+    if outcomes := Counter(reach.outcome.value for reach in health.reaches.values()):
+        head += wrapped("From here: " + ", ".join(f"{n} {word}" for word, n in outcomes.items()))
+    return page([head, *_causes(health.causes, verbose)])
 
 
-def answer_text(answer: Answer, verbose: bool) -> str:
-    finding = answer.finding
-    head = [
-        *headed(finding.status, f"Job {answer.job}: {finding.summary}"),
-        *remedy_lines(finding.remedy),
-    ]
-    ruled_out = [line for what in answer.ruled_out for line in wrapped(what, "  ", "Ruled out: ")]
-    return _page(
-        [head, *_causes(answer.causes, verbose), [styled(line, DIM) for line in ruled_out]]
-    )
+def answer_text(job: str, answer: Answer, verbose: bool) -> str:
+    head = [*headed(answer.status, f"Job {job}: {answer.summary}"), *remedy_lines(answer.remedy)]
+    ruled_out = (line for what in answer.ruled_out for line in wrapped(what, "  ", "Ruled out: "))
+    return page([head, *_causes(answer.causes, verbose), [styled(one, DIM) for one in ruled_out]])
 
 
-def _page(blocks: list[list[str]]) -> str:
-    return "\n\n".join("\n".join(lines) for lines in blocks if lines) + "\n"
-
-
-def _causes(causes: list[Cause], verbose: bool) -> list[list[str]]:
+def _causes(causes: Sequence[Cause], verbose: bool) -> Iterator[list[str]]:
     shown = causes if verbose else causes[:_MOST_CAUSES]
-    rest = f"{count(len(causes) - len(shown), 'more cause')}; --verbose shows all, and every name."
-    return [*(_cause(cause, verbose) for cause in shown), wrapped(rest, "") * (shown != causes)]
+    yield from (list(_cause(cause, verbose)) for cause in shown)
+    if hidden := len(causes) - len(shown):
+        yield wrapped(f"{count(hidden, 'more cause')}; --verbose shows all, and every name.", "")
 
 
-def _cause(cause: Cause, verbose: bool) -> list[str]:
+def _cause(cause: Cause, verbose: bool) -> Iterator[str]:
     names = [node.name for node in cause.nodes]
     title = f"{cause.id} on {count(len(names), 'node')}".strip()
-    lines = headed(cause.status, title + f" (blocks {jobs(cause.blocks)})" * bool(cause.blocks))
-    lines += wrapped(cause.summary)
-    batches = [names[start : start + 12] for start in range(0, len(names), 12)]
-    for text in map(", ".join, batches) if verbose else [listing(names, _MOST_NAMES)]:
-        lines += wrapped(text)
+    yield from headed(cause.status, with_blocks(title, cause.blocks))
+    yield from wrapped(cause.summary)
+    for start in range(0, len(names) if verbose else 1, _MOST_NAMES):
+        yield from wrapped(
+            listing(names[start : start + _MOST_NAMES] if verbose else names, _MOST_NAMES)
+        )
     cpus, memory, gpus = cause.lost
-    lost = (
-        [count(cpus, "CPU")] * bool(cpus)
-        + [size(memory)] * bool(memory)
-        + [count(gpus, "GPU")] * bool(gpus)
-    )
-    return (
-        lines + wrapped(f"Lost: {', '.join(lost)}") * bool(lost) + list(remedy_lines(cause.remedy))
-    )
+    amounts = zip(cause.lost, (count(cpus, "CPU"), size(memory), count(gpus, "GPU")))
+    if lost := [words for amount, words in amounts if amount]:
+        yield from wrapped(f"Lost: {', '.join(lost)}")
+    yield from remedy_lines(cause.remedy)
 
 
 def health_json(health: Health) -> str:
@@ -109,18 +93,18 @@ def health_json(health: Health) -> str:
     return _document(status=health.status.value, causes=_as_json(health.causes), nodes=nodes)
 
 
-def answer_json(answer: Answer) -> str:
+def answer_json(job: str, answer: Answer) -> str:
     return _document(
-        job=answer.job,
-        status=answer.finding.status.value,
-        summary=answer.finding.summary,
-        remedy=answer.finding.remedy,
+        job=job,
+        status=answer.status.value,
+        summary=answer.summary,
+        remedy=answer.remedy,
         causes=_as_json(answer.causes),
         ruled_out=answer.ruled_out,
     )
 
 
-def _as_json(causes: list[Cause]) -> list[dict[str, Any]]:
+def _as_json(causes: Sequence[Cause]) -> list[dict[str, Any]]:
     return [
         {
             "id": cause.id,

@@ -40,7 +40,7 @@ class Identities(NamedTuple):
 
 
 class JobAccounts(NamedTuple):
-    accounts: list[Account]  # the one named by --user, slot users, and nobody
+    accounts: list[Account]  # the one named by --user, then the slot users or else nobody
     unknown: list[str] = []  # of those names, the ones that are no account
 
 
@@ -68,7 +68,9 @@ def find_job_accounts(request: Request, config: Attempt[Config]) -> JobAccounts:
     names = [request.user]
     if not isinstance(config, NoAnswer):
         names += [config.text(knob) for knob in config.matching(SLOT_USER_KNOBS)]
-    found = {name: account_named(name) for name in [*names, "nobody"] if name}
+    if not any(name and name != "root" for name in names[1:]):
+        names.append("nobody")
+    found = {name: account_named(name) for name in names if name}
     accounts = [account for account in found.values() if account]
     return JobAccounts(accounts, [name for name, account in found.items() if not account])
 

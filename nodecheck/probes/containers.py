@@ -1,6 +1,7 @@
 """Container runtimes, tried as condor, as the startd tried them. Nothing is downloaded."""
 
 import os
+import re
 import shlex
 import sys
 from typing import NamedTuple
@@ -88,9 +89,8 @@ def try_apptainer(request: Request, config: Config, slots: Attempt[Slots]) -> Ap
 def try_docker(request: Request, config: Config, slots: Attempt[Slots]) -> Docker:
     """Docker"""
     command = _command(config, "DOCKER", slots)
-    said = _run([*command, "info", "--format", "{{.ServerVersion}}"])
-    if not said.stdout.strip() and said.stderr:  # some versions exit 0 with no daemon
-        said = said._replace(status=said.status or 1)
+    said = _run([*command, "info"])
+    said = said._replace(stdout="".join(re.findall(r"Server Version: (.*)", said.stdout)))
     runtime = _runtime(_is_advertised(slots, "HasDocker"), said)
     archive, image = config.text("DOCKER_TEST_IMAGE_PATH"), config.text("DOCKER_TEST_IMAGE_NAME")
     if runtime.error or not request.deep or not os.path.isfile(archive):

@@ -7,6 +7,7 @@ from nodecheck.condor.knobs import Config
 from nodecheck.engine.private import write_atomically
 from nodecheck.engine.probe import Unavailable, probe
 from nodecheck.probes.condor_tools import run_tool
+from nodecheck.probes.files import planted_link
 
 
 class Parcel(NamedTuple):
@@ -41,7 +42,7 @@ def advertise(config: Config, parcel: Parcel) -> Advertised:
 def write_textfile(parcel: Parcel) -> TextfileWritten:
     """the textfile"""
     folder, name = os.path.split(parcel.textfile)
-    if planted := _link_planted_on_the_way(folder):
+    if planted := planted_link(folder):
         raise Unavailable(
             f"will not write {parcel.textfile}: another account made the link {planted}"
         )
@@ -52,11 +53,3 @@ def write_textfile(parcel: Parcel) -> TextfileWritten:
     except OSError as error:
         raise Unavailable(f"cannot write {parcel.textfile}: {error.strerror}") from None
     return TextfileWritten()
-
-
-def _link_planted_on_the_way(path: str) -> str:
-    while path != os.path.dirname(path):
-        if os.path.islink(path) and os.lstat(path).st_uid != 0:
-            return path
-        path = os.path.dirname(path)
-    return ""

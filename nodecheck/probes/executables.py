@@ -7,14 +7,15 @@ from typing import NamedTuple
 from nodecheck.condor.knobs import Config
 from nodecheck.engine.probe import Target, probe
 from nodecheck.probes.accounts import Identities
-from nodecheck.probes.files import mount_of
+from nodecheck.probes.files import mount_of, read_text
 from nodecheck.probes.folders import private_parent
+from nodecheck.probes.programs import find_program, interpreter_of
 
 WRAPPER, STARTER = "USER_JOB_WRAPPER", "STARTER"
 
 
 class Obstacle(NamedTuple):
-    kind: str = ""  # missing, mode, closed, noexec or interpreter; empty if it would run
+    kind: str = ""  # missing, mode, closed, noexec, interpreter or env; empty if it would run
     detail: str = ""  # the folder, the mount or the interpreter
 
 
@@ -39,21 +40,18 @@ def inspect_executables(config: Config, identities: Identities) -> Executables:
         by_jobs = knob == WRAPPER and identities.started_by_root
         as_us = knob != STARTER and not by_jobs and identities.can_become(identities.condor)
         if path or knob != WRAPPER:
-            obstacles[knob] = find_obstacle(path, by_jobs, as_us)
+            obstacles[knob] = _find_obstacle(path, by_jobs, as_us)
     return Executables(obstacles)
 
 
-def find_obstacle(path: str, by_jobs: bool = False, as_us: bool = True) -> Obstacle:
+def _find_obstacle(path: str, by_jobs: bool, as_us: bool) -> Obstacle:
     """`by_jobs`: any account must be able to run it. `as_us`: this account must."""
     try:
         mode = os.stat(path).st_mode
     except PermissionError:
         closed = _deepest_visible(path)
-        return (
-            Obstacle("closed", closed)
-            if as_us or (by_jobs and private_parent(closed))
-            else Obstacle()
-        )
+        certain = as_us or (by_jobs and private_parent(closed))
+        return Obstacle("closed", closed) if certain else Obstacle()
     except (OSError, ValueError):
         return Obstacle("missing")
     if "noexec" in (mount := mount_of(os.path.realpath(path))).options:
@@ -66,16 +64,16 @@ def find_obstacle(path: str, by_jobs: bool = False, as_us: bool = True) -> Obsta
 
 
 def _interpreter_obstacle(path: str, unreadable_to_jobs: bool) -> Obstacle:
-    try:
-        with open(path, "rb") as file:
-            head = file.read(256)
-    except PermissionError:
+    if not os.access(path, os.R_OK) or "\0" in read_text(path, 256):  # a binary, or closed to us
         return Obstacle()
-    if not head.startswith(b"#!"):
-        return Obstacle() if b"\0" in head else Obstacle("interpreter")
-    interpreter = os.fsdecode(head[2:].split(b"\n")[0].strip(b" \t").split(b" ")[0])
-    if "\0" in interpreter or not os.path.exists(interpreter):
+    interpreter, *arguments = interpreter_of(path) or [""]
+    if not os.path.exists(interpreter):
         return Obstacle("interpreter", interpreter)
+    looked_up = arguments[0] if interpreter.endswith("/env") and arguments else "-"
+    if looked_up.endswith("\r"):
+        return Obstacle("interpreter", looked_up)
+    if not looked_up.startswith("-") and not find_program(looked_up):
+        return Obstacle("env", looked_up)
     return Obstacle("mode") if unreadable_to_jobs else Obstacle()
 
 

@@ -61,3 +61,12 @@ def mount_of(path: str) -> Mount:
 
 def is_within(path: str, folder: str) -> bool:
     return f"{path}/".startswith(folder.rstrip("/") + "/")
+
+
+def planted_link(path: str) -> str:
+    """A link on the way to `path` that another account made, and that root must not follow."""
+    while os.geteuid() == 0 and path != os.path.dirname(path):
+        if os.path.islink(path) and os.lstat(path).st_uid != 0:
+            return path
+        path = os.path.dirname(path)
+    return ""

@@ -10,6 +10,7 @@ from contextlib import suppress
 from typing import NamedTuple, Optional
 
 from nodecheck.condor.knobs import Config
+from nodecheck.condor.slots import execute_folders
 from nodecheck.engine.probe import Attempt, NoAnswer, Target, probe
 from nodecheck.probes.accounts import Identities
 from nodecheck.probes.files import Mount, mount_of
@@ -44,6 +45,10 @@ class Folder(NamedTuple):
     @property
     def exists(self) -> bool:
         return self.nearest == self.path
+
+    @property
+    def is_full(self) -> bool:
+        return self.size_kib > 0 and (self.free_kib < 1024 or self.free_inodes == 0)
 
 
 class Scratch(NamedTuple):
@@ -91,7 +96,7 @@ def _status(path: str) -> Optional[os.stat_result]:
 
 
 def _execute_folders(config: Config, identities: Identities) -> list[Target]:
-    return [identities.target(path) for path in config.execute_folders]
+    return [identities.target(path) for path in execute_folders(config)]
 
 
 @probe(plan=_execute_folders, quick=True)

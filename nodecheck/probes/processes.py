@@ -60,10 +60,10 @@ def _is_settled(daemons: Daemons, config: Config) -> bool:
 def _sample(config: Config) -> Daemons:
     address_file = config.text("STARTD_ADDRESS_FILE")
     address = read_address(address_file)
-    if _processes_are_hidden():
-        return Daemons(time.time(), startd_address=address, hidden=True)
     startd = _named(os.environ.get("CONDOR_INHERIT", "").partition(" ")[0], "condor_startd")
     master = _named(startd.parent, "condor_master") if startd else _find_master(config)
+    if not master and not startd and _processes_are_hidden():
+        return Daemons(time.time(), startd_address=address, hidden=True)
     family = _children(master) if master else {}
     startd = startd or family.get("condor_startd")
     if not startd and not master and address:

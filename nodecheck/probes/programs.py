@@ -1,15 +1,18 @@
 """Runs other programs, from inside a probe. The probe's deadline bounds them."""
 
 import os
+import re
 import select
+import signal
 import stat
 import subprocess
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import NamedTuple, Optional
 
 from nodecheck.engine.probe import Unavailable
+from nodecheck.probes.files import read_text
 from nodecheck.text import one_line, without_secrets
 
 SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
@@ -44,8 +47,9 @@ def run(
     limit: int = MAX_OUTPUT_BYTES,
 ) -> Output:
     """`environment` adds to ours. Raises TimeoutError after `patience` seconds, if given."""
-    if os.geteuid() == 0 and (weak := writable_by_others(command[0])):
-        raise Unavailable(f"will not run {command[0]} as root: another account can write {weak}")
+    for program in (command[0], *interpreter_of(command[0])[:1]) if os.geteuid() == 0 else ():
+        if weak := writable_by_others(program):
+            raise Unavailable(f"will not run {program} as root: another account can write {weak}")
     process = subprocess.Popen(
         command,
         stdin=subprocess.DEVNULL,
@@ -82,6 +86,20 @@ def _drain(
             elif len(heard[pipe]) <= limit:
                 heard[pipe] += chunk
     return list(heard.values())
+
+
+def end_leftovers() -> None:
+    """End what this probe's programs left running, even in process groups of their own."""
+    for pid in map(int, filter(str.isdecimal, os.listdir("/proc"))):
+        with suppress(OSError):
+            if pid != os.getpid() and os.getsid(pid) == os.getpid():
+                os.kill(pid, signal.SIGKILL)
+
+
+def interpreter_of(path: str) -> list[str]:
+    """The words of a script's #! line; none for any other file."""
+    head = read_text(path, 256).partition("\n")[0]
+    return re.findall(r"[^ \t]+", head[2:]) if head.startswith("#!") else []
 
 
 def writable_by_others(path: str, links_left: int = 40) -> str:

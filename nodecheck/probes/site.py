@@ -5,7 +5,7 @@ import re
 from typing import Any, NamedTuple
 
 from nodecheck.engine.probe import NotApplicable, Target, Unavailable, probe
-from nodecheck.probes.programs import run
+from nodecheck.probes.programs import end_leftovers, run
 from nodecheck.request import Request
 from nodecheck.settings.model import Override
 
@@ -24,7 +24,7 @@ class SiteResult(NamedTuple):
     cut: bool = False
 
 
-@probe(deadline=3, quick=True)
+@probe(deadline=5, quick=True)
 def list_site_scripts(request: Request) -> SiteScripts:
     """the folder of site checks"""
     folder = os.path.join(request.settings.folder, "checks.d")
@@ -32,6 +32,8 @@ def list_site_scripts(request: Request) -> SiteScripts:
         files = sorted(name for name in os.listdir(folder) if not _LEFTOVER.search(name))
     except FileNotFoundError:
         return SiteScripts({})
+    except PermissionError:
+        raise NotApplicable(f"needs root: this account may not read {folder}") from None
     paths: dict[str, str] = {}
     for file in files:
         path = os.path.join(folder, file)
@@ -67,4 +69,6 @@ def run_site_script(target: Target, scripts: SiteScripts) -> SiteResult:
         said = run([path], limit=MAX_OUTPUT_BYTES)
     except OSError as error:
         raise Unavailable(f"cannot run {path}: {error.strerror}") from None
+    finally:
+        end_leftovers()
     return SiteResult(path, said.status, said.stdout.strip() or said.stderr.strip(), said.cut)

@@ -4,6 +4,7 @@ import re
 from typing import NamedTuple
 
 from nodecheck.condor.ads import Ad, parse_ads
+from nodecheck.condor.expressions import mentions
 from nodecheck.condor.knobs import Config
 from nodecheck.condor.slots import slot_types
 from nodecheck.engine.probe import NotApplicable, Target, Unavailable, probe
@@ -18,7 +19,7 @@ ATTRIBUTES = """
     DetectedGPUs AssignedGPUs OfflineGPUs TotalGPUs TotalSlotGPUs GPUs
     HasVM VM_Type VM_Memory VM_AvailNum VM_Networking VM_Networking_Types VMOfflineReason
     HasSingularity HasDocker HasUserNamespaces SingularityUserNamespaces DockerOfflineReason
-    DedicatedScheduler RemoteUser ClientMachine
+    DedicatedScheduler NodeCheckValidUntil
 """
 # Short enough to leave a whole report within 10 s when dead DNS hangs the startd.
 _DEADLINE = 6.5
@@ -59,7 +60,12 @@ class BrokenResources(NamedTuple):
 @probe(deadline=_DEADLINE, stretches=False, behind=_WHY_NOT)
 def query_slots(config: Config, daemons: Daemons) -> Slots:
     """the startd"""
-    return Slots(_query(config, daemons, "-attributes", ",".join(ATTRIBUTES.split())))
+    switches = [
+        name
+        for name in config.words("STARTD_ATTRS")
+        if mentions(config.text("START"), re.escape(name))
+    ]
+    return Slots(_query(config, daemons, "-attributes", ",".join([*ATTRIBUTES.split(), *switches])))
 
 
 def _if_something_is_missing(config: Config, slots: Slots) -> Target:

@@ -6,6 +6,7 @@ import stat
 from typing import NamedTuple
 
 from nodecheck.engine.probe import probe
+from nodecheck.probes.files import planted_link
 from nodecheck.settings.model import DEFAULT_FILE, SettingsError
 
 MAX_FILE_BYTES = 256 * 1024
@@ -21,7 +22,7 @@ class SettingsPath(NamedTuple):
     given: str  # by --config, else empty
 
 
-@probe(deadline=3, stretches=False)
+@probe(deadline=5)
 def read_settings_files(path: SettingsPath) -> SettingsFiles:
     """the settings files"""
     try:
@@ -54,6 +55,8 @@ def _exists(path: str) -> bool:
 
 
 def _read(path: str) -> str:
+    if link := planted_link(path):
+        raise SettingsError(f"{path}: root will not follow {link}, which another account made")
     if not stat.S_ISREG(os.stat(path).st_mode) and path != os.devnull:
         raise SettingsError(f"{path}: not a regular file")
     with open(path, "rb") as file:

@@ -5,7 +5,7 @@ import os
 from nodecheck.engine.probe import NoAnswer
 from nodecheck.engine.scheduler import gather
 from nodecheck.settings.files import SettingsFiles, SettingsPath
-from nodecheck.settings.model import DEFAULT_FILE, Settings, SettingsError
+from nodecheck.settings.model import DEFAULT_FILE, Settings, SettingsError, SettingsUnread
 
 
 def load_settings(given: str = "", timeout: float = 20) -> Settings:
@@ -13,7 +13,7 @@ def load_settings(given: str = "", timeout: float = 20) -> Settings:
     given = given and os.path.abspath(given)
     files = gather({SettingsFiles}, [SettingsPath(given)], timeout)[SettingsFiles]
     if isinstance(files, NoAnswer):
-        raise SettingsError(f"{given or DEFAULT_FILE}: {files.reason}")
+        raise SettingsUnread(f"{given or DEFAULT_FILE}: {files.reason}")
     if files.error:
         raise SettingsError(files.error)
     settings = Settings()

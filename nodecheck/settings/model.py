@@ -50,3 +50,7 @@ class Settings(NamedTuple):
 
 class SettingsError(Exception):
     """The message names the file, the line and the cause."""
+
+
+class SettingsUnread(SettingsError):
+    """The files gave no answer, so what they say is not known to be wrong."""

@@ -31,11 +31,20 @@ def parse(texts: Mapping[str, str]) -> Settings:
         try:
             settings = _apply(settings, tomllib.loads(text))
         except (ValueError, RecursionError) as error:
-            raise SettingsError(f"{path}: not valid TOML: {error}") from None
+            raise SettingsError(
+                f"{path}: not valid TOML: {error}{_quoted_line(error, text)}"
+            ) from None
         except _BadKey as bad:
             place = f"{path}, line {_line_of(bad.keys, text)}"
             raise SettingsError(f"{place}: {'.'.join(bad.keys)}: {bad.cause}") from None
     return settings
+
+
+def _quoted_line(error: Exception, text: str) -> str:
+    """With escapes, which show a no-break space or a curly quote for what it is."""
+    number = re.search(r"at line (\d+)", str(error))
+    line = text.split("\n")[int(number[1]) - 1] if number else text.rstrip().rpartition("\n")[2]
+    return f": {line[:120]!a}"
 
 
 def _apply(settings: Settings, document: dict[str, Any]) -> Settings:
@@ -122,7 +131,7 @@ def _read(keys: tuple[str, ...], reader: Reader, value: Any) -> Any:
 
 def _line_of(keys: tuple[str, ...], text: str) -> int:
     """tomllib keeps no positions, so follow the keys down the text."""
-    code = re.sub(r"(?m)^\s*?#.*$", lambda comment: "\n" * comment[0].count("\n"), text)
+    code = re.sub(r"(?m)^[ \t]*#.*$", "", text)
     position = 0
     for key in keys:
         word = re.escape(key).replace("_", "[_-]")
@@ -143,6 +152,12 @@ def _path(value: Any) -> str:
     if re.search(r"[,\s]/", value):
         raise ValueError(f'{value!r} looks like several paths; write ["/a", "/b"]')
     return _text(value).rstrip("/") or "/"
+
+
+def _textfile(value: Any) -> str:
+    if not _path(value).endswith(".prom"):
+        raise ValueError("node_exporter reads only files whose names end in .prom")
+    return _path(value)
 
 
 def _host(value: Any) -> str:
@@ -190,5 +205,5 @@ _TABLES: dict[str, dict[str, Reader]] = {
     "dns": {"peers": _each(_host)},
     "gpu": {"expected": _whole_number},
     "publish": {"node_is_healthy": _boolean},
-    "agent": {"advertise": _boolean, "textfile": _path},
+    "agent": {"advertise": _boolean, "textfile": _textfile},
 }

@@ -36,7 +36,12 @@ CASES = [
     bad_wrapper("is in a closed folder", "behind /opt/site", wrapper(then="chmod 700 /opt/site")),
     bad_wrapper("has Windows line ends", "line ends", wrapper('#!/bin/sh\r\nexec "$@"\r\n')),
     bad_wrapper("has no #! line", "no #! line", wrapper('exec "$@"\n')),
-    look_alike("a working job wrapper", "config.job_wrapper", config=WRAPPER, before=wrapper()),
+    look_alike(
+        "a working job wrapper",
+        "config.job_wrapper",
+        config=WRAPPER,
+        before=wrapper('#!/bin/sh\t-e\nexec "$@"\n'),
+    ),
     fault(
         "the starter is gone",
         *("config.starter", "does not exist"),
@@ -79,9 +84,9 @@ CASES = [
         job=LOST,
     ),
     look_alike(
-        "a boolean written as an expression",
+        "booleans written as expressions",
         "config.booleans",
-        config="TRUST_UID_DOMAIN = $(DETECTED_CPUS) > 0",
+        config='TRUST_UID_DOMAIN = 2 > 1\nSTARTER_ALLOW_RUNAS_OWNER = Owner != "bob"',
         versions=NEWEST,
     ),
     fault(

@@ -18,7 +18,7 @@ DOCKER = """#!/bin/sh
 [ ! -e /run/broken ] || { echo 'Cannot connect to the Docker daemon' >&2; exit 1; }
 case "$1" in
 -v) echo 'Docker version 28.2.2, build e6534b4' ;;
-info) echo 28.2.2 ;;
+info) echo ' Server Version: 28.2.2' ;;
 load | rmi) echo done ;;
 run) echo ran; exit 37 ;;
 esac

@@ -109,6 +109,12 @@ CASES = [
         after=crash_three_times,
         by_hand="systemctl restart condor",
     ),
+    look_alike(
+        "hidepid hides the daemons from the hook",
+        "daemons.startd",
+        after="mount -o remount,hidepid=invisible /proc",
+        versions=("25",),
+    ),
     look_alike("procd killed", "daemons.procd", after=signalled("KILL", "procd")),
     look_alike("a glidein beside the node's own daemons", "daemons.startd", after=GLIDEIN),
     look_alike("no shared port", "daemons.master", config="USE_SHARED_PORT = false"),

@@ -96,6 +96,7 @@ CASES = [
         "condor is in the devices' group, and jobs are not",
         *("gpu.cuda", "usermod -aG video nobody"),
         blocks=GPU,
+        config="STARTER_ALLOW_RUNAS_OWNER = false",
         before=cards("chgrp video /dev/nvidia*; chmod 660 /dev/nvidia*; usermod -aG video condor"),
         as_condor=False,
     ),

@@ -149,6 +149,13 @@ CASES = [
         also_warns=("cpu.overcommit",),
         config="MEMORY = $(DETECTED_MEMORY) * 3 / 2\nNUM_CPUS = $(DETECTED_CPUS) * 2",
     ),
+    look_alike(
+        "an EXECUTE that no slot uses is noexec",
+        "disk.execute",
+        config="SLOT1_EXECUTE = /scratch",
+        before=f"{small('/scratch')}; {small(EXECUTE, 'noexec')}",
+        versions=("25",),
+    ),
     look_alike("a few MiB less memory", "memory.installed", after=A_LITTLE_LESS_MEMORY),
     look_alike(
         "reserved memory and disk on static slots",

@@ -80,7 +80,7 @@ def test_pool_groups_by_cause_and_survives_hostile_ads(pool):
 
     assert ask(pool, "pool ep --collector cm.pool.test") == (0, "ok 1 node: 1 ok")
     assert "1 node: 1 failing" in ask(pool, """pool --constraint 'Machine == "n7.test"'""")[1]
-    assert "no ad of it" in ask(pool, "pool nowhere")[1]
+    assert "no slot of it" in ask(pool, "pool nowhere")[1]
     assert ask(pool, "pool --constraint '1 +'")[0] == 2
     assert ask(pool, "pool --collector 127.0.0.1:1")[0] == 3
 

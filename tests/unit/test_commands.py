@@ -3,6 +3,7 @@
 import json
 import os
 import pty
+import shutil
 import signal
 import subprocess
 import sys
@@ -136,6 +137,33 @@ def test_root_runs_nothing_that_another_account_can_write(node):
     assert not (node.folder / "ran").exists()
 
 
+@pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
+def test_root_trusts_neither_anothers_interpreter_nor_anothers_link(node):
+    os.chown(interpreter := shutil.copy("/bin/sh", node.folder), 4001, 0)
+    node.script("ours", "").write_text(f"#!{interpreter}\n")
+    assert "will not run" in node.checks()["site.ours"]["summary"]
+    (node.folder / "nodecheck.toml").unlink()
+    (node.folder / "nodecheck.toml").symlink_to(node.folder / "checks.d/ours")
+    os.lchown(node.folder / "nodecheck.toml", 4001, 0)
+    assert "will not follow" in node.run("list").stderr
+
+
+def test_a_misspelt_site_check_is_not_passed_over(node):
+    node.script("scratch", "exit 2")
+    node.settings('[checks."site.scrach"]\nblocks = "all"')
+    assert "did you mean scratch?" in node.checks()["site.scrach"]["summary"]
+
+
+def test_what_a_site_check_leaves_running_is_ended(node):
+    node.script("untidy", "timeout 99 sleep 99 & echo $!; sleep 0.2")
+    assert has_ended(node.checks()["site.untidy"]["summary"])
+
+
+def has_ended(pid):
+    command_line = Path(f"/proc/{pid}/cmdline")
+    return not command_line.exists() or not command_line.read_text()
+
+
 @pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGINT])
 @pytest.mark.parametrize("command", ["", "cron"])
 def test_a_stop_signal_leaves_no_child(node, stop, command):
@@ -147,8 +175,7 @@ def test_a_stop_signal_leaves_no_child(node, stop, command):
         process.send_signal(stop)
         assert (b"NodeCheckVersion" in process.stdout.read()) == bool(command)
     assert process.returncode == (0 if command else 128 + stop)
-    left = Path(f"/proc/{pid}/cmdline")
-    assert not left.exists() or not left.read_text()
+    assert has_ended(pid)
 
 
 @pytest.mark.parametrize(("environment", "coloured"), [({}, True), ({"NO_COLOR": "1"}, False)])

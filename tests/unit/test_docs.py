@@ -37,7 +37,9 @@ def test_settings_examples_are_valid(text):
     assert parse({"example": text}) != Settings(files=("example",))
 
 
-@pytest.mark.parametrize("line", re.findall(r"(?m)^nodecheck\b(.*?)(?: > /.*)?$", "".join(blocks("sh"))))
+@pytest.mark.parametrize(
+    "line", re.findall(r"(?m)^nodecheck\b(.*?)(?: > /.*)?$", "".join(blocks("sh")))
+)
 def test_command_examples_are_valid(line):
     words = shlex.split(line)
     named = words and nodecheck.get_command(None, words[0])

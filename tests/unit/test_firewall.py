@@ -28,6 +28,7 @@ def iptables(*rules, policy="ACCEPT"):
 
 
 DROPPING = [
+    nft("ct status dnat accept\nicmpv6 type { nd-router-advert } accept\nreject with icmpx"),
     nft("tcp dport 9618 counter packets 0 bytes 0 drop"),
     nft('iifname "lo" accept\nct state established,related accept\ntcp dport 22 accept', "drop"),
     nft("udp dport 9618 accept\nip saddr 10.0.0.0/8 tcp dport 9618 accept\nreject with icmpx"),

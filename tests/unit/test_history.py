@@ -105,3 +105,16 @@ def test_the_hook_takes_only_what_needs_root():
         "gpu.xid",
         "gpu.cuda",
     ]
+
+
+def test_a_block_stands_while_its_settings_or_its_area_are_unknown():
+    history = History(blocks={"site.x": Block(ALL, 0)})
+    for findings in ({"site.all": UNKNOWN}, {"config.settings": UNKNOWN, "site.x": fail("", "")}):
+        assert steady(findings, history, 1)[0]["site.x"].blocks == ALL
+    assert steady({"config.settings": UNKNOWN, "site.x": WELL}, history, 1)[0]["site.x"] == WELL
+    assert "site.x" not in steady({"config.settings": WELL}, history, 1)[0]
+
+
+def test_the_hook_takes_site_checks_that_only_root_can_list():
+    merged = with_agents({"site.all": skip("needs root")}, {"site.x": BROKEN, "cpu.count": BROKEN})
+    assert list(merged) == ["site.all", "site.x"]

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from nodecheck.outputs import classad, monitoring, text
 from nodecheck.outputs import json as json_output
 from nodecheck.outputs.layout import remedy_lines
-from nodecheck.report import ALL, GPU, NOTHING, Report, fail, ok, skip, unknown, warn
+from nodecheck.report import ALL, GPU, NOTHING, Report, fail, ok, unknown, warn
 from nodecheck.text import advice, shell
 from samples import cards, report
 from testpool.roots import CHECKOUT
@@ -66,8 +66,8 @@ def test_attributes_follow_the_findings():
     assert {name: values[name] for name in expected} == expected
 
 
-def test_a_run_that_looked_at_nothing_is_not_ok():
-    values = classad.attributes(report_of(skip("")), period=1)
+def test_an_unknown_is_not_ok_and_an_ad_lasts_fifteen_minutes_at_least():
+    values = classad.attributes(report_of(ok(""), warn("", ""), unknown("")), period=1)
     assert (values["NodeCheckStatus"], values["NodeCheckValidUntil"]) == ("unknown", 1900)
 
 

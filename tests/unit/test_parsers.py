@@ -1,6 +1,7 @@
 """Every parser of the project: known samples, round trips, and any text at all."""
 
 import json
+import time
 from contextlib import suppress
 
 import classad2
@@ -12,17 +13,17 @@ from nodecheck.condor import gpus, hosts, logs
 from nodecheck.condor.addresses import Endpoint, parse_address
 from nodecheck.condor.ads import parse_ads
 from nodecheck.condor.expressions import conjuncts, evaluate, mentions
+from nodecheck.condor.jobs import as_constraint
 from nodecheck.condor.knobs import as_seconds, parse_dump
-from nodecheck.condor.slots import SlotType, parse_shares
+from nodecheck.condor.slots import SlotType, execute_folders, parse_shares
 from nodecheck.engine import wire
 from nodecheck.engine.history import History
-from nodecheck.pool.job import as_constraint
 from nodecheck.probes.files import parse_mounts
 from nodecheck.probes.gpu.xids import Xid, parse_xids
 from nodecheck.probes.network.firewall import parse_iptables, parse_nft
 from nodecheck.settings.model import SettingsError
 from nodecheck.settings.parse import parse
-from samples import ad
+from samples import ad, config
 
 FRAGMENTS = [
     *'<>[]{}()?&;:=,"\\%/ \n-@#',
@@ -117,14 +118,14 @@ def test_conjuncts_agree_with_htcondor(formula):
 
 
 def test_a_dump_gives_the_startds_values_and_their_places():
-    config = parse_dump(
+    knobs = parse_dump(
         "A = 1\n # at: <Default>\n"
         "STARTD.A = 2 * 3\n # at: /etc/x, line 4, use ROLE:Execute+1\n # raw: 2 * 3\n"
         "B @=end\nC = 5\n@end\n # at: /etc/y, line 1\n"
         "D = u_\n # at: /etc/y, line 9\n # raw: u_$(STARTER_SLOT_NAME)\n"
     )
-    assert (config.number("a"), config.where("a")) == (6, "/etc/x, line 4")
-    assert [config.text(name) for name in "BCD"] == ["C = 5", "", ""]
+    assert (knobs.number("a"), knobs.where("a")) == (6, "/etc/x, line 4")
+    assert [knobs.text(name) for name in "BCD"] == ["C = 5", "", ""]
 
 
 @pytest.mark.parametrize(
@@ -151,6 +152,17 @@ def test_what_two_slots_demand_of_eight(description, resource, demand):
 )
 def test_allow_entries(entry, covered):
     assert hosts.covers([entry], "192.0.2.1", ["ap.test"]) == covered
+
+
+@pytest.mark.parametrize("stamp", ["12/25/26 10:00:00", "2026-12-25T10:00:00.123+0000"])
+def test_log_times(stamp):
+    (exit_,) = logs.abnormal_exits(f"{stamp} The STARTD (pid 1) exited with status 4\n")
+    assert time.localtime(exit_.time)[:4] == (2026, 12, 25, 10)
+
+
+def test_only_a_slots_execute_folder_counts():
+    knobs = config(SLOT1_EXECUTE="/one", SLOT9_EXECUTE="/left-over")
+    assert execute_folders(knobs) == ["/one"]
 
 
 def test_a_claims_secret_never_leaves_the_log():

@@ -8,6 +8,7 @@ from nodecheck.engine.catalogue import catalogue
 from nodecheck.engine.probe import NoAnswer, Why
 from nodecheck.probes.accounts import Identities, JobAccounts
 from nodecheck.probes.containers import Apptainer, Runtime, UserNamespaces
+from nodecheck.probes.executables import Executables, Obstacle
 from nodecheck.probes.files import Mount
 from nodecheck.probes.folders import Refusal, Scratch
 from nodecheck.probes.gpu.cuda import CudaView
@@ -81,6 +82,17 @@ def required(point, kind, **fields):
 PREFLIGHT = Request(Mode.PREFLIGHT)
 TOO_MANY_SLOTS = config(SLOT_TYPE_1="cpus=2", NUM_SLOTS_TYPE_1=5)
 CHILD = {"SlotType": "Dynamic", "State": "Claimed"}
+FULL = {"free_kib": 0, "mount": Mount("/", "xfs", ""), "mode": 0o1777}
+SWITCHED_OFF = config(START="StartJobs =?= True", STARTD_ATTRS="StartJobs", StartJobs="false")
+GATED = config(
+    STARTD_CRON_JOBLIST="NODECHECK",
+    NodeCheckGate="x",
+    START="MY.NodeCheckGate",
+    STARTD_ATTRS="NodeCheckGate",
+)
+RUNNABLE_HOOK = Executables(
+    dict.fromkeys(("STARTER", "STARTD_CRON_NODECHECK_EXECUTABLE"), Obstacle())
+)
 ROWS = {
     "healthy": ([], {}),
     "memory lost": ([machine(memory=12000)], {"memory.installed": "fail all"}),
@@ -162,11 +174,11 @@ ROWS = {
     ),
     "the gate can be overruled": (
         [
-            config(
-                STARTD_CRON_JOBLIST="", NodeCheckGate="x", START='MY.NodeCheckGate || Owner == "a"'
-            )
+            GATED._replace(values={**GATED.values, "START": "MY.NodeCheckGate || true"}),
+            RUNNABLE_HOOK,
+            slots({"NodeCheckValidUntil": NOW + 1}),
         ],
-        {"config.gate": "fail"},
+        {"config.gate": "warn"},
     ),
     "a slot user beyond the CPUs": (
         [config(SLOT1_9_USER="ghost"), JobAccounts([NOBODY], ["ghost"])],
@@ -274,6 +286,77 @@ ROWS = {
     ),
     "five starters fail": ([starters(*["no"] * 5)], {"jobs.starters": "warn"}),
     "then one works": ([starters(*["no"] * 5, "")], {}),
+    "a policy decides who runs as themselves": (
+        [config(STARTER_ALLOW_RUNAS_OWNER='Owner != "bob"')],
+        {},
+    ),
+    "a bad boolean for starters alone": (
+        [config(**{"STARTER.USE_PID_NAMESPACES": "yes"})],
+        {"config.booleans": "fail all"},
+    ),
+    "a switch that was turned on at run time": ([SWITCHED_OFF, slots({"StartJobs": True})], {}),
+    "and one that was not": ([SWITCHED_OFF], {"config.start": "fail"}),
+    "the hook has stopped": (
+        [GATED, RUNNABLE_HOOK, slots({"NodeCheckValidUntil": NOW - 1})],
+        {"config.hook": "fail"},
+    ),
+    "the hook's verdict is valid": (
+        [GATED, RUNNABLE_HOOK, slots({"NodeCheckValidUntil": NOW + 1})],
+        {},
+    ),
+    "one full disk holds every folder": (
+        [execute(**FULL), {path: folder(path, **FULL) for path in ("/log", "/spool", "/tmp")}],
+        {"disk.execute": "fail all"},
+    ),
+    "jobs run on volumes inside a noexec EXECUTE": (
+        [
+            execute(mount=Mount("/", "xfs", "", ("noexec",))),
+            config(STARTD_ENFORCE_DISK_LIMITS="true"),
+        ],
+        {},
+    ),
+    "nobody, standing in for the jobs' owners, lacks the cards": (
+        [survey(proxy_for_owners="nobody"), {"nobody": CudaView(error=100)}],
+        {"gpu.cuda": "fail"},
+    ),
+    "AMD cards beside an NVIDIA display card": (
+        [
+            survey(
+                nodes=["/dev/kfd", "/dev/dri/renderD128"],
+                pci=[PciCard("0", NVIDIA, "0300", "nouveau")],
+            ),
+            (Nvml, ABSENT),
+            {"condor": CudaView(load_error="none")},
+        ],
+        {},
+    ),
+    "a public address, and a private way to the pool": (
+        [machine(8, 16000, Interface("eth1", "8.0.0.1", 24)), advertising("8.0.0.1")],
+        {"network.address": "warn"},
+    ),
+    "a broker that the startd has not reached": (
+        [config(CCB_ADDRESS="cm.test:9999"), slots({"MyAddress": f"<{EP}:9618>"})],
+        {"network.address": "warn"},
+    ),
+    "ALLOW_WRITE stands for ALLOW_DAEMON": (
+        [
+            config(
+                SEC_ENABLE_MATCH_PASSWORD_AUTHENTICATION="false",
+                ALLOW_DAEMON="",
+                ALLOW_WRITE="*",
+                LEGACY_ALLOW_SEMANTICS="true",
+            )
+        ],
+        {},
+    ),
+    "crashes at times that cannot be read": (
+        [crashes(NOW, NOW, NOW)],
+        {"daemons.restarts": "unknown"},
+    ),
+    "an empty folder on a local disk": (
+        [{"/a/b": RequiredPath(Mount("/a", "xfs", ""), empty=True)}],
+        {"mounts.required": "warn"},
+    ),
     "a threshold is changed": (
         [overriding("disk.log", thresholds={"fail_free_mib": 99999})],
         {"disk.log": "fail all"},
@@ -326,3 +409,20 @@ def test_only_cards_that_work_for_every_account_are_usable():
 def test_taking_a_card_offline_keeps_those_that_are_offline_already():
     changes = cards(remap_failed=True), config(OFFLINE_MACHINE_RESOURCE_GPUs="GPU-33333333")
     assert "GPUs = GPU-33333333, GPU-22222222" in report(*changes).findings["gpu.remap"].remedy
+
+
+def test_no_remedy_unmounts_the_system():
+    assert (
+        "umount" not in report(required("/", "xfs", error="EIO")).findings["mounts.required"].remedy
+    )
+
+
+@pytest.mark.parametrize(
+    ("setter", "written"),
+    [("config.d/50-a", "config.d/99-local.conf"), ("config.d/zz", "config.d/zz"), ("last", "last")],
+)
+def test_a_remedy_writes_where_nothing_later_undoes_it(setter, written):
+    knobs = Config(
+        {"LOCAL_CONFIG_FILE": "/etc/condor/last"}, {"A": f"/etc/condor/{setter}, line 1"}
+    )
+    assert f">> /etc/condor/{written}\n" in knobs.advise_setting("A = 1", "")

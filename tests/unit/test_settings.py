@@ -51,6 +51,7 @@ def test_later_files_add_and_leftovers_are_ignored(tmp_path):
         ('[checks."disk.log"]\nblocks = "gpus"', "not one of all, gpu"),
         ("skip = []\nSKIP = []", "set twice"),
         ("\n\nskip = [", "not valid TOML"),
+        ("\nskip =\xa0[]", r"line 2.*skip =\\xa0"),
         (b"\n# caf\xe9", "line 2: not UTF-8"),
         pytest.param("#" * 300_000, "larger than the limit of 256 KiB", id="large"),
     ],

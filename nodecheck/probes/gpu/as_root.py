@@ -56,8 +56,7 @@ def look_as_root(survey: GpuSurvey) -> RootView:
     before = _loaded_libraries()
     cuda, opencl = list_cuda_devices(survey), list_opencl_devices()
     barriers = map(barrier_to_others, sorted(_loaded_libraries() - before))
-    devices = sum(platform.devices for platform in opencl.platforms)
-    return RootView(len(cuda.uuids), devices, [one for one in barriers if one], own)
+    return RootView(len(cuda.uuids), opencl.devices, [one for one in barriers if one], own)
 
 
 def _loaded_libraries() -> set[str]:

@@ -53,7 +53,7 @@ def _with_opencl(
 ) -> Target:
     _if_asked(request)
     own = answered(opencl).get(who.acting.name)
-    if not own or not any(platform.devices for platform in own.platforms):
+    if not own or not own.devices:
         raise NotApplicable("OpenCL shows no device")
     return survey.target(who)
 

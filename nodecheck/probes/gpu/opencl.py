@@ -41,6 +41,10 @@ class OpenclView(NamedTuple):
     has_plain_name: bool = True  # libOpenCL.so, which is what HTCondor's discovery loads
 
     @property
+    def devices(self) -> int:
+        return sum(platform.devices for platform in self.platforms)
+
+    @property
     def gpus(self) -> int:
         return sum(platform.gpus for platform in self.platforms)
 

@@ -7,8 +7,17 @@ from contextlib import suppress
 from typing import NamedTuple, Optional
 
 from nodecheck.condor import gpus
+from nodecheck.condor.hosts import runs_jobs_as_owners
 from nodecheck.condor.knobs import Config
-from nodecheck.engine.probe import Account, Attempt, NoAnswer, NotApplicable, Target, Why, probe
+from nodecheck.engine.probe import (
+    Account,
+    Attempt,
+    NoAnswer,
+    NotApplicable,
+    Target,
+    known,
+    probe,
+)
 from nodecheck.probes.accounts import Identities
 from nodecheck.probes.files import read_text
 from nodecheck.probes.processes import Daemons
@@ -56,6 +65,7 @@ class GpuSurvey(NamedTuple):
     module_version: str = ""  # of NVIDIA's kernel module, if loaded
     has_nvidia_libraries: bool = False
     environment: dict[str, str] = {}  # the startd's variables that drivers read
+    proxy_for_owners: str = ""  # an account that is tested only in place of the jobs' owners
 
     @property
     def advertised(self) -> list[str]:
@@ -74,10 +84,16 @@ class GpuSurvey(NamedTuple):
         return any(re.fullmatch(r"/dev/nvidia(\d+|ctl)", node) for node in self.nodes)
 
     @property
+    def has_unoffered_nvidia(self) -> bool:
+        return self.has_nvidia_nodes and self.sought and not (self.offer and self.offer.ids)
+
+    @property
     def wants_nvidia(self) -> bool:
         if not self.wanted or any(one.startswith("OCL") for one in self.advertised):
             return False
-        vendors = {card.vendor for card in self.pci}
+        vendors = {
+            card.vendor for card in self.pci if card.is_for_compute or card.driver == "nvidia"
+        }
         if self.has_nvidia_nodes or self.module_version or NVIDIA in vendors:
             return True
         named = any(gpus.is_uuid(one) or one.startswith("CUDA") for one in self.advertised)
@@ -96,27 +112,33 @@ def survey_gpus(
     request: Request, config: Attempt[Config], daemons: Attempt[Daemons], slots: Attempt[Slots]
 ) -> GpuSurvey:
     """the PCI bus and the GPUs' device files"""
-    known = None if isinstance(config, NoAnswer) else config
-    startd = None if isinstance(daemons, NoAnswer) else daemons.startd
+    knobs, running = known(config, Config({})), known(daemons, Daemons(0))
+    environment = _driver_variables(running.startd.pid) if running.startd else {}
+    # A glidein sees the whole bus, and is given some of the cards or none.
+    personal = running.master is not None and running.master.uid != 0
+    restricted = any(name.endswith("_VISIBLE_DEVICES") for name in (*environment, *os.environ))
     version = re.search(r"\s(\d+\.\d+[\d.]*)\s", read_text("/proc/driver/nvidia/version"))
+    listed = knobs.text(gpus.LISTED_KNOB)
     survey = GpuSurvey(
-        None if isinstance(slots, NoAnswer) else _offer(slots),
-        request.settings.gpu.expected,
-        not known or bool(gpus.discovery_command(known) or known.text(gpus.LISTED_KNOB)),
-        _pci_cards(),
-        _device_nodes(),
-        version[1] if version else "",
-        "libcuda.so" in read_text("/etc/ld.so.cache"),
-        _driver_variables(startd.pid) if startd else {},
+        offer=None if isinstance(slots, NoAnswer) else _offer(slots),
+        expected=request.settings.gpu.expected,
+        sought=not knobs.values or bool(listed or gpus.discovery_command(knobs)),
+        pci=[] if personal or restricted else _pci_cards(),
+        nodes=_device_nodes(),
+        module_version=version[1] if version else "",
+        has_nvidia_libraries="libcuda.so" in read_text("/etc/ld.so.cache"),
+        environment=environment,
+        proxy_for_owners="nobody"
+        if runs_jobs_as_owners(knobs) and request.user != "nobody"
+        else "",
     )
-    configured = known and (known.text(gpus.INVENTORY_KNOB) or known.text(gpus.LISTED_KNOB))
-    signs = (survey.wanted, survey.nodes, survey.has_nvidia_libraries, configured)
-    if any(signs) or (survey.offer and survey.offer.ids) or _has_opencl_vendors():
-        return survey
     # A startd that did not answer may still advertise cards that have vanished whole.
-    if startd and isinstance(slots, NoAnswer) and slots.why is not Why.NOT_APPLICABLE:
-        return survey
-    raise NotApplicable("no GPU here")
+    may_offer = survey.offer.ids if survey.offer else running.startd
+    configured = listed or knobs.text(gpus.INVENTORY_KNOB)
+    signs = (may_offer, configured, survey.wanted, survey.nodes, survey.has_nvidia_libraries)
+    if not any(signs) and not _has_opencl_vendors():
+        raise NotApplicable("no GPU here")
+    return survey
 
 
 def _offer(slots: Slots) -> Offer:

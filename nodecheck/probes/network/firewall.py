@@ -11,7 +11,7 @@ from nodecheck.probes.programs import find_program, run
 _VALUE = r'(?P<no>!= )?(?P<value>\{[^}]*\}|"[^"]*"|\S+)'
 _NFT_FIELDS = {
     "port": r"(?:tcp|th) dport",
-    "other-port": r"udp dport",
+    "unrelated": r"udp [sd]port|tcp sport|icmp(?:v6)? type|ct status(?= dnat)",
     "source": r"ip6? saddr",
     "destination": r"ip6? daddr",
     "interface": r"(?:meta )?iif(?:name)?",
@@ -40,7 +40,7 @@ class Condition(NamedTuple):
 class Rule(NamedTuple):
     text: str
     conditions: list[Condition]
-    verdict: str  # accept, drop, return, jump or goto; empty for a rule that decides nothing
+    verdict: str  # accept, drop, return, jump or goto; any other decides nothing
     target: str = ""
     opaque: bool = False  # it has a condition that is not understood here
 
@@ -69,24 +69,22 @@ def _if_root() -> Target:
 @probe(plan=_if_root, deadline=5)
 def read_firewall() -> Firewall:
     """the firewall"""
-    tables, complaints = [], []
-    programs = {name: find_program(name) for name in ("nft", "iptables-save", "ip6tables-save")}
-    if not any(programs.values()):
+    commands = (["nft", "list", "ruleset"], ["iptables-save"], ["ip6tables-save"])
+    said = {name: run([path, *rest]) for name, *rest in commands if (path := find_program(name))}
+    if not said:
         raise NotApplicable("neither nft nor iptables-save is installed")
-    for name, program in programs.items():
-        if (
-            program
-            and (said := run([program, "list", "ruleset"] if name == "nft" else [program])).status
-        ):
-            complaints.append(said.complaint)
-        elif program:
-            tables += parse_nft(said.stdout) if name == "nft" else parse_iptables(said.stdout, name)
-    if len(complaints) == len(list(filter(None, programs.values()))):
-        missing = (
-            "not permitted" in complaints[0] or "not supported" in complaints[0]
-        )  # a container
-        raise (NotApplicable if missing else Unavailable)(f"cannot read the rules: {complaints[0]}")
-    return Firewall(tables)
+    rules = {name: output.stdout for name, output in said.items() if output.status == 0}
+    if not rules:
+        complaint = next(iter(said.values())).complaint
+        in_container = "not permitted" in complaint or "not supported" in complaint
+        raise (NotApplicable if in_container else Unavailable)(
+            f"cannot read the rules: {complaint}"
+        )
+    native = parse_nft(rules.pop("nft", ""))
+    tables = [table for name, saved in rules.items() for table in parse_iptables(saved, name)]
+    # nft also lists the tables of iptables-nft, less well.
+    told = {table.name for table in tables if table.chains}
+    return Firewall(tables + [t for t in native if t.name not in told or "INPUT" not in t.chains])
 
 
 def parse_nft(ruleset: str) -> list[Table]:
@@ -115,13 +113,11 @@ def _nft_rules(text: str) -> Iterator[Rule]:
         verdict = re.search(_NFT_VERDICT, rest)
         patterns = {field: rf"(?:{words}) {_VALUE}" for field, words in _NFT_FIELDS.items()}
         conditions, rest = _conditions(rest[: verdict.start()] if verdict else rest, patterns)
-        # A verdict that is not understood, such as a named map's, may be to accept.
-        word = (
-            verdict[1].replace("reject", "drop")
-            if verdict
-            else "accept" * ("vmap" in line or "xt " in line)
-        )
-        yield Rule(text, conditions, word, verdict[2] if verdict else "", bool(rest) or "@" in line)
+        if verdict:
+            opaque = bool(rest) or "@" in line
+            yield Rule(text, conditions, verdict[1].replace("reject", "drop"), verdict[2], opaque)
+        elif "vmap" in line or "xt " in line:  # a verdict that cannot be read may be to accept
+            yield Rule(text, conditions, "accept", opaque=True)
 
 
 def parse_iptables(saved: str, tool: str) -> list[Table]:

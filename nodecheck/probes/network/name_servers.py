@@ -27,6 +27,10 @@ class NameServer(NamedTuple):
 class NameServers(NamedTuple):
     servers: list[NameServer]
 
+    def addresses_of(self, name: str) -> list[str]:
+        answers = (server.answers.get(name) or () for server in self.servers)
+        return list(dict.fromkeys(address for answer in answers for address in answer))
+
 
 def is_troubled(lookup: Attempt[Lookup]) -> bool:
     return isinstance(lookup, NoAnswer) or lookup.temporary or lookup.seconds > SLOW_SECONDS

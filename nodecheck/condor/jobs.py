@@ -1,0 +1,69 @@
+"""What a job's ad says that it is, and wants."""
+
+import re
+
+from nodecheck.condor.ads import Ad
+from nodecheck.condor.expressions import conjuncts
+
+IDLE, RUNNING, HELD = 1, 2, 5
+GRID, PARALLEL, VM = 9, 11, 13
+BLAHP_HOLD = "Error parsing classad or job not found"
+
+_WORD = r'"(?:[^"\\]|\\.)*"|(?<![\w.])((?i:my|target)\.)?([A-Za-z_]\w*)(\s*\()?'
+_NAMING = r'(?i)\b(?:Machine|Name)\s*(?:==|=\?=|is)\s*\(?"(?:[^"@]*@)?([\w.-]+)"'
+_MAX_DEPTH = 16
+
+
+def id_of(job: Ad) -> str:
+    return f"{job.number('ClusterId') or 0:.0f}.{job.number('ProcId') or 0:.0f}"
+
+
+def is_waiting(job: Ad) -> bool:
+    """A job that a node keeps losing is shown as running for part of the time."""
+    begun = job.number("NumJobStarts") or job.flag("TransferringInput")
+    return job.number("JobStatus") in ((IDLE,) if begun else (IDLE, RUNNING))
+
+
+def kinds_of(job: Ad) -> set[str]:
+    """The switches of the gate that it must pass."""
+    wants = {
+        "gpu": job.has("RequestGPUs") and job.number("RequestGPUs") != 0,
+        "vm": job.number("JobUniverse") == VM,
+        "container": job.flag("WantDocker")
+        or job.flag("WantContainer")
+        or job.has("SingularityImage"),
+    }
+    return {"all", *(kind for kind, wanted in wants.items() if wanted)}
+
+
+def dedicated_scheduler_of(job: Ad) -> str:
+    schedd = job.text("GlobalJobId").partition("#")[0]
+    return job.text("Scheduler") or f"DedicatedScheduler@{schedd}"
+
+
+def as_constraint(job: Ad) -> str:
+    """Its Requirements with its own attributes filled in, for the collector to evaluate."""
+
+    def filled(attribute: str, within: tuple[str, ...]) -> str:
+        def replace(word: re.Match[str]) -> str:
+            scope, name, is_call = (word[1] or "").lower(), word[2], word[3]
+            if not name or is_call:
+                return word[0]
+            if scope == "target." or not (scope or job.has(name)):
+                return name
+            circular = name.lower() in within or len(within) > _MAX_DEPTH
+            return "undefined" if circular else f"({filled(name, (*within, name.lower()))})"
+
+        return re.sub(_WORD, replace, job.expression(attribute))
+
+    return filled("Requirements", ())
+
+
+def machines_named_by(job: Ad) -> list[str]:
+    """Those of which it can run on no other. Naming one to avoid or to prefer does not count."""
+    if running_on := re.findall(r"[\w.-]+$", job.text("RemoteHost"), re.ASCII):
+        return [running_on[0].lower()]
+    for term in conjuncts(as_constraint(job)):
+        if not re.sub(rf"{_NAMING}|\|\||[()\s]", "", term):
+            return [name.lower() for name in re.findall(_NAMING, term)]
+    return []

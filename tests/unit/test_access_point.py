@@ -1,0 +1,93 @@
+"""`pool` and `why`, from ads to answers."""
+
+import pytest
+
+from nodecheck.condor.jobs import as_constraint, machines_named_by
+from nodecheck.pool.causes import causes_of
+from nodecheck.pool.job import Candidate, Prospects
+from nodecheck.pool.nodes import node_from
+from nodecheck.pool.reach import Outcome, Reach
+from nodecheck.pool.why import explain
+from samples import ABSENT, ad
+
+REACHED, CUT_OFF = Reach(Outcome.REACHED), Reach(Outcome.UNREACHABLE, "ETIMEDOUT", "192.0.2.1", 1)
+
+
+def verdict(failed="", blocked_by="", until=9e9, **more):
+    return ad(
+        NodeCheckStatus="fail" if failed else "ok",
+        NodeCheckReason=f"{failed.partition(',')[0]}: broken" if failed else "",
+        NodeCheckFailed=failed,
+        NodeCheckBlockedBy=blocked_by,
+        NodeCheckValidUntil=until,
+        **more,
+    )
+
+
+def causes(slot, agent=None):
+    return {cause.id: cause.blocks for cause in causes_of([node_from("n", slot, agent)])}
+
+
+def test_a_healthy_agent_does_not_hide_a_hook_that_has_stopped():
+    assert causes(verdict(until=1), verdict()) == {"pool.stale": ()}
+
+
+def test_the_agent_overrules_the_last_ad_of_a_dead_startd_and_not_of_a_new_one():
+    dead = verdict("daemons.startd", NodeCheckTime=5)
+    assert causes(verdict(NodeCheckTime=4), dead) == {"daemons.startd": ("all",)}
+    assert causes(verdict(NodeCheckTime=6), dead) == {}
+
+
+def test_each_block_goes_to_the_check_that_causes_it():
+    assert causes(verdict("dns.own", "disk.execute:all")) == {
+        "dns.own": (),
+        "disk.execute": ("all",),
+    }
+
+
+def job(requirements="true", **attributes):
+    return ad(**{"JobStatus": 1, "Requirements": f"/Expr({requirements})/", **attributes})
+
+
+def test_a_list_stays_a_list():
+    wishful = job("member(Machine, MY.Sites)", Sites=["a", "/Expr(1 + 1)/"])
+    assert as_constraint(wishful) == 'member(Machine, ({"a", 1 + 1}))'
+
+
+@pytest.mark.parametrize(
+    ("requirements", "named"),
+    [
+        ('(TARGET.Machine == "A.test") && Memory > 1', ["a.test"]),
+        ('Name == "slot1@a" || Machine =?= "b"', ["a", "b"]),
+        ('!(Machine == "a")', []),
+        ('Machine == "a" || Memory > 1', []),
+    ],
+)
+def test_a_job_names_only_the_machines_that_it_cannot_do_without(requirements, named):
+    assert machines_named_by(job(requirements)) == named
+
+
+def answer(waiting, prospects, reaches=None):
+    return explain(waiting, prospects, reaches or {}, ABSENT).status.value
+
+
+def test_a_broken_gpu_node_is_the_cause_only_if_no_other_could_run_the_job():
+    broken = [node_from("n", verdict("gpu.driver", "gpu.driver:gpu", TotalGPUs=2), None)]
+    assert answer(job(RequestGPUs=1), Prospects([], broken, equipped=False)) == "fail"
+    assert answer(job(RequestGPUs=1), Prospects([], broken, equipped=True)) == "ok"
+    assert answer(job(RequestGPUs=99), Prospects([], broken, equipped=False)) == "ok"
+
+
+def test_one_unreachable_node_is_the_cause_only_for_a_job_that_was_matched_and_never_began():
+    prospects = Prospects([Candidate(node_from(name, verdict(), None), True) for name in "ab"])
+    reaches = {"a": REACHED, "b": CUT_OFF}
+    assert answer(job(LastMatchTime=1), prospects, reaches) == "fail"
+    assert answer(job(), prospects, reaches) == "ok"
+    assert answer(job(LastMatchTime=1, NumJobStarts=1), prospects, reaches) == "ok"
+    assert answer(job(), prospects, {"a": Reach(Outcome.INCONCLUSIVE, "no time")}) == "unknown"
+
+
+def test_a_job_that_keeps_coming_back_from_a_node_without_nodecheck():
+    prospects = Prospects([Candidate(node_from("n", ad(), None), False)])
+    assert answer(job(NumShadowStarts=3), prospects, {"n": REACHED}) == "fail"
+    assert answer(job(NumShadowStarts=1, JobStatus=2), prospects, {"n": REACHED}) == "ok"
