@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 # Pool tests mostly wait for daemons, so more workers than cores pays.
-WORKERS ?= 8
+WORKERS ?= 10
 
 .PHONY: run test test-unit test-hosts lint demo bench scorecard docs deb rpm clean
 
@@ -43,6 +43,7 @@ clean:
 	rm -rf .venv .venv-* build dist
 
 $(BIN)/python:
+	@$(PYTHON) -c 'import ensurepip' 2>/dev/null || tests/install-system-packages python3-venv
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/pip install --quiet --upgrade pip
 

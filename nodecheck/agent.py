@@ -7,7 +7,7 @@ from nodecheck.condor.hosts import own_name
 from nodecheck.condor.knobs import Config
 from nodecheck.engine.handover import leave_report
 from nodecheck.engine.history import History
-from nodecheck.engine.probe import Attempt, NoAnswer
+from nodecheck.engine.probe import NoAnswer, known
 from nodecheck.engine.run import examine
 from nodecheck.engine.scheduler import gather
 from nodecheck.engine.state import RUN_FOLDER, load_history, save_history
@@ -39,7 +39,8 @@ def run_agent(request: Request, settings_file: str) -> Outcome:
         leave_report(json.document(report), report.time + classad.LEAST_VALIDITY)
     except OSError as error:
         undelivered.append(f"cannot write in {RUN_FOLDER}: {error.strerror or error}")
-    undelivered += _deliver(report, request, facts[Config], end - time.monotonic())
+    config = known(facts[Config], Config({}))
+    undelivered += _deliver(report, request, config, end - time.monotonic())
     return Outcome(report, is_news, undelivered if _is_new_trouble(undelivered) else [])
 
 
@@ -52,16 +53,13 @@ def _is_new_trouble(undelivered: list[str]) -> bool:
     return told != earlier
 
 
-def _deliver(
-    report: Report, request: Request, config: Attempt[Config], seconds: float
-) -> list[str]:
+def _deliver(report: Report, request: Request, config: Config, seconds: float) -> list[str]:
     settings = request.settings.agent
     wanted: list[type] = [TextfileWritten] if settings.textfile else []
-    known = Config({}) if isinstance(config, NoAnswer) else config
-    if settings.advertise and known.tools:
+    if settings.advertise and config.tools:
         wanted.append(Advertised)
-    parcel = Parcel(_own_ad(report, known), monitoring.prometheus(report), settings.textfile)
-    facts = gather(wanted, [parcel, known], seconds)
+    parcel = Parcel(_own_ad(report, config), monitoring.prometheus(report), settings.textfile)
+    facts = gather(wanted, [parcel, config], seconds)
     return [facts[kind].reason for kind in wanted if isinstance(facts[kind], NoAnswer)]
 
 

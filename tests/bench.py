@@ -7,6 +7,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+from cases.mounts import DATA, HANG, REQUIRED, RESUME
+from cases.network import filtering
 from testpool import roots
 from testpool.host import wait_until
 from testpool.pool import Pool
@@ -125,6 +127,22 @@ def steadiness(_):
     row("not ok", sum('NodeCheckStatus = "ok"' not in ad for ad in ads))
 
 
+def sickness(_):
+    with Pool("25") as pool:
+        pool.start()
+        pool.gw.sh(filtering("input", "udp dport 53 drop"))
+        seconds, _ = measure(pool.ep, "root", 3, manual=["nodecheck"])["manual"]
+        yield row("a whole report with DNS dead", seconds, 10, " s")
+    with Pool("25") as pool:
+        pool.ep.write("/usr/bin/condor_config_val", "#!/bin/sh\ntrap '' TERM; sleep 999", "755")
+        pool.ep.write("/etc/nodecheck/checks.d/slow", "#!/bin/sh\nsleep 999", "755")
+        pool.ep.write("/etc/nodecheck/nodecheck.toml", REQUIRED)
+        pool.ep.sh(f"{DATA}; {HANG}")
+        seconds, _ = measure(pool.ep, "condor", 3, cron=[*CRON, "--timeout=5"])["cron"]
+        pool.ep.sh(RESUME)
+        yield row("HTCondor, a mount and a script hung; timeout 5 s", seconds, 6, " s")
+
+
 def large_pool(_):
     with Pool("25") as pool:
         pool.start()
@@ -166,7 +184,7 @@ TotalMemory = 20480
 """
 
 
-PARTS = {"hook": hook, "steadiness": steadiness, "pool": large_pool}
+PARTS = {"hook": hook, "steadiness": steadiness, "sickness": sickness, "pool": large_pool}
 
 
 def main():

@@ -26,7 +26,7 @@ def batch_commands_are_found(blahp: Blahp) -> Findings:
     """
     for system in blahp.systems:
         if system.missing:
-            where = f"in {system.binpath} or " * bool(system.binpath)
+            where = f"in {system.binpath} or " if system.binpath else ""
             note = f"Set {system.name}_binpath to the folder that holds them"
             remedy = advice(note, "${EDITOR:-vi} " + shell("{}", blahp.config_file))
             yield fail(f"{listing(system.missing)} is not {where}on a daemon's PATH", remedy)

@@ -2,7 +2,7 @@
 
 from nodecheck.condor.knobs import RESTART_STARTD, Config
 from nodecheck.engine.check import check, unanswered
-from nodecheck.engine.probe import Attempt, NoAnswer, Why
+from nodecheck.engine.probe import Attempt, NoAnswer, Why, known
 from nodecheck.probes.machine import Machine, MemoryLimit
 from nodecheck.probes.startd import Slots
 from nodecheck.report import ALL, NOTHING, Finding, fail, ok, unknown, warn
@@ -125,7 +125,7 @@ def _usable(machine: Machine, limit: MemoryLimit) -> int:
 
 
 def _offered(slots: Attempt[Slots], attribute: str) -> float:
-    return 0 if isinstance(slots, NoAnswer) else slots.machine.number(attribute) or 0
+    return known(slots, Slots([])).machine.number(attribute) or 0
 
 
 def _with_no_ad(gap: NoAnswer, measured: Finding) -> Finding:

@@ -23,9 +23,8 @@ def apptainer_works(config: Config, apptainer: Attempt[Apptainer]) -> Finding:
     in a container, a failure blocks all jobs.
     """
     everything = all_jobs_are_contained(config)
-    remedy = advice(
-        f"Mend or reinstall {config.text('SINGULARITY')}, or stop advertising it", RESTART_STARTD
-    )
+    note = f"Mend or reinstall {config.text('SINGULARITY')}, or stop advertising it"
+    remedy = advice(note, RESTART_STARTD)
     if isinstance(apptainer, NoAnswer):
         finding = unanswered(apptainer, remedy)
     else:
@@ -39,7 +38,7 @@ def docker_works(docker: Attempt[Docker]) -> Finding:
 
     With --deep it also loads, runs and removes HTCondor's own test image.
     """
-    remedy = advice("Start the daemon", "systemctl restart docker")
+    remedy = advice("Start the daemon", "systemctl start docker")
     if isinstance(docker, NoAnswer):
         return unanswered(docker, remedy)
     if "permission denied" in docker.runtime.error.lower():
@@ -76,6 +75,5 @@ def user_namespaces_work(config: Config, slots: Slots, namespaces: UserNamespace
     ad = slots.machine
     if ad.flag("HasSingularity") and ad.flag("SingularityUserNamespaces") is not False:
         return finding.blocking(ALL if all_jobs_are_contained(config) else CONTAINER)
-    return (
-        finding.blocking(NOTHING) if ad.flag("HasSingularity") or ad.flag("HasDocker") else finding
-    )
+    has_another_way = ad.flag("HasSingularity") or ad.flag("HasDocker")
+    return finding.blocking(NOTHING) if has_another_way else finding

@@ -5,7 +5,7 @@ from typing import Optional
 
 from nodecheck.condor.knobs import RESTART_CONDOR, RESTART_STARTD, Config
 from nodecheck.engine.check import Findings, check, unanswered
-from nodecheck.engine.probe import Attempt, NoAnswer, Why
+from nodecheck.engine.probe import Attempt, NoAnswer, Why, known
 from nodecheck.probes.logs import DaemonLogs
 from nodecheck.probes.processes import Daemons, Process
 from nodecheck.probes.startd import BrokenResources, Slots
@@ -48,8 +48,7 @@ def startd_answers(
         pid = daemons.startd and daemons.startd.pid
         return ok(f"the startd answers, with {count(len(slots.ads), 'slot')}", pid=pid)
     if not daemons.startd and not daemons.hidden:
-        known = DaemonLogs([]) if isinstance(logs, NoAnswer) else logs
-        return _why_down(config, daemons, known)
+        return _why_down(config, daemons, known(logs, DaemonLogs([])))
     if slots.why is Why.TIMEOUT:
         log = shell("tail {}", config.text("STARTD_LOG"))
         remedy = advice("See what it last did, then restart HTCondor", log, RESTART_CONDOR)
@@ -138,7 +137,7 @@ def no_slot_is_broken(config: Config, slots: Slots, lost: Attempt[BrokenResource
     """
     broken = [ad for ad in slots.ads if ad.has("SlotBrokenReason")]
     reasons = [ad.text("SlotBrokenReason") for ad in broken]
-    reasons = reasons or ([] if isinstance(lost, NoAnswer) else lost.reasons)
+    reasons = reasons or known(lost, BrokenResources([])).reasons
     if not reasons and slots.ads:
         if isinstance(lost, NoAnswer) and lost.why is not Why.NOT_APPLICABLE:
             return unanswered(lost)

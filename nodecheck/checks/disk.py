@@ -4,7 +4,7 @@ from nodecheck.checks.capacity import overcommitted
 from nodecheck.checks.folder_faults import advice_for_room, missing, room_in, unusable
 from nodecheck.condor.knobs import RESTART_STARTD, Config
 from nodecheck.engine.check import Findings, check, unanswered
-from nodecheck.engine.probe import Attempt, Each, NoAnswer, answered
+from nodecheck.engine.probe import Attempt, Each, NoAnswer, answered, known
 from nodecheck.probes.accounts import Identities
 from nodecheck.probes.folders import Folder, Scratch
 from nodecheck.probes.processes import Daemons
@@ -32,7 +32,7 @@ def execute_works(
     """
     if not scratches:
         yield fail("EXECUTE is not set", config.advise_edit("EXECUTE", "Set it", RESTART_STARTD))
-    startd = None if isinstance(daemons, NoAnswer) else daemons.startd
+    startd = known(daemons, Daemons(0)).startd
     # A running startd keeps the folder that it began with.
     maybe_unused = startd and config.changed_since(startd.started)
     distinct = {one.folder.device: one.folder for one in answered(scratches).values()}

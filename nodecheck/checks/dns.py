@@ -24,39 +24,41 @@ def name_servers_answer(lookups: Each[Lookup], servers: Attempt[NameServers]) ->
     takes 10 s, and with all dead they hang, so that a working startd looks broken. A bad server
     that delays nothing only warns.
     """
-    suffers = any(map(is_troubled, lookups.values()))
     if isinstance(servers, NoAnswer):
         quick = servers.why is Why.NOT_APPLICABLE
         yield ok("every lookup is answered quickly") if quick else unanswered(servers)
         return
-    edit = "${EDITOR:-vi} /etc/resolv.conf"
-    bad = [one for one in servers.servers if one.is_dead or one.seconds > SLOW_SECONDS]
-    if bad:
-        said = "; ".join(f"name server {one.address} {_trouble(one)}" for one in bad)
-        effect = "hangs" if len(bad) == len(servers.servers) else "waits for it"
-        remedy = advice("Mend the server or the path to it, or name another", edit)
-        yield (
-            fail(f"{said}, so every HTCondor program {effect}", remedy)
-            if suffers
-            else warn(said, remedy)
-        )
-    elif suffers and not servers.servers:
-        yield fail("/etc/resolv.conf names no name server", advice("Name one", edit))
-    elif suffers:
-        partly = [f"{one.address} {one.complaint}" for one in servers.servers if one.complaint]
-        slow = listing(name for name, lookup in lookups.items() if is_troubled(lookup))
-        why = listing(partly) or "the servers answer; see the reverse zone and /etc/nsswitch.conf"
-        yield warn(f"looking up {slow} is slow or fails: {why}", advice("Mend that", edit))
+    addresses = listing(server.address for server in servers.servers)
+    yield ok(f"{addresses} answers") if addresses else skip("no name server is needed")
+    troubled = listing(name for name, lookup in lookups.items() if is_troubled(lookup))
+    yield from _bad_servers(servers.servers, troubled)
     for name in lookups:
-        answers = {one.address: one.answers.get(name) for one in servers.servers}
-        given = {server: answer for server, answer in answers.items() if answer is not None}
-        if len({tuple(answer) for answer in given.values()}) > 1:
-            views = "; ".join(f"{s} says {listing(a) or 'no such name'}" for s, a in given.items())
-            yield warn(
-                f"the name servers disagree on {name}: {views}", advice("Mend the stale one")
-            )
-    names = listing(one.address for one in servers.servers)
-    yield ok(f"{names} answers") if names else skip("no name server is needed")
+        yield from _disagreement(name, servers.servers)
+
+
+def _bad_servers(servers: list[NameServer], troubled: str) -> Findings:
+    """`troubled` lists the names that the system's resolver was slow or failed to find."""
+    edit = "${EDITOR:-vi} /etc/resolv.conf"
+    bad = [server for server in servers if server.is_dead or server.seconds > SLOW_SECONDS]
+    if bad:
+        said = "; ".join(f"name server {server.address} {_trouble(server)}" for server in bad)
+        effect = "every HTCondor program " + ("hangs" if bad == servers else "waits for it")
+        remedy = advice("Mend the server or the path to it, or name another", edit)
+        yield fail(f"{said}, so {effect}", remedy) if troubled else warn(said, remedy)
+    elif troubled and not servers:
+        yield fail("/etc/resolv.conf names no name server", advice("Name one", edit))
+    elif troubled:
+        partly = listing(f"{one.address} {one.complaint}" for one in servers if one.complaint)
+        why = partly or "the servers answer; see the reverse zone and /etc/nsswitch.conf"
+        yield warn(f"looking up {troubled} is slow or fails: {why}", advice("Mend that", edit))
+
+
+def _disagreement(name: str, servers: list[NameServer]) -> Findings:
+    answers = ((server.address, server.answers.get(name)) for server in servers)
+    said = {who: listing(answer) or "no such name" for who, answer in answers if answer is not None}
+    if len(set(said.values())) > 1:
+        views = "; ".join(f"{who} says {what}" for who, what in said.items())
+        yield warn(f"the name servers disagree on {name}: {views}", advice("Mend the stale one"))
 
 
 def _trouble(server: NameServer) -> str:

@@ -14,7 +14,7 @@ from nodecheck.checks.gpu_wording import (
 from nodecheck.condor.gpus import is_among, is_uuid
 from nodecheck.condor.knobs import RESTART_STARTD, Config
 from nodecheck.engine.check import Findings, check, unanswered
-from nodecheck.engine.probe import Attempt, Each, NoAnswer, Why, answered
+from nodecheck.engine.probe import Attempt, Each, NoAnswer, Why, answered, known
 from nodecheck.probes.gpu import nvml as codes
 from nodecheck.probes.gpu.cuda import SYSTEM_NOT_READY, CudaView
 from nodecheck.probes.gpu.discovery import Discovery
@@ -210,7 +210,7 @@ def no_hardware_xids(
     ignored. A log that cannot be read is skipped, never taken as clean.
     """
     yield ok("no hardware Xid in the kernel's log")
-    cards = {} if isinstance(nvml, NoAnswer) else {card.pci: card for card in nvml.cards}
+    cards = {card.pci: card for card in known(nvml, Nvml()).cards}
     for xid in {(x.pci, x.code): x for x in xids.events if x.age < 3600 * hours}.values():
         card = cards.get(xid.pci) or Card(-1, pci=xid.pci)
         what = f"logged Xid {xid.code} {duration(xid.age)} ago"

@@ -77,7 +77,7 @@ def usable_ids(
         return ids if isinstance(discovery, NoAnswer) else [one for one in ids if one in found]
     if len(views) < len(cuda) or not all(view.uuids for view in views):
         return []
-    cards = [] if isinstance(nvml, NoAnswer) else nvml.cards
+    cards = known(nvml, Nvml()).cards
     bad = [one for c in cards if _is_defective(c) for one in (c.uuid, *(c.instances or ()))]
     in_mig_mode = [one for card in cards for one in card.instances or ()]
     visible = [[*view.uuids, *in_mig_mode] for view in views]

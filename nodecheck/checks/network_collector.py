@@ -1,8 +1,9 @@
 """The node can reach its collectors, and they accept it. Nothing here blocks."""
 
+from nodecheck.condor import hosts
 from nodecheck.condor.knobs import RESTART_CONDOR, Config
 from nodecheck.engine.check import Findings, check, unanswered
-from nodecheck.engine.probe import Attempt, Each, NoAnswer, answered
+from nodecheck.engine.probe import Attempt, Each, NoAnswer, answered, known
 from nodecheck.probes.logs import DaemonLogs
 from nodecheck.probes.network.collectors import Admission, CollectorView, Connection
 from nodecheck.probes.processes import Daemons
@@ -20,24 +21,19 @@ def collector_is_reached(config: Config, connections: Each[Connection]) -> Findi
     A central outage must not close the pool, so this blocks nothing. One of several being away
     only warns.
     """
-    if not config.words("COLLECTOR_HOST") or config.text("COLLECTOR_HOST").startswith(":"):
-        remedy = config.advise_edit(
-            "CONDOR_HOST", "Set CONDOR_HOST to the central manager", RESTART_CONDOR
-        )
+    if not hosts.addresses_in(config, "COLLECTOR_HOST"):
+        remedy = config.advise_edit("CONDOR_HOST", "Set it to the central manager", RESTART_CONDOR)
         yield fail("COLLECTOR_HOST and CONDOR_HOST name no collector", remedy)
-    reached = [entry for entry, one in answered(connections).items() if not one.error]
-    yield (
-        ok(f"{listing(reached)} accepts connections") if reached else skip("its port is not fixed")
-    )
+    reached = listing(entry for entry, one in answered(connections).items() if not one.error)
+    yield ok(f"{reached} accepts connections") if reached else skip("its port is not fixed")
     for entry, connection in connections.items():
         if isinstance(connection, NoAnswer):
             if not reached:
                 yield unanswered(connection)
         elif connection.error:
             what, remedy = _why_not_reached(connection)
-            yield (warn if reached else fail)(
-                f"the collector {entry} ({connection.endpoint}) {what}", remedy
-            )
+            summary = f"the collector {entry} ({connection.endpoint}) {what}"
+            yield (warn if reached else fail)(summary, remedy)
 
 
 def _why_not_reached(connection: Connection) -> tuple[str, str]:
@@ -62,7 +58,7 @@ def collector_accepts_the_node(
     its session, so that only warns. The master asks for a token after any refusal, which misleads.
     """
     yield _none_reached()
-    running = not isinstance(daemons, NoAnswer) and daemons.startd
+    running = known(daemons, Daemons(0)).startd
     settled = running and not isinstance(logs, NoAnswer) and not logs.updates_fail
     for entry, admission in admissions.items():
         if isinstance(admission, NoAnswer):
@@ -71,10 +67,8 @@ def collector_accepts_the_node(
             yield ok(f"{entry} accepts this node as {admission.identity}")
         elif admission.identity:
             note = "On the central manager, make ALLOW_ADVERTISE_STARTD cover that name from here"
-            yield fail(
-                f"{entry} knows this node as {admission.identity}, and it is not authorised",
-                advice(note),
-            )
+            summary = f"{entry} knows this node as {admission.identity}, and it is not authorised"
+            yield fail(summary, advice(note))
         else:
             note = "In /etc/condor, put a token in tokens.d or the pool's key in passwords.d"
             summary = f"{entry} cannot authenticate this node: it has no token or key that works"
@@ -97,13 +91,10 @@ def collector_has_a_fresh_ad(
         yield skip("no startd is known to run")
         return
     longest = 2 * (config.number("UPDATE_INTERVAL") or 300) + grace_seconds
-    young = daemons.time - daemons.startd.started < grace_seconds + (
-        config.number("UPDATE_OFFSET") or 0
-    )
-    remedy = advice(
-        "The startd's log says what becomes of its updates",
-        shell("tail {}", config.text("STARTD_LOG")),
-    )
+    first_update = daemons.startd.started + (config.number("UPDATE_OFFSET") or 0)
+    young = daemons.time < first_update + grace_seconds
+    log = shell("tail {}", config.text("STARTD_LOG"))
+    remedy = advice("The startd's log says what becomes of its updates", log)
     for entry, view in views.items():
         if isinstance(view, NoAnswer):
             yield unanswered(view)

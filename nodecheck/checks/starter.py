@@ -6,7 +6,7 @@ from nodecheck.checks.peers import senders
 from nodecheck.condor import hosts
 from nodecheck.condor.dropin import GATE, JOB
 from nodecheck.condor.expressions import mentions
-from nodecheck.condor.knobs import RECONFIG, Config
+from nodecheck.condor.knobs import Config
 from nodecheck.condor.slots import slot_types
 from nodecheck.engine.check import Findings, check
 from nodecheck.engine.probe import Attempt, Each
@@ -115,12 +115,9 @@ def _always_used(config: Config, knob: str) -> bool:
     first = 1
     for kind in slot_types(config):
         if first <= numbers[0] < first + kind.number:
-            most = config.number("NUM_CPUS") or 1
-            return (
-                len(numbers) == 2 and numbers[1] <= most
-                if kind.partitionable
-                else len(numbers) == 1
-            )
+            if not kind.partitionable:
+                return len(numbers) == 1
+            return len(numbers) == 2 and numbers[1] <= (config.number("NUM_CPUS") or 1)
         first += kind.number
     return False
 
@@ -139,25 +136,17 @@ def uid_domain_takes_effect(config: Config, lookups: Attempt[Each[Lookup]]) -> F
     if not config.is_set("UID_DOMAIN") or domain.lower() == hosts.own_name(config).lower():
         if not trusted:
             return skip("UID_DOMAIN is this node's own name, so jobs run as slot users")
-        remedy = config.advise_edit(
-            "TRUST_UID_DOMAIN", "Also set UID_DOMAIN, as the access points have it"
-        )
-        return warn(
-            f"{config.cite('TRUST_UID_DOMAIN')} does nothing while UID_DOMAIN is this node's name",
-            remedy,
-        )
+        knob = "TRUST_UID_DOMAIN"
+        remedy = config.advise_edit(knob, "Also set UID_DOMAIN, as the access points have it")
+        return warn(f"{config.cite(knob)} does nothing while UID_DOMAIN is this node's", remedy)
     if trusted or domain == "*":
         return ok(f"jobs from {domain} run as their owners")
     peers = senders(lookups)
-    named = [(name, host) for name, host in peers.hosts if host.names]  # dns.peers tells the rest
-    if any(hosts.lies_in(one, domain) for _, host in named for one in host.names):
+    names = [name for _, host in peers.hosts for name in host.names]  # dns.peers tells of none
+    if any(hosts.lies_in(name, domain) for name in names):
         return ok(f"jobs from hosts in {domain} run as their owners")
-    if not named or (not peers.certain and hosts.lies_in(hosts.own_name(config), domain)):
+    if not names or (not peers.certain and hosts.lies_in(hosts.own_name(config), domain)):
         return skip("no access point's name is known")
-    remedy = config.advise_setting(
-        "TRUST_UID_DOMAIN = true", "If accounts are the same on both", RECONFIG
-    )
-    return warn(
-        f"{named[0][1].names[0]} is outside {config.cite('UID_DOMAIN')}, so its jobs run as nobody",
-        remedy,
-    )
+    summary = f"{names[0]} is outside {config.cite('UID_DOMAIN')}, so its jobs run as nobody"
+    note = "If the accounts are the same on both hosts"
+    return warn(summary, config.advise_setting("TRUST_UID_DOMAIN = true", note))

@@ -3,7 +3,7 @@
 from nodecheck.checks.capacity import overcommitted
 from nodecheck.condor.knobs import RESTART_STARTD, Config
 from nodecheck.engine.check import Findings, check
-from nodecheck.engine.probe import Attempt, NoAnswer
+from nodecheck.engine.probe import Attempt, NoAnswer, known
 from nodecheck.probes.machine import Machine
 from nodecheck.probes.startd import Slots
 from nodecheck.probes.vm import KVM, Libvirt, VmSetup
@@ -70,7 +70,7 @@ def has_vm_is_true(
             return fail("HasVM is false, since VM_MEMORY is not set", remedy)
         why = f"VMOfflineReason is {reason}" if reason else "the gahp's test failed; see VMGahpLog"
         return fail(f"HasVM is false despite {config.cite('VM_TYPE')}: {why}", restart)
-    dead = not isinstance(libvirt, NoAnswer) and libvirt.error
+    dead = known(libvirt, Libvirt()).error
     if dead or setup.gahp_error or (setup.kvm_error and setup.hypervisor == "kvm"):
         return fail("HasVM = true is stale: no VM can start", restart)
     if not config.text("VM_TYPE"):

@@ -15,7 +15,7 @@ from nodecheck.report import Status
 from nodecheck.request import Mode, Request
 from nodecheck.text import one_line
 
-_SYSLOG_LEVELS = {Status.FAIL: 3, Status.UNKNOWN: 4, Status.WARN: 4, Status.OK: 5}
+_SYSLOG_LEVELS = {Status.FAIL: "<3>", Status.UNKNOWN: "<4>", Status.WARN: "<4>", Status.OK: "<5>"}
 
 
 @click.command()
@@ -30,7 +30,7 @@ def agent(ctx: click.Context, /, config: str, **choices: Any) -> None:
         raise click.UsageError("the agent must run as root")
     outcome = run_agent(Request(Mode.AGENT, **choices), config)
     if outcome.is_news:
-        level = f"<{_SYSLOG_LEVELS[outcome.report.status]}>" * ("JOURNAL_STREAM" in os.environ)
+        level = _SYSLOG_LEVELS[outcome.report.status] if "JOURNAL_STREAM" in os.environ else ""
         show(f"{level}{journal_line(outcome.report)}\n")
     for problem in outcome.undelivered:
         show(one_line(problem) + "\n", err=True)

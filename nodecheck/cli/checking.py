@@ -41,7 +41,9 @@ def show_report(report: Report, request: Request, form: str, verbose: bool, stri
     show(renderers[form]())
 
 
-def exit_status(report: Report, strict: bool = False) -> int:
+def exit_status(report: Report, strict: bool = False, form: str = "") -> int:
+    if form == "nagios":
+        return monitoring.nagios_code(report, strict)
     if report.ids(Status.FAIL) or (strict and report.ids(Status.WARN)):
         return 1
     return 3 if report.ids(Status.UNKNOWN) else 0

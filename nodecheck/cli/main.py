@@ -10,7 +10,7 @@ import click
 from nodecheck import __version__
 from nodecheck.cli.checking import exit_status, report_options, show_report, watched_run
 from nodecheck.cli.options import request_from, run_options
-from nodecheck.outputs.monitoring import nagios_code, nagios_line
+from nodecheck.outputs.monitoring import nagios_line
 from nodecheck.request import Mode
 from nodecheck.text import one_line
 
@@ -77,4 +77,4 @@ def nodecheck(
         request = request_from(Mode.MANUAL, **choices)
         report = watched_run(request)
         show_report(report, request, form, verbose, strict)
-        ctx.exit((nagios_code if form == "nagios" else exit_status)(report, strict))
+        ctx.exit(exit_status(report, strict, form))

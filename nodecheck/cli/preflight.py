@@ -8,10 +8,8 @@ import click
 from nodecheck.cli.checking import exit_status, report_options, show_report, watched_run
 from nodecheck.cli.options import request_from, run_options
 from nodecheck.cli.terminal import show
-from nodecheck.outputs.monitoring import nagios_code
 from nodecheck.report import Report
 from nodecheck.request import Mode
-from nodecheck.text import one_line
 
 _PAUSE_SECONDS = 2
 
@@ -48,22 +46,16 @@ def preflight(
     No daemon need run. What the first start creates is no fault; having no HTCondor is one.
     """
 
-    def status_of(report: Report) -> int:
-        return (
-            int(not report.accepts("all")) if fail_on == "blocking" else exit_status(report, strict)
-        )
+    def passes(report: Report) -> bool:
+        return report.accepts("all") if fail_on == "blocking" else not exit_status(report, strict)
 
     end = time.monotonic() + wait
     request = request_from(Mode.PREFLIGHT, **choices)
     awaited = ""
-    while status_of(report := watched_run(request)) and (left := end - time.monotonic()) > 0:
+    while not passes(report := watched_run(request)) and (left := end - time.monotonic()) > 0:
         if report.verdict() != awaited:
             awaited = report.verdict()
-            show(
-                one_line(f"Waiting up to {left:.0f} s more for {report.reason}", 300) + "\n",
-                err=True,
-            )
+            show(f"Waiting up to {left:.0f} s more for {report.reason}\n", err=True)
         time.sleep(min(_PAUSE_SECONDS, left))
     show_report(report, request, form, verbose, strict)
-    passes = fail_on == "blocking" and not status_of(report)
-    ctx.exit(nagios_code(report, strict) if form == "nagios" and not passes else status_of(report))
+    ctx.exit(0 if fail_on == "blocking" and passes(report) else exit_status(report, strict, form))

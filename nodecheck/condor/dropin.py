@@ -66,11 +66,10 @@ def dropin(command: list[str], enforce: bool, marker: str = "") -> str:
     executable, *arguments = *command, "cron"
     quoted = " ".join(map(_quoted, arguments))
     hook = _HOOK.format(executable=executable, arguments=f'"{quoted}"' if command[1:] else quoted)
-    if not marker:
-        return hook + _GATE * enforce
-    return (
-        _WHILE_INSTALLED.format(marker=marker, hook=hook) + (_GATE + _OPEN_ONCE_REMOVED) * enforce
-    )
+    gate = _GATE
+    if marker:
+        hook, gate = _WHILE_INSTALLED.format(marker=marker, hook=hook), gate + _OPEN_ONCE_REMOVED
+    return hook + gate if enforce else hook
 
 
 def is_enforced_in(slot: Ad) -> bool:

@@ -61,7 +61,8 @@ def reference(checks: Iterable[Check], settings: Settings) -> str:
         facts = f"Blocks: {', '.join(_blocks(check, settings)) or 'nothing'}."
         if thresholds := _thresholds(check, settings):
             facts += f" Thresholds: `{_assignments(thresholds)}`."
-        facts += " Needs root." * check.needs_root
+        if check.needs_root:
+            facts += " Needs root."
         prose = (f"**{check.title}**", *check.paragraphs, facts)
         parts += [f"### {check.id}", *("\n".join(wrapped(text, "")) for text in prose)]
     return "\n\n".join(parts) + "\n"

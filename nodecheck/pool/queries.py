@@ -22,23 +22,21 @@ class Site(NamedTuple):
 def slot_ads(site: Site, constraint: str, attributes: Sequence[str], limit: int = 0) -> list[Ad]:
     if not find_program("condor_status"):
         return _from_bindings(site, "Startd", constraint, attributes)[: limit or None]
-    return _ask(
-        "condor_status", site, constraint, attributes, *["-limit", str(limit)] * bool(limit)
-    )
+    return _ask("condor_status", site, constraint, attributes=",".join(attributes), limit=limit)
 
 
 def agent_ads(site: Site, constraint: str, attributes: Sequence[str]) -> list[Ad]:
     constraint = f'MyType == "NodeCheck" && ({constraint})'
     if not find_program("condor_status"):
         return _from_bindings(site, "Any", constraint, attributes)
-    return _ask("condor_status", site, constraint, attributes, "-subsystem", "NodeCheck")
+    wanted = ",".join(attributes)
+    return _ask("condor_status", site, constraint, subsystem="NodeCheck", attributes=wanted)
 
 
 def job_ads(site: Site, constraint: str) -> list[Ad]:
     if not find_program("condor_q"):
         return _from_bindings(site, "Job", constraint, ())
-    named = ["-name", site.schedd] * bool(site.schedd)
-    return _ask("condor_q", site, constraint, (), "-allusers", "-limit", "1", *named)
+    return _ask("condor_q", site, constraint, "-allusers", limit=1, name=site.schedd)
 
 
 def literal(text: str) -> str:
@@ -46,13 +44,11 @@ def literal(text: str) -> str:
     return '"' + text.replace("\\", "").replace('"', "") + '"'
 
 
-def _ask(
-    tool: str, site: Site, constraint: str, attributes: Sequence[str], *options: str
-) -> list[Ad]:
-    arguments = [*options, "-json", "-constraint", constraint]
-    arguments += ["-pool", site.collector] * bool(site.collector)
-    arguments += ["-attributes", ",".join(attributes)] * bool(attributes)
-    said = run_tool(Config({}), tool, *arguments, limit=_MAX_ANSWER_BYTES)
+def _ask(tool: str, site: Site, constraint: str, *flags: str, **options: object) -> list[Ad]:
+    """An option with no value is left out."""
+    options.update(pool=site.collector, constraint=constraint)
+    words = (word for name, value in options.items() if value for word in (f"-{name}", str(value)))
+    said = run_tool(Config({}), tool, *flags, *words, "-json", limit=_MAX_ANSWER_BYTES)
     if said.status != 0 or said.cut:
         raise Unavailable(f"{tool} failed: {'its answer is too long' if said.cut else gist(said)}")
     return parse_ads(said.stdout)
@@ -65,14 +61,11 @@ def _from_bindings(site: Site, kind: str, constraint: str, attributes: Sequence[
     try:
         collector = htcondor2.Collector(site.collector or None)
         if kind == "Job":
-            place = (
-                collector.locate(htcondor2.DaemonType.Schedd, site.schedd) if site.schedd else None
-            )
-            ads = htcondor2.Schedd(place).query(constraint, limit=1)
+            place = site.schedd and collector.locate(htcondor2.DaemonType.Schedd, site.schedd)
+            ads = htcondor2.Schedd(place or None).query(constraint, limit=1)
         else:
             ads = collector.query(getattr(htcondor2.AdType, kind), constraint, list(attributes))
     except Exception as error:
-        raise Unavailable(
-            f"HTCondor's programs are not installed, and its library says: {error}"
-        ) from None
+        reason = f"HTCondor's programs are not installed, and its library says: {error}"
+        raise Unavailable(reason) from None
     return parse_ads(f"[{','.join(ad.printJson() for ad in ads)}]")

@@ -6,7 +6,7 @@ import re
 from typing import NamedTuple, Optional
 
 from nodecheck.condor.knobs import Config
-from nodecheck.engine.probe import Account, Attempt, NoAnswer, Target, probe
+from nodecheck.engine.probe import Account, Attempt, NoAnswer, Target, known, probe
 from nodecheck.probes.processes import Daemons
 from nodecheck.probes.programs import SYSTEM_PATH
 from nodecheck.request import Mode, Request
@@ -50,12 +50,12 @@ def find_identities(
 ) -> Identities:
     """the user database"""
     me = Account(_name_of(os.geteuid()), os.geteuid(), os.getegid(), tuple(os.getgroups()))
-    master = None if isinstance(daemons, NoAnswer) else daemons.master
+    master = known(daemons, Daemons(0)).master
     if master and master.uid != 0:
         return Identities(me, _by_id(master.uid), started_by_root=False)
     if request.mode is Mode.CRON and me.uid != 0 and "CONDOR_INHERIT" in os.environ:
         return Identities(me, me)
-    knob = "" if isinstance(config, NoAnswer) else config.text("CONDOR_IDS")
+    knob = known(config, Config({})).text("CONDOR_IDS")
     if ids := re.fullmatch(r"(\d+)\.(\d+)", os.environ.get("CONDOR_IDS", knob)):
         return Identities(me, _by_id(int(ids[1]))._replace(gid=int(ids[2])))
     condor = account_named("condor")

@@ -6,7 +6,7 @@ import re
 from typing import NamedTuple
 
 from nodecheck.condor.knobs import Config
-from nodecheck.engine.probe import Attempt, NoAnswer, NotApplicable, Target, probe
+from nodecheck.engine.probe import Attempt, NotApplicable, Target, known, probe
 from nodecheck.probes.accounts import JobAccounts
 from nodecheck.probes.files import read_text
 from nodecheck.probes.programs import SYSTEM_PATH, find_program, run
@@ -41,7 +41,7 @@ def _as_the_user(request: Request, config: Config, jobs: Attempt[JobAccounts]) -
     submits = "SCHEDD" in map(str.upper, config.words("DAEMON_LIST")) or not config.runs_startd
     if not asked and (request.mode.periodic or not submits):
         raise NotApplicable("this is no access point")
-    accounts = [] if isinstance(jobs, NoAnswer) else jobs.accounts
+    accounts = known(jobs, JobAccounts([])).accounts
     return Target(account=next((one for one in accounts if one.name == request.user), None))
 
 
@@ -62,9 +62,7 @@ def find_blahp(config: Config) -> Blahp:
     main = next(filter(os.path.isfile, choices), "/etc/blah.config")
     own = os.path.join(pwd.getpwuid(os.geteuid()).pw_dir, ".blah/user.config")
     texts = {path: read_text(path) for path in (main, *sorted(glob.glob(f"{main}.d/*")), own)}
-    settings = dict(
-        re.findall(r"^\s*(?:export +)?(\w+)=(.*)", "\n".join(texts.values()), re.MULTILINE)
-    )
+    settings = dict(re.findall(r"(?m)^[ \t]*(?:export +)?(\w+)=(.*)", "\n".join(texts.values())))
     systems = (_system(name, settings) for name in COMMANDS) if os.path.exists(main) else ()
     errors = (_parse_error(path, text) for path, text in texts.items())
     in_use = [system for system, used in systems if used]
@@ -73,9 +71,7 @@ def find_blahp(config: Config) -> Blahp:
 
 def _system(name: str, settings: dict[str, str]) -> tuple[BatchSystem, bool]:
     binpath = settings.get(f"{name}_binpath", "").strip().strip("\"'")
-    folders = (
-        [binpath, *SYSTEM_PATH.split(":")] if binpath.startswith("/") else SYSTEM_PATH.split(":")
-    )
+    folders = [folder for folder in (binpath, *SYSTEM_PATH.split(":")) if folder.startswith("/")]
     missing = [
         command
         for command in COMMANDS[name]
@@ -97,10 +93,7 @@ def _parse_error(path: str, text: str) -> str:
     except configparser.ParsingError as error:
         number = error.errors[0][0] - 1
         return f"{path}, line {number}: ParsingError: {text.splitlines()[number - 1].strip()}"
-    computed = re.search(
-        r"^(?:export +\w+_binpath=|\w+_binpath=.*(?:`|\$\()).*", text, re.MULTILINE
-    )
-    if computed:
+    if computed := re.search(r"(?m)^(?:export +\w+_binpath=|\w+_binpath=.*(?:`|\$\()).*", text):
         number = text.count("\n", 0, computed.start()) + 1
         return f"{path}, line {number}: only a shell understands {computed[0]}"
     return ""
@@ -117,12 +110,8 @@ def _each_system(
 def try_status_script(target: Target, blahp: Blahp) -> StatusAnswer:
     """the blahp's status script for {}"""
     answer = ask_status(blahp, f"{target.key}/{_NO_SUCH_JOB}")
-    # Getting as far as not finding the job shows that it works.
-    return (
-        answer._replace(error="")
-        if re.search("Unable to find job|KeyError", answer.error)
-        else answer
-    )
+    got_as_far_as_not_finding_it = re.search("Unable to find job|KeyError", answer.error)
+    return answer._replace(error="") if got_as_far_as_not_finding_it else answer
 
 
 def ask_status(blahp: Blahp, job: str) -> StatusAnswer:
@@ -141,6 +130,5 @@ def ask_status(blahp: Blahp, job: str) -> StatusAnswer:
     if said.status == 0 and said.stdout.startswith("0"):
         return StatusAnswer(account.pw_name, command)
     words = said.stdout.strip().removeprefix("1").removeprefix("ERROR: ")
-    return StatusAnswer(
-        account.pw_name, command, said._replace(stderr=words or said.stderr).complaint
-    )
+    complaint = said._replace(stderr=words or said.stderr).complaint
+    return StatusAnswer(account.pw_name, command, complaint)

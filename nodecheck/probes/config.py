@@ -36,10 +36,8 @@ def read_config(request: Request) -> Config:
         install = install._replace(name_without_dns=_own_name())
         dump = _dump(install, patience=None)
     if dump.status != 0:
-        # Not ours to call broken: a file may be closed to us, or named after the host's DNS name.
-        doubtful = install.name_without_dns or "Permission denied" in dump.stderr
-        behind = "dns.servers" if doubtful else "config.syntax"
-        raise Unavailable(f"HTCondor cannot read its configuration: {dump.complaint}", behind)
+        behind = ["config.syntax"] if _is_the_files_fault(install, dump) else []
+        raise Unavailable(f"HTCondor cannot read its configuration: {dump.complaint}", *behind)
     config = _with_knobs(install, dump)
     files = list(dict.fromkeys(_files(config)))
     unreadable = tuple(path for path in files if _is_closed(path))
@@ -54,6 +52,13 @@ def read_config(request: Request) -> Config:
 def _dump(install: Config, patience: Optional[float]) -> Output:
     arguments = ("-subsystem", "STARTD", *_DUMP)
     return run_tool(install, "condor_config_val", *arguments, patience=patience)
+
+
+def _is_the_files_fault(install: Config, dump: Output) -> bool:
+    """Not if a file may be named after the host's DNS name, or be there for root alone."""
+    runs_a_program = re.search(r"(?i)denied|command|pipe|\|", dump.stderr)
+    needs_root = os.geteuid() != 0 and (runs_a_program or _is_closed(install.main_file))
+    return dump.status > 0 and not install.name_without_dns and not needs_root
 
 
 def _with_knobs(install: Config, dump: Output) -> Config:

@@ -11,7 +11,7 @@ from typing import NamedTuple, Optional
 
 from nodecheck.condor.knobs import Config
 from nodecheck.condor.slots import execute_folders
-from nodecheck.engine.probe import Attempt, NoAnswer, Target, probe
+from nodecheck.engine.probe import Attempt, Target, known, probe
 from nodecheck.probes.accounts import Identities
 from nodecheck.probes.files import Mount, mount_of
 
@@ -58,7 +58,7 @@ class Scratch(NamedTuple):
 
 
 def _support_folders(config: Attempt[Config], identities: Identities) -> list[Target]:
-    knobs = () if isinstance(config, NoAnswer) else map(config.text, ("LOG", "SPOOL", "LOCK"))
+    knobs = map(known(config, Config({})).text, ("LOG", "SPOOL", "LOCK"))
     return [identities.target(path) for path in (*knobs, TMP) if path]
 
 

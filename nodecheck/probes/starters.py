@@ -28,24 +28,22 @@ class Starters(NamedTuple):
 @probe(deadline=2, stretches=False, quick=True)
 def read_starter_logs(config: Config) -> Starters:
     """the starters' logs"""
-    folder, name = os.path.split(config.text("STARTER_LOG"))
-    now, recent = time.time(), []
-    try:
-        for entry in os.scandir(folder):
-            if entry.name.startswith(f"{name}.slot") and not entry.name.endswith(".old"):
-                with suppress(OSError):
-                    recent.append((entry.stat().st_mtime, entry.path))
-    except OSError as error:
-        raise NotApplicable(f"cannot read {folder}: {error.strerror}") from None
+    now = time.time()
     runs: list[logs.StarterRun] = []
-    for modified, path in sorted(recent)[-MAX_LOGS:]:
-        try:
-            runs += (
-                logs.starter_runs(read_tail(path, MAX_LOG_BYTES), path)
-                if now - modified < _DAY
-                else []
-            )
-        except OSError as error:
-            if isinstance(error, PermissionError):
-                raise NotApplicable(f"cannot read {path}: {error.strerror}") from None
+    try:
+        for path in _newest_logs(config.text("STARTER_LOG"), since=now - _DAY):
+            with suppress(FileNotFoundError):  # it has just been rotated
+                runs += logs.starter_runs(read_tail(path, MAX_LOG_BYTES), path)
+    except OSError as error:
+        raise NotApplicable(f"cannot read {error.filename}: {error.strerror}") from None
     return Starters(sorted(run for run in runs if now - run.time < _DAY), now)
+
+
+def _newest_logs(starter_log: str, since: float) -> list[str]:
+    folder, name = os.path.split(starter_log)
+    dated = []
+    for entry in os.scandir(folder):
+        if entry.name.startswith(f"{name}.slot") and not entry.name.endswith(".old"):
+            with suppress(FileNotFoundError):
+                dated.append((entry.stat().st_mtime, entry.path))
+    return [path for modified, path in sorted(dated)[-MAX_LOGS:] if modified > since]

@@ -5,6 +5,7 @@ from testpool.pool import POCL_VENDOR
 GPU = ("gpu",)
 OFFLINE_LINE = f"OFFLINE_MACHINE_RESOURCE_GPUs = {SECOND}"
 NEWEST = ("25",)  # for faults that HTCondor has no part in
+FOR_THE_GROUP_VIDEO = "chgrp video /dev/nvidia*; chmod 660 /dev/nvidia*; usermod -aG video condor"
 AMD_NODES_FOR_JOBS_ALONE = """
 mkdir /dev/dri
 for node in /dev/kfd /dev/dri/renderD128; do mknod -m 660 $node c 1 3; chgrp video $node; done
@@ -97,8 +98,17 @@ CASES = [
         *("gpu.cuda", "usermod -aG video nobody"),
         blocks=GPU,
         config="STARTER_ALLOW_RUNAS_OWNER = false",
-        before=cards("chgrp video /dev/nvidia*; chmod 660 /dev/nvidia*; usermod -aG video condor"),
+        before=cards(FOR_THE_GROUP_VIDEO),
         as_condor=False,
+    ),
+    fault(
+        "one user is not in the devices' group",
+        *("gpu.cuda", "usermod -aG video alice"),
+        blocks=GPU,
+        before=cards(f"{FOR_THE_GROUP_VIDEO}; usermod -aG video nobody"),
+        options="--user alice",
+        as_condor=False,
+        versions=NEWEST,
     ),
     fault(
         "/dev/nvidia-uvm is missing",

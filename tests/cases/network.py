@@ -13,6 +13,10 @@ WRONG_PTR = f"{NO_PTR}\n{EP_PTR},printer.elsewhere.test"
 STALE_A = f"{CM_RECORD}\naddress=/ep.pool.test/{UNUSED}\n{EP_PTR},ep.pool.test"
 OWN_SUBNET_ONLY = "ALLOW_DAEMON = */198.51.100.0/24\nALLOW_WRITE = */198.51.100.0/24"
 NO_MATCH_PASSWORDS = "SEC_ENABLE_MATCH_PASSWORD_AUTHENTICATION = false"
+SECOND_NAME_SERVER = f"""
+dnsmasq --no-resolv --no-hosts --local=/#/ --{EP_RECORD} --host-record=cm.pool.test,192.0.2.77
+echo nameserver 127.0.0.1 >> /etc/resolv.conf
+"""
 TOKEN, KEY = "/etc/condor/tokens.d/pool", "/etc/condor/passwords.d/POOL"
 
 
@@ -81,6 +85,16 @@ def harmless_with_tokens(name, records, says):
         by_hand=mend_dns,
         versions=NEWEST,
     )
+
+
+def add_ipv6(pool):
+    records = RECORDS
+    for subnet, host in enumerate((pool.cm, pool.ep), 1):
+        prefix = f"2001:db8:{subnet}:"
+        pool.gw.sh(f"ip address add {prefix}:1/64 dev to-{host.name[:2]} nodad")
+        host.sh(f"ip address add {prefix}:10/64 dev eth0 nodad; ip route add ::/0 via {prefix}:1")
+        records += f"host-record={host.name},{prefix}:10\n"
+    pool.serve_dns(records)
 
 
 def stop_collector(pool):
@@ -275,6 +289,19 @@ CASES = [
         before="echo nameserver 192.0.2.53 >> /etc/resolv.conf",
         by_hand="sed -i 2d /etc/resolv.conf",
         versions=NEWEST,
+    ),
+    warning(
+        "two name servers disagree",
+        *("dns.servers", "disagree on cm.pool.test", "127.0.0.1 says 192.0.2.77"),
+        before=SECOND_NAME_SERVER,
+        by_hand="sed -i 2d /etc/resolv.conf",
+        job=None,
+        versions=NEWEST,
+    ),
+    look_alike(
+        "both hosts have IPv6 too",
+        *("dns.peers", "2001:db8:1::10, through a router"),
+        before=add_ipv6,
     ),
     fault(
         "all DNS dead after the start",

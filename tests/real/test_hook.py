@@ -2,6 +2,8 @@
 
 import time
 
+import pytest
+
 from cases.mounts import DATA, HANG, REQUIRED, RESUME
 from cases.network import filtering
 from cases.resources import small
@@ -155,6 +157,22 @@ def test_runs_against_a_mount_that_is_stuck_for_good_leave_one_process(one_pool)
         ep.sh(RESUME)
     wait_until(lambda: ep.run("pgrep --exact nodecheck").returncode, "the process to end")
     assert "NodeCheckAcceptsJobs = true" in ep.sh("nodecheck cron --only mounts", "condor")
+
+
+@pytest.mark.parametrize(
+    "roots_alone",
+    [
+        "chmod 600 /etc/condor/condor_config",
+        "echo 'include command : /usr/bin/test -r /etc/shadow' > /etc/condor/config.d/60-root.conf",
+        "echo 'LOCAL_CONFIG_FILE = /usr/bin/test -r /etc/shadow |' >> /etc/condor/condor_config",
+    ],
+)
+def test_a_configuration_that_only_root_can_read_closes_nothing(one_pool, roots_alone):
+    one_pool.ep.sh(roots_alone)
+    assert one_pool.ep.nodecheck("--only config.syntax").exit_status == 0
+    ad = one_pool.ep.sh("nodecheck cron --only config.syntax", "condor")
+    assert 'NodeCheckStatus = "unknown"' in ad
+    assert "NodeCheckAcceptsJobs = true" in ad
 
 
 def test_runs_at_once_do_not_disturb_each_other(one_pool):

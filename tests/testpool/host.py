@@ -18,6 +18,7 @@ mount -t overlay -o "lowerdir=$1,upperdir=/mnt/upper,workdir=/mnt/work" root /mn
 cd /mnt/root
 mount -t proc proc proc
 echo 1 > proc/sys/net/ipv4/ip_forward
+echo 1 > proc/sys/net/ipv6/conf/all/forwarding
 mount --bind -o ro proc/sys proc/sys
 mount -t sysfs -o ro sysfs sys
 mount -t tmpfs -o mode=755 run run

@@ -36,7 +36,7 @@ def why_unavailable():
     """The reason that test hosts cannot boot on this machine, or None."""
     if os.geteuid() != 0:
         return "the test pool needs root"
-    for program in ("mmdebstrap", "unshare", "nsenter", "ip", "cc"):
+    for program in ("mmdebstrap", "unshare", "nsenter", "ip", "cc", "git", "rpmbuild"):
         if not shutil.which(program):
             return f"the test pool needs {program}"
     if subprocess.run(["unshare", "--mount", "--net", "--pid", "--fork", "true"]).returncode:

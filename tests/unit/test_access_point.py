@@ -10,7 +10,8 @@ from nodecheck.pool.reach import Outcome, Reach
 from nodecheck.pool.why import explain
 from samples import ABSENT, ad
 
-REACHED, CUT_OFF = Reach(Outcome.REACHED), Reach(Outcome.UNREACHABLE, "ETIMEDOUT", "192.0.2.1", 1)
+REACHED = Reach(Outcome.REACHED, "", "192.0.2.2", 1)
+CUT_OFF = Reach(Outcome.UNREACHABLE, "ETIMEDOUT", "192.0.2.1", 1)
 
 
 def verdict(failed="", blocked_by="", until=9e9, **more):

@@ -21,7 +21,7 @@ from nodecheck.probes.logs import DaemonLogs
 from nodecheck.probes.machine import Interface, Machine, MemoryLimit
 from nodecheck.probes.mounts import RequiredPath
 from nodecheck.probes.network.collectors import CollectorView, Connection
-from nodecheck.probes.network.names import COLLECTOR, Lookup
+from nodecheck.probes.network.names import PEER, Lookup
 from nodecheck.probes.startd import Slots
 from nodecheck.probes.starters import Starters
 from nodecheck.probes.vm import Libvirt, VmSetup
@@ -261,7 +261,7 @@ ROWS = {
     ),
     "the ad is stale": ([{"cm.test": CollectorView(0, 700, True)}], {"network.ad": "fail"}),
     "the ad is absent": ([{"cm.test": CollectorView(0, None, True)}], {"network.ad": "fail"}),
-    "a name that HTCondor rejects": ([{"c_m.test": Lookup(COLLECTOR)}], {"dns.peers": "fail"}),
+    "a name that HTCondor rejects": ([{"a_p.test": Lookup(PEER)}], {"dns.peers": "fail"}),
     "fstab has an unmounted path": (
         [required("/", "xfs", awaited="/data")],
         {"mounts.required": "fail all"},

@@ -4,7 +4,16 @@ import os
 from typing import Any, NamedTuple
 
 from nodecheck.condor.gpus import is_among
-from nodecheck.engine.probe import Attempt, Each, NoAnswer, NotApplicable, Target, answered, probe
+from nodecheck.engine.probe import (
+    Attempt,
+    Each,
+    NoAnswer,
+    NotApplicable,
+    Target,
+    answered,
+    known,
+    probe,
+)
 from nodecheck.probes.accounts import Identities
 from nodecheck.probes.gpu.cuda import CudaView, as_uuid, load_cuda
 from nodecheck.probes.gpu.nvml import Card, Nvml
@@ -127,7 +136,7 @@ def _nvidia_uuid(device: Any, nvml: Attempt[Nvml]) -> str:
 
 def _is_idle(uuid: str, survey: GpuSurvey, nvml: Attempt[Nvml]) -> bool:
     """A device that cannot be told from the others is idle only if they all are."""
-    cards = [] if isinstance(nvml, NoAnswer) else nvml.cards
+    cards = known(nvml, Nvml()).cards
     same = [card for card in cards if card.uuid == uuid]
     claimed = survey.offer.claimed if survey.offer else []
     if not same:

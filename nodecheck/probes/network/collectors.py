@@ -61,10 +61,10 @@ def connect_to_collector(target: Target, config: Config) -> Connection:
     except OSError as error:
         raise Unavailable(f"{name} does not resolve: {error.strerror}") from None
     # HTCondor tries one address only.
-    prefers_six = (
-        not config.flag("PREFER_IPV4", True) or config.text("ENABLE_IPV4").lower() == "false"
+    prefers_four = (
+        config.flag("PREFER_IPV4", True) and config.text("ENABLE_IPV4").lower() != "false"
     )
-    endpoint = Endpoint(candidates[-1 if prefers_six else 0], port)
+    endpoint = Endpoint(candidates[0 if prefers_four else -1], port)
     extras = {} if hosts.is_ip(name) else {"alias": name}
     extras.update({key: value for key, value in address.parameters.items() if key == "sock"})
     query = "&".join(f"{key}={value}" for key, value in extras.items())
@@ -123,31 +123,29 @@ def query_collector(
 ) -> CollectorView:
     """the collector {}"""
 
-    def query(*options: str) -> list[Ad]:
-        literal = answered(connections)[target.key].literal
-        said = run_tool(config, "condor_status", "-pool", literal, "-json", *options)
+    def query(attribute: str, *options: str) -> list[Ad]:
+        pool = ("-pool", answered(connections)[target.key].literal)
+        said = run_tool(config, "condor_status", *pool, *options, "-json", "-attributes", attribute)
         if said.status != 0 and was_refused(said):
-            hint = f"{NEEDS_ROOT}: " * (os.geteuid() != 0)
-            raise NotApplicable(f"{hint}the collector does not let this account read its ads")
+            refusal = "the collector does not let this account read its ads"
+            raise NotApplicable(f"{NEEDS_ROOT}: {refusal}" if os.geteuid() else refusal)
         if said.status != 0:
             raise Unavailable(f"cannot query {target.key}: {gist(said)}")
         return parse_ads(said.stdout)
 
-    # A collector refreshes the statistics in its own ad when asked for it.
-    own_ads = query("-collector", "-attributes", "StatsLastUpdateTime")
-    clock = max((ad.number("StatsLastUpdateTime") or 0 for ad in own_ads), default=0)
-    view = CollectorView(clock - time.time() if clock else None)
-    if config.text("DedicatedScheduler"):
-        view = view._replace(
-            schedds=[ad.text("Name") for ad in query("-schedd", "-attributes", "Name")]
+    def time_of(attribute: str, *options: str) -> Optional[float]:
+        return max(
+            filter(None, (ad.number(attribute) for ad in query(attribute, *options))), default=None
         )
+
+    # A collector refreshes the statistics in its own ad when asked for it.
+    clock = time_of("StatsLastUpdateTime", "-collector")
+    view = CollectorView(clock and clock - time.time())
+    if config.text("DedicatedScheduler"):
+        view = view._replace(schedds=[ad.text("Name") for ad in query("Name", "-schedd")])
     # Finding one node's ad is a search of every slot, too dear for each node to ask each period.
     if request.mode is Mode.MANUAL and hosts.is_valid_name(name := hosts.own_name(config)):
-        ours = query(
-            "-limit", "1", "-constraint", f'Machine == "{name}"', "-attributes", "LastHeardFrom"
-        )
-        heard = next((ad.number("LastHeardFrom") for ad in ours), None)
-        view = view._replace(
-            ad_age=heard and max(0, (clock or time.time()) - heard), asked_for_ad=True
-        )
+        heard = time_of("LastHeardFrom", "-limit", "1", "-constraint", f'Machine == "{name}"')
+        age = heard and max(0, (clock or time.time()) - heard)
+        view = view._replace(ad_age=age, asked_for_ad=True)
     return view

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from nodecheck.condor import hosts
 from nodecheck.condor.knobs import Config
-from nodecheck.engine.probe import Attempt, NoAnswer, NotApplicable, Target, probe
+from nodecheck.engine.probe import Attempt, NotApplicable, Target, known, probe
 from nodecheck.probes.files import read_text
 from nodecheck.probes.network.routes import Route, route_to
 from nodecheck.probes.starters import Starters
@@ -52,7 +52,7 @@ def roles(request: Request, config: Config, starters: Attempt[Starters]) -> dict
         "CCB broker": listed("CCB_ADDRESS"),
         PEER: request.settings.dns.peers,
         SCHEDULER: [hosts.dedicated_schedd(config).rpartition("@")[2]],
-        LEARNT: () if isinstance(starters, NoAnswer) else starters.access_points,
+        LEARNT: known(starters, Starters([])).access_points,
     }
     found: dict[str, list[str]] = {}
     for role, names in groups.items():
