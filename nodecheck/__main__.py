@@ -29,9 +29,9 @@ def main() -> None:
 
 def _open_standard_streams() -> None:
     """The startd closes stdin, so the first file opened would take its place."""
-    while (null := os.open(os.devnull, os.O_RDWR)) <= 2:
-        os.set_inheritable(null, True)
-    os.close(null)
+    while (spare := os.open("/", os.O_RDONLY)) <= 2:  # unlike /dev/null, this cannot be broken
+        os.set_inheritable(spare, True)
+    os.close(spare)
 
 
 def _unwind(number: int, _: object) -> None:

@@ -69,5 +69,5 @@ def listing(items: Iterable[str], most: int = 6) -> str:
 def did_you_mean(word: str, choices: Iterable[str]) -> str:
     import difflib
 
-    nearest = difflib.get_close_matches(word.lower(), list(choices), n=1, cutoff=0.5)
+    nearest = difflib.get_close_matches(word.lower(), list(choices), n=1, cutoff=0.6)
     return f"; did you mean {nearest[0]}?" if nearest else ""

@@ -64,6 +64,7 @@ SLOT = {
     **dict.fromkeys(("DetectedCpus", "TotalCpus", "TotalSlotCpus"), 8),
     **dict.fromkeys(("DetectedMemory", "TotalMemory", "TotalSlotMemory"), 16000),
     "Disk": 50 * GIB,
+    "HasFileTransfer": True,
     "HasVM": True,
     "VM_Type": "kvm",
 }

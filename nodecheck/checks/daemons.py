@@ -143,8 +143,10 @@ def no_slot_is_broken(config: Config, slots: Slots, lost: Attempt[BrokenResource
             return unanswered(lost)
         return ok("no slot is broken")
     names = listing((ad.text("Name").partition("@")[0] for ad in broken), 3)
-    summary = f"{names} is broken" if len(broken) == 1 else f"slots are broken {names}".strip()
-    summary += ": " + (listing(dict.fromkeys(reasons), 2) or "the startd has none at all")
+    why = listing(dict.fromkeys(reasons), 2) or "it has none at all"
+    summary = (
+        f"the startd calls {names} broken: {why}" if names else f"the startd lacks slots: {why}"
+    )
     layout = config.matching(r"SLOT_TYPE_\d+")
     if not layout or not re.search(r"Not enough|Could not create", summary):
         return fail(summary, advice("Mend the cause, then restart the startd", RESTART_STARTD))

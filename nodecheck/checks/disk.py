@@ -34,7 +34,8 @@ def execute_works(
         yield fail("EXECUTE is not set", config.advise_edit("EXECUTE", "Set it", RESTART_STARTD))
     startd = known(daemons, Daemons(0)).startd
     # A running startd keeps the folder that it began with.
-    maybe_unused = startd and config.changed_since(startd.started)
+    setters = map(config.file_of, config.matching(r"(SLOT\d+_)?EXECUTE"))
+    maybe_unused = startd and not set(setters).isdisjoint(config.changed_since(startd.started))
     distinct = {one.folder.device: one.folder for one in answered(scratches).values()}
     free = sum(folder.free_kib for folder in distinct.values()) if distinct else None
     for path, scratch in scratches.items():
@@ -68,11 +69,8 @@ def _judge_scratch(scratch: Scratch, who: Identities, least_mib: float, in_use: 
     if not scratch.tried:
         return skip(f"needs root or {who.condor.name} to write in {path}")
     # The startd sets the mode of EXECUTE itself when it starts.
-    if (
-        scratch.private_parent
-        and who.started_by_root
-        and (in_use or scratch.private_parent != path)
-    ):
+    will_be_mended = scratch.private_parent == path and not in_use
+    if scratch.private_parent and who.started_by_root and not will_be_mended:
         summary = f"jobs cannot enter {path}: {scratch.private_parent} is closed to their accounts"
         return fail(summary, shell("chmod go+x {}", scratch.private_parent))
     return ok(f"{who.condor.name} can run a program in {path}; {room_in(folder)}")
@@ -104,13 +102,12 @@ def advertised_disk_is_free(
     yield skip("no idle slot has a folder that could be measured")
     for folder in {one.device: one for one in folders.values() if one.device in offers}.values():
         offered = offers[folder.device]
-        summary = f"idle slots offer {size(offered / 1024)}; {folder.path} has {room_in(folder)}"
+        amounts = f"{size(offered / 1024)}; {folder.path} has {room_in(folder)}"
+        summary = f"idle slots offer {amounts}"
         if folder.free_kib >= offered * (1 - slack_percent / 100):
             yield ok(summary)
         elif config.is_set("DISK"):
-            yield overcommitted(
-                config, "DISK", summary.replace("idle slots offer", "offers"), False
-            )
+            yield overcommitted(config, "DISK", f"offers {amounts}", far=False)
         else:
             far = offered > fail_ratio * folder.free_kib and not slots.busy
             remedy = advice_for_room(folder, "-h") + "\n# Or let the startd measure again\n"

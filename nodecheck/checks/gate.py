@@ -10,7 +10,7 @@ from nodecheck.probes.processes import Daemons
 from nodecheck.probes.startd import Slots
 from nodecheck.report import Finding, fail, ok, skip, warn
 from nodecheck.request import Mode, Request
-from nodecheck.text import advice, duration, shell
+from nodecheck.text import advice, duration, listing, shell
 
 _JOBLIST = "STARTD_CRON_JOBLIST"
 _SLOT_STARTS = r"SLOT(_TYPE_)?\d+[_.]START"
@@ -38,9 +38,9 @@ def gate_works(config: Config) -> Findings:
         yield ok("the startd runs the hook, and START enforces its verdict")
     elif hooked:
         why = f", since {config.cite(SWITCH)}" if config.is_set(GATE) else ""
-        yield ok(f"the startd runs the hook, which only publishes{why}")
+        yield ok(f"the startd runs the hook, which only publishes{why}", enforced=False)
     else:
-        yield skip("the hook is not installed; see nodecheck condor-config")
+        yield skip("the hook is not installed; see nodecheck condor-config", enforced=False)
 
 
 @check("config.hook", behind=("config.gate", "config.cron", "config.current"))
@@ -49,13 +49,21 @@ def verdict_is_fresh(
 ) -> Finding:
     """The startd has a verdict of the hook's that has not expired.
 
-    Without one, an enforced gate is shut, though every other check may pass.
+    Without one, an enforced gate is shut, though every other check may pass. A manual run also
+    warns when that verdict blocks jobs for a fault that it does not find itself.
     """
     if request.mode is Mode.CRON or JOB not in map(str.upper, config.words(_JOBLIST)):
         return skip(
             "this is the hook" if request.mode is Mode.CRON else "the hook is not installed"
         )
     until = slots.machine.number("NodeCheckValidUntil")
+    blockers = re.findall(r"([\w.-]+):", slots.machine.text("NodeCheckBlockedBy"))
+    if until and until > daemons.time and blockers and request.mode is Mode.MANUAL:
+        summary = f"the hook's last verdict blocks jobs for {listing(dict.fromkeys(blockers))}"
+        note = "After a repair, this runs it again. If it stays, the fault shows only to condor"
+        return warn(
+            f"{summary}, which this run does not find", advice(note, RECONFIG)
+        ).explained_by(*blockers)
     if until and until > daemons.time:
         return ok(f"the hook's verdict is valid for {duration(until - daemons.time)} more")
     if not until and daemons.time - daemons.startd_configured < grace_seconds:

@@ -26,6 +26,6 @@ def starters_start_jobs(starters: Starters, *, failures: int = 5, minutes: float
     streak = list(takewhile(lambda run: run.failure, reversed(runs)))
     if not streak or len(streak) < failures:
         failed = sum(bool(run.failure) for run in runs)
-        return ok(f"{failed} of the last {count(len(runs), 'starter')} failed")
+        return ok(f"{count(len(runs), 'recent starter')}, of which {failed} failed")
     summary = f"the last {len(streak)} starters all failed to start their jobs: {streak[0].failure}"
     return warn(summary, advice("Mend what the log reports", shell("tail -n 20 {}", streak[0].log)))

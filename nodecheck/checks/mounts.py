@@ -41,15 +41,20 @@ def _judge(path: str, found: RequiredPath) -> Optional[Finding]:
         return fail(f"autofs does not mount {path}", remedy)
     if on_system_disk and (found.empty or found.error == "ENOENT"):
         state = "is an empty folder" if found.empty else "does not exist"
-        return fail(f"{path} is not mounted: it {state}", advice("Mount it"))
+        return fail(f"{path} is not mounted: it {state}", _mount_or_drop(path))
     if found.error in ("EACCES", "EPERM"):  # a refusal is an answer, and jobs have other accounts
         return unknown(f"{path} is closed to this account") if on_system_disk else None
     if found.error:
         return fail(f"{path} does not work: {found.message}", _mending(path, found))
     if on_system_disk or (found.empty and kind in _LOCAL_TYPES and point != path):
-        remedy = advice("Mount it, or take it out of mounts.required")
+        remedy = _mount_or_drop(path)
         return warn(f"{path} is an ordinary path on {point}, not on a mount of its own", remedy)
     return None
+
+
+def _mount_or_drop(path: str) -> str:
+    note = "Mount it, or take it out of mounts.required; this shows what holds it now"
+    return advice(note, shell("findmnt -T {}", path.rpartition("/")[0] or "/"))
 
 
 def _mending(path: str, found: RequiredPath) -> str:

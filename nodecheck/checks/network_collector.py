@@ -42,8 +42,12 @@ def _why_not_reached(connection: Connection) -> tuple[str, str]:
         note = f"On the central manager, start HTCondor and open port {port}"
         return "refused the connection: the host is up, and nothing listens", advice(note)
     route = shell("ip route get {}", host)
+    if not connection.route.source:
+        return "cannot be reached: this node has no route to it", advice("Add one", "ip route")
     if connection.error in ("ENETUNREACH", "EHOSTUNREACH"):
-        return "has no route to it, or is down", advice("Mend the route, or start the host", route)
+        return "cannot be reached: no route leads to it, or it is down", advice(
+            "Mend the route, or start the host", route
+        )
     note = f"Open port {port} in the firewalls between here and there, or start the host"
     return "does not answer: a firewall drops the packets, or it is down", advice(note, route)
 

@@ -41,6 +41,7 @@ def _finding(result: SiteResult) -> Finding:
     output = [one_line(line, 300) for line in rest[:20] if line.strip()]
     if result.cut or rest[20:]:
         output.append("[cut]")
-    remedy = advice("Mend what it reports; to run it by hand", shell("{}", result.path))
+    by_hand = shell("{}" if result.as_root else "runuser -u condor -- {}", result.path)
+    remedy = advice("Mend what it reports; to run it by hand", by_hand)
     evidence = {"exit_status": result.status, "output": output}
     return Finding(status, summary, remedy if status.is_problem else "", evidence)

@@ -6,22 +6,32 @@ from nodecheck.checks.peers import senders
 from nodecheck.condor import hosts
 from nodecheck.condor.dropin import GATE, JOB
 from nodecheck.condor.expressions import mentions
-from nodecheck.condor.knobs import Config
+from nodecheck.condor.knobs import RECONFIG, Config
 from nodecheck.condor.slots import slot_types
 from nodecheck.engine.check import Findings, check
-from nodecheck.engine.probe import Attempt, Each
+from nodecheck.engine.probe import Attempt, Each, known
 from nodecheck.probes.accounts import SLOT_USER_KNOBS, Identities, JobAccounts
 from nodecheck.probes.executables import STARTER, WRAPPER, Executables, Obstacle, cron_knobs
 from nodecheck.probes.network.names import Lookup
-from nodecheck.report import ALL, Finding, fail, ok, skip, warn
+from nodecheck.probes.startd import Slots
+from nodecheck.report import ALL, NOTHING, Finding, fail, ok, skip, warn
 from nodecheck.text import advice, count, listing, shell
 
 
-@check("config.starter", blocks=ALL)
-def starter_would_run(config: Config, executables: Executables) -> Finding:
-    """The starter, which runs each job, is installed."""
+@check("config.starter", blocks=ALL, behind=("disk.log", "config.booleans", "config.syntax"))
+def starter_would_run(config: Config, executables: Executables, slots: Attempt[Slots]) -> Finding:
+    """The starter, which runs each job, is installed, and passed the startd's test of it.
+
+    If it fails that test, the ad lacks HasFileTransfer and its kin, and no job matches.
+    """
     if (obstacle := executables.obstacles[STARTER]).kind:
         return fail(*_obstructed(config, STARTER, obstacle, "no job can start"))
+    if (ads := known(slots, Slots([])).whole) and not ads[0].has("HasFileTransfer"):
+        test = shell("{} -classad", config.text(STARTER))
+        remedy = advice("This must print an ad; then have the startd test it again", test, RECONFIG)
+        return fail("the starter failed the startd's test, so no job matches", remedy).blocking(
+            NOTHING
+        )
     return ok(f"{config.text(STARTER)} would run")
 
 

@@ -23,6 +23,8 @@ def list_checks(form: str, config: str) -> None:
 @config_option
 def explain(check_id: str, config: str) -> None:
     """Say what a check, or each check of an area, is for."""
+    if check_id.startswith("pool."):
+        raise click.UsageError("pool.* entries are no checks; docs/access-point.md describes them")
     try:
         wanted = [known_selector(check_id)]
     except ValueError as error:

@@ -20,7 +20,9 @@ from nodecheck.text import one_line
 Command = TypeVar("Command", bound=Callable[..., Any])
 
 
-class BadSettings(click.ClickException):
+class Refusal(click.ClickException):
+    """The usage was right, and what it names is not."""
+
     exit_code = 2
 
 
@@ -83,7 +85,7 @@ def settings_from(config: str, timeout: float = 20) -> Settings:
     try:
         return load_settings(config, timeout)
     except SettingsError as error:
-        raise BadSettings(one_line(str(error))) from None
+        raise Refusal(one_line(str(error))) from None
 
 
 def request_from(mode: Mode, config: str, timeout: float, **choices: Any) -> Request:

@@ -7,7 +7,7 @@ from typing import Any, Optional
 
 import click
 
-from nodecheck.cli.options import format_option, timeout_option
+from nodecheck.cli.options import Refusal, format_option, timeout_option
 from nodecheck.cli.terminal import describe_waiting, show, status_line
 from nodecheck.condor.expressions import is_expression
 from nodecheck.condor.jobs import id_of
@@ -124,7 +124,7 @@ def why(
     job_id = JobId(int(numbers[1]), process, Site(collector, schedd))
     facts = _gather([Job, Prospects, GridTrial], [job_id, Request()], timeout)
     if isinstance(gap := facts[Job], NoAnswer) and gap.why is Why.NOT_APPLICABLE:
-        raise click.UsageError(f"{job} is not in the queue; see condor_history {job}")
+        raise Refusal(f"{job} is not in the queue; see condor_history {job}")
     ad = _required(facts[Job]).ad
     reaches = _reach(worth_reaching(ad, facts[Prospects]), end - time.monotonic())
     answer = explain(ad, facts[Prospects], reaches, facts[GridTrial])

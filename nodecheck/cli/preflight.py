@@ -14,7 +14,7 @@ from nodecheck.request import Mode
 _PAUSE_SECONDS = 2
 
 
-@click.command()
+@click.command(short_help="Check the machine before it joins the pool.")
 @click.option(
     "--wait",
     type=click.IntRange(0, 86400),

@@ -105,7 +105,10 @@ def _detach(answer_fd: int, marker_fd: int, seconds: float) -> None:
     os.dup2(marker_fd, _MARKER_FD)
     os.set_inheritable(_ANSWER_FD, False)
     os.set_inheritable(_MARKER_FD, True)
-    null = os.open(os.devnull, os.O_RDWR)
+    try:
+        null = os.open(os.devnull, os.O_RDWR)
+    except OSError:  # a fault for a check to report
+        null = os.memfd_create("null")
     for standard in (0, 1, 2):
         os.dup2(null, standard)
     for name in os.listdir("/proc/self/fd"):

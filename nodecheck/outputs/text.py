@@ -13,11 +13,20 @@ _TALLY = ("failed", "unknown", "warned", "ok", "skipped")
 
 def render(report: Report, verbose: bool = False) -> str:
     paragraphs = [
-        [*headed(report.status, f"{report.host} {_verdict(report)}"), *wrapped(_tally(report))],
+        list(_head(report)),
         *(_problem(check_id, finding, verbose) for check_id, finding in report.problems.items()),
         *(_everything_else(report) if verbose else [_skipped(report)]),
     ]
     return page(paragraphs)
+
+
+def _head(report: Report) -> Iterator[str]:
+    looked = report.problems or report.ids(Status.OK)
+    yield from headed(report.status if looked else Status.SKIP, f"{report.host} {_verdict(report)}")
+    yield from wrapped(_tally(report))
+    blocked = not all(map(report.accepts, _JOBS))
+    if blocked and any(one.evidence.get("enforced") is False for one in report.findings.values()):
+        yield from wrapped("The gate is not enforced, so such jobs still come.")
 
 
 def journal_line(report: Report) -> str:
@@ -36,7 +45,7 @@ def _verdict(report: Report) -> str:
     return {
         Status.FAIL: "has a fault, which does not close it to jobs",
         Status.UNKNOWN: "could not be fully checked",
-        Status.WARN: "can run jobs, but needs a look",
+        Status.WARN: "fails no check, but needs a look",
     }.get(report.status, "passed every check that applies")
 
 
@@ -87,7 +96,7 @@ def _skipped(report: Report) -> list[str]:
     """Whole areas that were passed over, and any one reason that explains many skips."""
     reasons = Counter(report.findings[id_].summary for id_ in report.ids(Status.SKIP))
     notes = [
-        f"Skipped {number} checks: {reason}."
+        f"{number} of the skipped checks: {reason}."
         for reason, number in reasons.most_common(1)
         if number > len(report.findings) / 3
     ]

@@ -67,7 +67,9 @@ def causes_of(nodes: Sequence[Node], reaches: Mapping[str, Reach] = {}) -> list[
 
 def _own_causes(node: Node) -> Iterator[Cause]:
     verdict = node.verdict
-    if verdict and verdict.expired:
+    if not verdict and not node.listed:
+        yield ABSENT._replace(summary="the collector knows no such node", blocks=NOTHING)
+    elif verdict and verdict.expired:
         yield STALE
     elif not node.listed and not (verdict and verdict.status is Status.FAIL):
         yield ABSENT
@@ -93,7 +95,9 @@ def _blocks(verdict: Verdict, check: str) -> Blocks:
 
 def _remedy(check: str, published: str = "") -> str:
     """Another machine wrote the published remedy, so it is shown as comments: safe to paste."""
-    quoted = [f"# {line.removeprefix('# ')}" for line in published.split("\n") if line]
+    quoted = [
+        line if line.startswith("#") else f"# $ {line}" for line in published.split("\n") if line
+    ]
     look = (
         shell("nodecheck --only {}", check) if re.fullmatch(r"\w+\.[\w-]+", check) else "nodecheck"
     )

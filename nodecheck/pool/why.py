@@ -105,6 +105,7 @@ def _something_matches(
     of_reach = list(reach_causes(well, reaches))
     causes = [cause for cause in causes_of([one.node for one in sick]) if cause.id in faults]
     cut_off = [node for cause in of_reach if cause.status is Status.FAIL for node in cause.nodes]
+    causes += [cause for cause in causes_of(cut_off) if cause.id.startswith(("network.", "dns."))]
     # A closed gate cannot be where the job is being lost.
     traps = cut_off + [one.node for one in sick if not one.gated]
     if complete and len(sick) + len(cut_off) == len(candidates):
@@ -127,11 +128,12 @@ def _ruled_out(
     candidates: list[Candidate], well: list[Node], reaches: Mapping[str, Reach]
 ) -> list[str]:
     reached = sum(reach.outcome is Outcome.REACHED for reach in reaches.values())
-    checked = sum(bool(node.verdict and not node.verdict.expired) for node in well)
+    verdicts = (node.verdict for node in well if node.verdict and not node.verdict.expired)
+    checked = sum(verdict.status is Status.OK for verdict in verdicts)
     sentences = {
-        "its requirements: {} can match it": len(candidates),
+        "its requirements, which match {}": len(candidates),
         "a firewall or a dead startd, on {} reached from here": reached,
-        "a fault that the node can see, on {} with a verdict": checked,
+        "a fault that the node can see, on {} whose verdict is ok": checked,
     }
     return [words.format(count(number, "node")) for words, number in sentences.items() if number]
 
@@ -165,7 +167,7 @@ def _nothing_matches(job: Ad, prospects: Prospects) -> Answer:
     if causes and not prospects.equipped:
         summary = "no working node has what it asks for, and some that should have a fault"
         return Answer(Status.FAIL, summary, "", causes)
-    ruled_out = ["a firewall or a closed gate: it has no slot to be kept from"]
+    ruled_out = ["firewalls and closed gates, which matter only once a slot matches"]
     answer = _ordinary(job, "no slot meets its requirements now")
     return answer._replace(causes=causes, ruled_out=ruled_out)
 

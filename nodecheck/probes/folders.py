@@ -3,6 +3,7 @@
 import errno
 import grp
 import os
+import re
 import stat
 import subprocess
 import time
@@ -19,6 +20,7 @@ TMP = "/tmp"
 _TRIAL_PREFIX = ".nodecheck-"
 _TRIAL_PROGRAM = b"#!/bin/sh\nexit 0\n".ljust(64 * 1024, b"#")
 _STALE_SECONDS = 600
+_DAEMON_LOGS = r"MasterLog|StartLog|StarterLog\.(testing|slot[\d_]+)"
 
 
 class Refusal(NamedTuple):
@@ -41,6 +43,7 @@ class Folder(NamedTuple):
     mode: int = 0o755
     writable: bool = True
     refusal: Optional[Refusal] = None
+    closed_logs: list[str] = []  # the daemons' logs in it that the account may not write
 
     @property
     def exists(self) -> bool:
@@ -85,7 +88,19 @@ def read_folder(target: Target) -> Folder:
         status.st_uid,
         stat.S_IMODE(status.st_mode),
         os.access(nearest, os.W_OK | os.X_OK),
+        closed_logs=_closed_logs(path) if os.path.lexists(f"{path}/MasterLog") else [],
     )
+
+
+def _closed_logs(folder: str) -> list[str]:
+    with suppress(OSError):
+        names = sorted(name for name in os.listdir(folder) if re.fullmatch(_DAEMON_LOGS, name))
+        return [
+            name
+            for name in names
+            if not os.access(f"{folder}/{name}", os.W_OK) and os.path.exists(f"{folder}/{name}")
+        ]
+    return []
 
 
 def _status(path: str) -> Optional[os.stat_result]:

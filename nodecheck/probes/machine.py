@@ -3,6 +3,7 @@
 import os
 import re
 import socket
+import stat
 from typing import NamedTuple, Optional
 
 from nodecheck.engine.probe import Attempt, NoAnswer, probe
@@ -24,6 +25,7 @@ class Machine(NamedTuple):
     memory_mib: int
     interfaces: list[Interface] = []  # one for each address
     links: list[str] = []  # every interface, with an address or not
+    null_mode: int = stat.S_IFCHR | 0o666  # of /dev/null; 0 if it is missing
 
 
 class MemoryLimit(NamedTuple):
@@ -47,7 +49,9 @@ def read_machine() -> Machine:
         if one.family in (socket.AF_INET, socket.AF_INET6)
     ]
     links = [name for _, name in socket.if_nameindex()]
-    return Machine(len(listed) or psutil.cpu_count() or 0, memory // MIB, interfaces, links)
+    null_mode = os.stat(os.devnull).st_mode if os.path.exists(os.devnull) else 0
+    cpus = len(listed) or psutil.cpu_count() or 0
+    return Machine(cpus, memory // MIB, interfaces, links, null_mode)
 
 
 def _prefix(family: int, netmask: Optional[str]) -> int:

@@ -52,7 +52,6 @@ def run(
             raise Unavailable(f"will not run {program} as root: another account can write {weak}")
     process = subprocess.Popen(
         command,
-        stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
         env={**os.environ, **(environment or {})},

@@ -5,7 +5,7 @@ import re
 from typing import Any, NamedTuple
 
 from nodecheck.engine.probe import NotApplicable, Target, Unavailable, probe
-from nodecheck.probes.programs import end_leftovers, run
+from nodecheck.probes.programs import end_leftovers, interpreter_of, run
 from nodecheck.request import Request
 from nodecheck.settings.model import Override
 
@@ -22,6 +22,7 @@ class SiteResult(NamedTuple):
     status: int
     output: str
     cut: bool = False
+    as_root: bool = False
 
 
 @probe(deadline=5, quick=True)
@@ -37,10 +38,16 @@ def list_site_scripts(request: Request) -> SiteScripts:
     paths: dict[str, str] = {}
     for file in files:
         path = os.path.join(folder, file)
-        if not os.path.exists(path) or (os.path.isfile(path) and os.stat(path).st_mode & 0o111):
+        if not os.path.exists(path) or (
+            os.path.isfile(path) and (_is_executable(path) or interpreter_of(path))
+        ):
             choices = (_as_name(os.path.splitext(file)[0]), _as_name(file), f"check{len(paths)}")
             paths[next(name for name in choices if name not in paths)] = path
     return SiteScripts(paths)
+
+
+def _is_executable(path: str) -> bool:
+    return bool(os.stat(path).st_mode & 0o111)
 
 
 def _as_name(file: str) -> str:
@@ -63,6 +70,8 @@ def _each_script(request: Request, scripts: SiteScripts) -> list[Target]:
 def run_site_script(target: Target, scripts: SiteScripts) -> SiteResult:
     """the site check {}"""
     path = scripts.paths[target.key]
+    if os.path.exists(path) and not _is_executable(path):
+        raise NotApplicable(f"{path} is not executable")
     if os.path.exists(path) and not os.access(path, os.R_OK | os.X_OK) and os.geteuid() != 0:
         raise NotApplicable(f"needs root: this account may not run {path}")
     try:
@@ -71,4 +80,6 @@ def run_site_script(target: Target, scripts: SiteScripts) -> SiteResult:
         raise Unavailable(f"cannot run {path}: {error.strerror}") from None
     finally:
         end_leftovers()
-    return SiteResult(path, said.status, said.stdout.strip() or said.stderr.strip(), said.cut)
+    return SiteResult(
+        path, said.status, said.stdout.strip() or said.stderr.strip(), said.cut, os.geteuid() == 0
+    )

@@ -19,7 +19,7 @@ ATTRIBUTES = """
     DetectedGPUs AssignedGPUs OfflineGPUs TotalGPUs TotalSlotGPUs GPUs
     HasVM VM_Type VM_Memory VM_AvailNum VM_Networking VM_Networking_Types VMOfflineReason
     HasSingularity HasDocker HasUserNamespaces SingularityUserNamespaces DockerOfflineReason
-    DedicatedScheduler NodeCheckValidUntil
+    HasFileTransfer DedicatedScheduler NodeCheckValidUntil NodeCheckBlockedBy
 """
 # Short enough to leave a whole report within 10 s when dead DNS hangs the startd.
 _DEADLINE = 6.5

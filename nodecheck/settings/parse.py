@@ -114,7 +114,9 @@ def _entries(keys: tuple[str, ...], table: Any, known: tuple[str, ...]) -> dict[
     for written, value in table.items():
         key = written.lower().replace("-", "_")
         if key not in known:
-            hint = did_you_mean(key, known) or f"; the keys here are {', '.join(known)}"
+            hint = did_you_mean(key, known) or f"; this table takes {', '.join(known)}"
+            if keys and key == "skip":
+                hint = "; skip belongs above the first [table]"
             raise _BadKey((*keys, written), f"unknown key{hint}")
         if key in entries:
             raise _BadKey((*keys, written), "set twice")

@@ -52,6 +52,13 @@ CASES = [
         versions=NEWEST,
     ),
     fault(
+        "the starter crashes",
+        *("config.starter", "failed the startd's test"),
+        before="mv /usr/sbin/condor_starter /root; cp /bin/false /usr/sbin/condor_starter",
+        job=LOST,
+        by_hand="mv /root/condor_starter /usr/sbin",
+    ),
+    fault(
         "a static slot's user does not exist",
         *("config.slot_users", "SLOT1_USER = ghost", "useradd"),
         blocks=ALL,

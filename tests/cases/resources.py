@@ -112,6 +112,20 @@ CASES = [
         by_hand=f"rm {LOG}/filler; systemctl restart condor",
     ),
     fault(
+        "the starters' logs are root's",
+        *("disk.log", "StarterLog.slot1_1", "chown"),
+        blocks=ALL,
+        after=f"touch {LOG}/StarterLog.slot1_1; chown root {LOG}/StarterLog*; condor_reconfig",
+        job=LOST,
+    ),
+    fault(
+        "/dev/null is root's alone",
+        *("disk.null", "mode 600"),
+        blocks=ALL,
+        after="chmod 600 /dev/null",
+        job=LOST,
+    ),
+    fault(
         "/tmp fills",
         *("disk.tmp", "full"),
         before="mount -t tmpfs -o size=8m small /tmp",

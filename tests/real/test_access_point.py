@@ -74,13 +74,13 @@ def test_pool_groups_by_cause_and_survives_hostile_ads(pool):
     assert "disk.execute on 40 nodes (blocks all jobs)" in text
     assert "Lost: 320 CPUs" in text
     assert "\x1b" not in text
-    assert "# rm -rf /" in text
+    assert "# $ rm -rf /" in text
     causes = {cause["id"]: cause["nodes"] for cause in ask_json(pool, "pool")["causes"]}
     assert (causes["pool.stale"], causes["pool.unchecked"]) == (["stale.test"], ["bare.test"])
 
     assert ask(pool, "pool ep --collector cm.pool.test") == (0, "ok 1 node: 1 ok")
     assert "1 node: 1 failing" in ask(pool, """pool --constraint 'Machine == "n7.test"'""")[1]
-    assert "no slot of it" in ask(pool, "pool nowhere")[1]
+    assert "knows no such node" in ask(pool, "pool nowhere")[1]
     assert ask(pool, "pool --constraint '1 +'")[0] == 2
     assert ask(pool, "pool --collector 127.0.0.1:1")[0] == 3
 

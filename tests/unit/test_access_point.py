@@ -46,6 +46,11 @@ def test_each_block_goes_to_the_check_that_causes_it():
     }
 
 
+def test_a_remedy_that_another_machine_wrote_is_only_comments():
+    (cause,) = causes_of([node_from("n", verdict("a.b", NodeCheckRemedy="rm x ;; rm y"), None)])
+    assert [line for line in cause.remedy.split("\n") if line[0] != "#"] == ["nodecheck --only a.b"]
+
+
 def job(requirements="true", **attributes):
     return ad(**{"JobStatus": 1, "Requirements": f"/Expr({requirements})/", **attributes})
 

@@ -13,7 +13,7 @@ from testpool.roots import CHECKOUT
 
 PACKAGE = CHECKOUT / "nodecheck"
 PURE_MODULES = {"collections", "contextlib", "enum", "fnmatch", "ipaddress", "itertools", "json"}
-PURE_MODULES |= {"math", "re", "textwrap", "time", "typing", "classad2", "nodecheck"}
+PURE_MODULES |= {"math", "re", "stat", "textwrap", "time", "typing", "classad2", "nodecheck"}
 FORBIDDEN = {
     "condor": ("engine", "probes", "checks", "outputs", "pool", "cli"),
     "probes": ("checks", "outputs", "pool", "cli", "engine.check", "engine.judge"),

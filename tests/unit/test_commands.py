@@ -121,10 +121,16 @@ def test_site_checks(node):
     node.script("slow", "sleep 99")
     node.script("off", f"touch {node.folder}/ran")
     node.script("good.sh.rpmnew", "exit 2")
-    node.script("README", "exit 2").chmod(0o644)
+    node.script("forgotten", "exit 2").chmod(0o644)
+    (node.folder / "checks.d/README").write_text("Not a script")
     checks = node.checks()
     statuses = {id_: check["status"] for id_, check in checks.items()}
-    assert statuses == {"site.flood": "warn", "site.good": "ok", "site.slow": "unknown"}
+    assert statuses == {
+        "site.flood": "warn",
+        "site.forgotten": "skip",
+        "site.good": "ok",
+        "site.slow": "unknown",
+    }
     assert checks["site.good"]["summary"] == "all fine"
     assert checks["site.flood"]["evidence"]["output"][-1] == "[cut]"
     assert not (node.folder / "ran").exists()
@@ -146,6 +152,25 @@ def test_root_trusts_neither_anothers_interpreter_nor_anothers_link(node):
     (node.folder / "nodecheck.toml").symlink_to(node.folder / "checks.d/ours")
     os.lchown(node.folder / "nodecheck.toml", 4001, 0)
     assert "will not follow" in node.run("list").stderr
+
+
+def test_a_site_checks_secret_is_not_published(node):
+    node.script("leaky", "echo 'refused with password=hunter2'; exit 2")
+    assert node.ad()["NodeCheckReason"] == '"site.leaky: refused with password=(secret)"'
+
+
+def test_only_a_new_verdict_asks_for_an_update(node):
+    def ending(status):
+        node.script("only", f"date +%N; exit {status}")
+        return node.run("cron --only site").stdout.splitlines()[-1]
+
+    assert [ending(status) for status in (2, 2, 0)] == ["- update:true", "-", "- update:true"]
+
+
+def test_closed_standard_streams_cost_no_answer(node):
+    node.script("only", "echo fine")
+    command = ["sh", "-c", 'exec "$@" <&- 2>&-', "sh", *node.command("cron --only site")]
+    assert b'NodeCheckStatus = "ok"' in subprocess.check_output(command, env=node.environment)
 
 
 def test_a_misspelt_site_check_is_not_passed_over(node):
@@ -198,7 +223,7 @@ def test_a_pipe_gets_plain_text(node):
 
 def test_list_and_explain_show_the_settings(node):
     node.settings('[checks."disk.log"]\nblocks = "gpu"\nwarn_free_mib = 7')
-    assert "disk.log gpu LOG has room." in " ".join(node.run("list").stdout.split())
+    assert "disk.log gpu LOG has room" in " ".join(node.run("list").stdout.split())
     assert "warn_free_mib = 7" in node.run("explain disk.log").stdout
 
 

@@ -6,10 +6,14 @@ from pathlib import Path
 
 import pytest
 
+from nodecheck import periodic
 from nodecheck.engine.handover import agent_findings, with_agents
 from nodecheck.engine.history import Block, History, steady
+from nodecheck.engine.run import examine
 from nodecheck.engine.state import load_history, save_history
 from nodecheck.report import ALL, GPU, NOTHING, Status, fail, hung, ok, skip, unknown, warn
+from nodecheck.request import Mode, Request
+from nodecheck.settings.model import SettingsUnread
 
 STORED = Path(__file__).parent / "stored"
 HUNG, BROKEN = hung("", "").blocking(ALL), fail("", "").blocking(ALL)
@@ -118,3 +122,21 @@ def test_a_block_stands_while_its_settings_or_its_area_are_unknown():
 def test_the_hook_takes_site_checks_that_only_root_can_list():
     merged = with_agents({"site.all": skip("needs root")}, {"site.x": BROKEN, "cpu.count": BROKEN})
     assert list(merged) == ["site.all", "site.x"]
+
+
+@pytest.mark.parametrize(
+    ("old", "new"), [('"format": 1', '"format": 2'), ('"fail", "blocks"', '"unknown", "blocks"')]
+)
+def test_a_later_format_and_a_block_that_the_agent_only_holds_close_nothing(tmp_path, old, new):
+    (tmp_path / "report.json").write_text((STORED / "report-1.json").read_text().replace(old, new))
+    findings = agent_findings(1000, str(tmp_path), os.geteuid())
+    assert not any(finding.blocks for finding in findings.values())
+
+
+def test_settings_that_give_no_answer_are_not_replaced_by_the_defaults(monkeypatch):
+    def silent(*_):
+        raise SettingsUnread("no answer")
+
+    monkeypatch.setattr(periodic, "load_settings", silent)
+    findings, _ = examine(periodic.with_settings(Request(Mode.CRON), ""))
+    assert {id_: one.status for id_, one in findings.items()} == {"config.settings": Status.UNKNOWN}

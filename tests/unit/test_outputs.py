@@ -71,6 +71,12 @@ def test_an_unknown_is_not_ok_and_an_ad_lasts_fifteen_minutes_at_least():
     assert (values["NodeCheckStatus"], values["NodeCheckValidUntil"]) == ("unknown", 1900)
 
 
+@pytest.mark.parametrize(("command", "published"), [("ls", "# a ;; ls"), ('echo "$b"', "# a")])
+def test_the_ad_holds_a_command_exactly_or_not_at_all(command, published):
+    values = classad.attributes(report_of(fail("", advice("a", command))))
+    assert values["NodeCheckRemedy"] == published
+
+
 def test_the_reason_is_the_failure_that_closes_the_most():
     findings = (
         warn("a", ""),

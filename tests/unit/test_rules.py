@@ -93,6 +93,9 @@ GATED = config(
 RUNNABLE_HOOK = Executables(
     dict.fromkeys(("STARTER", "STARTD_CRON_NODECHECK_EXECUTABLE"), Obstacle())
 )
+BLOCKED_BY_EXECUTE = slots(
+    {"NodeCheckValidUntil": NOW + 1, "NodeCheckBlockedBy": "disk.execute:all"}
+)
 ROWS = {
     "healthy": ([], {}),
     "memory lost": ([machine(memory=12000)], {"memory.installed": "fail all"}),
@@ -113,6 +116,22 @@ ROWS = {
     "memory overcommitted twice": ([slots({"TotalMemory": 32000})], {"memory.overcommit": "warn"}),
     "and beyond that": ([slots({"TotalMemory": 32001})], {"memory.overcommit": "fail"}),
     "CPUs lost": ([machine(cpus=4)], {"cpu.count": "fail all"}),
+    "CPUs lost that no slot hands out": (
+        [machine(cpus=4), slots({"TotalSlotCpus": 4, "TotalCpus": 4})],
+        {"cpu.count": "fail"},
+    ),
+    "the only collector is away": (
+        [{"cm.test": connection("ETIMEDOUT")}],
+        {"network.collector": "fail"},
+    ),
+    "every job needs a runtime that is broken": (
+        [Apptainer(Runtime(True, error="broken")), config(SINGULARITY_JOB="true")],
+        {"containers.apptainer": "fail all"},
+    ),
+    "EXECUTE is gone, and another file has changed": (
+        [execute(nearest="/"), config()._replace(changed={"/etc/condor/other.conf": NOW})],
+        {"disk.execute": "fail all"},
+    ),
     "CPUs overcommitted twice": ([slots({"TotalCpus": 16})], {"cpu.overcommit": "warn"}),
     "CPUs beyond that": ([slots({"TotalCpus": 17})], {"cpu.overcommit": "fail"}),
     "over quota": ([execute(refusal=Refusal("write", "EDQUOT", ""))], {"disk.execute": "fail all"}),
@@ -127,7 +146,10 @@ ROWS = {
         {},
     ),
     "EXECUTE renamed in the files only": (
-        [execute(nearest="/"), config()._replace(changed={"/etc/condor/site.conf": NOW})],
+        [
+            execute(nearest="/"),
+            config(EXECUTE="/execute")._replace(changed={"/etc/condor/site.conf": NOW}),
+        ],
         {"disk.execute": "fail"},
     ),
     "disk shrinks within the slack": ([execute(free_kib=46 * GIB)], {}),
@@ -303,6 +325,14 @@ ROWS = {
     "the hook's verdict is valid": (
         [GATED, RUNNABLE_HOOK, slots({"NodeCheckValidUntil": NOW + 1})],
         {},
+    ),
+    "the hook's verdict is older than a repair": (
+        [GATED, RUNNABLE_HOOK, BLOCKED_BY_EXECUTE],
+        {"config.hook": "warn"},
+    ),
+    "and agrees with this run": (
+        [GATED, RUNNABLE_HOOK, BLOCKED_BY_EXECUTE, execute(writable=False)],
+        {"disk.execute": "fail all"},
     ),
     "one full disk holds every folder": (
         [execute(**FULL), {path: folder(path, **FULL) for path in ("/log", "/spool", "/tmp")}],

@@ -82,7 +82,7 @@ def make_contexts(survey: GpuSurvey, nvml: Attempt[Nvml]) -> Contexts:
         cuda.cuDeviceGet(ctypes.byref(device), index)
         cuda.cuDeviceGetUuid(raw_uuid, device)
         uuid = as_uuid(raw_uuid.raw)
-        if not _is_idle(uuid, survey, nvml):
+        if not is_idle(uuid, survey, nvml):
             trials.append(Trial(uuid, left_alone=True))
         elif failure := cuda.cuCtxCreate_v2(ctypes.byref(context), 0, device):
             trials.append(Trial(uuid, f"CUDA error {failure}"))
@@ -102,7 +102,7 @@ def run_kernels(survey: GpuSurvey, nvml: Attempt[Nvml]) -> Kernels:
     with scratch_home():
         for device in (one for platform in cl.get_platforms() for one in platform.get_devices()):
             uuid = _nvidia_uuid(device, nvml)
-            if device.type & cl.device_type.GPU and not _is_idle(uuid, survey, nvml):
+            if device.type & cl.device_type.GPU and not is_idle(uuid, survey, nvml):
                 trials.append(Trial(uuid or device.name, left_alone=True))
             else:
                 trials.append(Trial(uuid or device.name, _run_kernel(cl, device)))
@@ -134,7 +134,7 @@ def _nvidia_uuid(device: Any, nvml: Attempt[Nvml]) -> str:
     return on_bus[0].uuid if len(on_bus) == 1 else ""
 
 
-def _is_idle(uuid: str, survey: GpuSurvey, nvml: Attempt[Nvml]) -> bool:
+def is_idle(uuid: str, survey: GpuSurvey, nvml: Attempt[Nvml]) -> bool:
     """A device that cannot be told from the others is idle only if they all are."""
     cards = known(nvml, Nvml()).cards
     same = [card for card in cards if card.uuid == uuid]
