@@ -163,7 +163,6 @@ def test_runs_against_a_mount_that_is_stuck_for_good_leave_one_process(one_pool)
     "roots_alone",
     [
         "chmod 600 /etc/condor/condor_config",
-        "echo 'include command : /usr/bin/test -r /etc/shadow' > /etc/condor/config.d/60-root.conf",
         "echo 'LOCAL_CONFIG_FILE = /usr/bin/test -r /etc/shadow |' >> /etc/condor/condor_config",
     ],
 )

@@ -167,10 +167,10 @@ def test_only_a_new_verdict_asks_for_an_update(node):
     assert [ending(status) for status in (2, 2, 0)] == ["- update:true", "-", "- update:true"]
 
 
-def test_closed_standard_streams_cost_no_answer(node):
-    node.script("only", "echo fine")
-    command = ["sh", "-c", 'exec "$@" <&- 2>&-', "sh", *node.command("cron --only site")]
-    assert b'NodeCheckStatus = "ok"' in subprocess.check_output(command, env=node.environment)
+def test_closed_standard_streams_do_not_mix_up_a_childs_descriptors(node):
+    node.script("only", "[ -S /proc/self/fd/4 ]")  # the marker by which a stuck child is known
+    command = ["sh", "-c", 'exec "$@" <&- 2>&-', "sh", *node.command("--only site")]
+    assert b"1 ok" in subprocess.run(command, capture_output=True, env=node.environment).stdout
 
 
 def test_a_misspelt_site_check_is_not_passed_over(node):
