@@ -77,12 +77,14 @@ def try_apptainer(request: Request, config: Config, slots: Attempt[Slots]) -> Ap
     command = _command(config, "SINGULARITY", slots, needed=all_jobs_are_contained(config))
     said = _run([*command, "--version"])
     runtime = _runtime(_is_advertised(slots, "HasSingularity"), said)
-    sandbox = config.text("SINGULARITY_TEST_SANDBOX")
-    if runtime.error or not request.deep or not os.path.isdir(sandbox):
-        return Apptainer(runtime)
-    with scratch_home():
-        said = _run([*command, "exec", "--contain", "--no-home", sandbox, _TEST_PROGRAM])
-    return Apptainer(_after_container(runtime, said))
+    # A site may allow only one kind of image, and HTCondor is content with either.
+    images = (config.text("SINGULARITY_TEST_SANDBOX"), f"{config.text('LIBEXEC')}/exit_37.sif")
+    for image in filter(os.path.exists, images) if request.deep and not runtime.error else ():
+        with scratch_home():
+            said = _run([*command, "exec", "--contain", "--no-home", image, _TEST_PROGRAM])
+        if (runtime := _after_container(runtime, said)).started_container:
+            break
+    return Apptainer(runtime)
 
 
 @probe(plan=_for_docker, deadline=12)
@@ -129,7 +131,7 @@ def _runtime(advertised: bool, said: Output) -> Runtime:
 
 def _after_container(runtime: Runtime, said: Output) -> Runtime:
     if said.status == _TEST_STATUS:
-        return runtime._replace(started_container=True)
+        return runtime._replace(error="", started_container=True)
     return runtime._replace(error=f"a test container did not run: {said.complaint}")
 
 

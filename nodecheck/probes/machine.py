@@ -17,7 +17,6 @@ class Interface(NamedTuple):
     name: str
     address: str
     prefix: int
-    up: bool = True
 
 
 class Machine(NamedTuple):
@@ -43,7 +42,7 @@ def read_machine() -> Machine:
         memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
     listed = re.findall(r"^processor\s*:", read_text("/proc/cpuinfo"), re.MULTILINE)
     interfaces = [
-        Interface(name, one.address.partition("%")[0], _prefix(one.family, one.netmask), _up(name))
+        Interface(name, one.address.partition("%")[0], _prefix(one.family, one.netmask))
         for name, addresses in psutil.net_if_addrs().items()
         for one in addresses
         if one.family in (socket.AF_INET, socket.AF_INET6)
@@ -58,10 +57,6 @@ def _prefix(family: int, netmask: Optional[str]) -> int:
     return (
         bin(int.from_bytes(socket.inet_pton(family, netmask), "big")).count("1") if netmask else 0
     )
-
-
-def _up(interface: str) -> bool:
-    return read_text(f"/sys/class/net/{interface}/operstate") != "down\n"
 
 
 @probe(deadline=5, quick=True)

@@ -1,5 +1,6 @@
 from cases.case import fault, look_alike, warning
 from testpool.host import wait_until
+from testpool.pool import HELD
 
 NEWEST = ("25",)
 CONTAINER = ("container",)
@@ -23,7 +24,6 @@ load | rmi) echo done ;;
 run) echo ran; exit 37 ;;
 esac
 """
-BAD_JOBS = ("executable = /bin/false", "executable = /nowhere\ntransfer_executable = false") * 2
 # Limits on user namespaces belong to a user namespace, but a chroot forbids them for one process.
 JAIL = "mkdir /run/jail; mount --rbind / /run/jail"
 
@@ -36,6 +36,13 @@ def broken(name, check, *says, file="broken", **details):
     details = {"blocks": CONTAINER, "before": installed("singularity", APPTAINER), **details}
     steps = {"after": f"touch /run/{file}", "by_hand": f"rm /run/{file}"}
     return fault(name, check, *says, versions=NEWEST, **steps, **details)
+
+
+def run_bad_jobs(pool):
+    pool.submit("executable = /bin/false", copies=2)
+    pool.submit("executable = /nowhere\ntransfer_executable = false", copies=2)
+    states = "condor_q -af JobStatus"
+    wait_until(lambda: pool.cm.sh(states, "alice").split() == [HELD, HELD], "the jobs to end")
 
 
 def lose_jobs_for_no_known_reason(pool):
@@ -99,7 +106,8 @@ CASES = [
         "many short and failing jobs",
         "jobs.starters",
         settings='[checks."jobs.starters"]\nfailures = 2',
-        after=lambda pool: [pool.submit(job) for job in BAD_JOBS],
+        after=run_bad_jobs,
+        job=None,
         versions=NEWEST,
     ),
 ]

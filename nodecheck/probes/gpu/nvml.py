@@ -7,13 +7,7 @@ from nodecheck.engine.probe import NotApplicable, Target, probe
 from nodecheck.probes.accounts import Identities
 from nodecheck.probes.gpu.survey import GpuSurvey
 
-NO_PERMISSION, DRIVER_NOT_LOADED, LIBRARY_NOT_FOUND, GPU_IS_LOST, VERSION_MISMATCH = (
-    4,
-    9,
-    12,
-    15,
-    18,
-)
+NO_PERMISSION, LIBRARY_NOT_FOUND, GPU_IS_LOST, VERSION_MISMATCH = 4, 12, 15, 18
 HARDWARE_SLOWDOWN = {0x8: "hardware slowdown", 0x40: "overheating", 0x80: "the power brake"}
 _UNSUPPORTED = (2, 3, 13, 25)  # bad argument, not supported, no such function, another struct
 _RECOVERY_ACTION_FIELD = 230
