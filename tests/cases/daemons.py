@@ -28,7 +28,7 @@ def stopped_beside_a_glidein(pool):
 def crash_three_times(pool):
     pool.ep.sh("""
         for life in 1 2 3; do
-            until pid=$(pgrep --exact condor_startd); do sleep 0.2; done
+            until pid=$(pgrep --oldest --exact condor_startd); do sleep 0.2; done
             kill -KILL "$pid"
             while [ -e "/proc/$pid" ]; do sleep 0.1; done
         done

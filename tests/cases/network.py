@@ -98,7 +98,7 @@ def add_ipv6(pool):
 
 
 def stop_collector(pool):
-    pool.cm.sh("while pids=$(pgrep '^condor_'); do kill -KILL $pids; sleep 0.1; done")
+    pool.cm.sh("while pids=$(pgrep '^condor_'); do kill -KILL $pids || :; sleep 0.1; done")
 
 
 def let_a_job_try(pool):
