@@ -3,6 +3,7 @@
 import re
 import time
 from collections.abc import Iterator
+from itertools import chain
 from typing import NamedTuple
 
 from nodecheck.text import one_line, without_secrets
@@ -11,6 +12,9 @@ _STAMP = re.compile(
     r"(?:(\d\d/\d\d/\d\d|\d{4}-\d\d-\d\d)[ T](\d\d):(\d\d):(\d\d)|\(?(\d{10}))\S* ", re.ASCII
 )
 _EXIT = re.compile(r"The (\w+) \(pid \d+\) ((?:exited with|died due|was killed).*)")
+_JOBS_OWN_FAULT = (
+    r"Create_Process\(.*failed: \(errno=(2|8|13):|as standard (in|out|err)|[Ff]ailed to transfer"
+)
 _ORDERLY = "exited with status 0"
 
 
@@ -96,7 +100,7 @@ def starter_runs(starter_log: str, path: str) -> Iterator[StarterRun]:
 
 def _first_error(run: str) -> str:
     """Nothing, if the job's own program or files are at fault."""
-    if re.search(r"Failed to execute '|as standard (in|out|err)|[Ff]ailed to transfer", run):
+    if re.search(_JOBS_OWN_FAULT, run):
         return ""
-    errors = entries(run, r"\bERROR|[Ff]ailed to|[Cc]ouldn.t|[Cc]annot|Can.t")
-    return next((re.sub(r"^\(pid:\d+\) ", "", error.message) for error in errors), "")
+    errors = chain(entries(run, r"\bERROR"), entries(run, r"[Ff]ailed to|[Cc]ouldn.t|Cannot|Can.t"))
+    return next((re.sub(r"^\(pid:\d+\) +", "", error.message) for error in errors), "")
