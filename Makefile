@@ -1,6 +1,8 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+# Without the variable, setuptools prints a banner about editable installs.
+INSTALL := PYTHONWARNINGS=ignore $(BIN)/pip install --quiet --editable
 # Pool tests mostly wait for daemons, so more workers than cores pays.
 WORKERS ?= 10
 
@@ -48,9 +50,9 @@ $(BIN)/python:
 	$(BIN)/pip install --quiet --upgrade pip
 
 $(VENV)/.run: pyproject.toml | $(BIN)/python
-	$(BIN)/pip install --quiet --config-settings editable_mode=compat --editable .
+	$(INSTALL) .
 	@touch $@
 
 $(VENV)/.test $(VENV)/.lint: $(VENV)/.%: pyproject.toml | $(BIN)/python
-	$(BIN)/pip install --quiet --config-settings editable_mode=compat --editable '.[$*]'
+	$(INSTALL) '.[$*]'
 	@touch $@
