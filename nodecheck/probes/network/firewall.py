@@ -94,7 +94,8 @@ def parse_nft(ruleset: str) -> list[Table]:
         if opened := re.fullmatch(r"table (\w+ \S+) \{.*", line):
             tables.append(Table("nft", opened[1], {}))
         elif tables and (opened := re.fullmatch(r"chain (\S+) \{.*", line)):
-            tables[-1].chains[name := opened[1]] = Chain([])
+            name = opened[1]
+            tables[-1].chains[name] = Chain([])
         elif line == "}" or not tables or name not in tables[-1].chains:
             name = ""
         elif line.startswith("type "):
