@@ -7,12 +7,14 @@ from nodecheck.condor.logs import Exit, StarterRun
 from nodecheck.engine.catalogue import catalogue
 from nodecheck.engine.probe import NoAnswer, Why
 from nodecheck.probes.accounts import Identities, JobAccounts
+from nodecheck.probes.blahp import BatchSystem, Blahp
 from nodecheck.probes.containers import Apptainer, Runtime, UserNamespaces
 from nodecheck.probes.executables import Executables, Obstacle
 from nodecheck.probes.files import Mount
 from nodecheck.probes.folders import Refusal, Scratch
 from nodecheck.probes.gpu.cuda import CudaView
 from nodecheck.probes.gpu.discovery import Discovery
+from nodecheck.probes.gpu.exercise import Kernels, Trial
 from nodecheck.probes.gpu.nvml import Nvml
 from nodecheck.probes.gpu.opencl import OpenclView, Vendor
 from nodecheck.probes.gpu.survey import NVIDIA, Offer, PciCard
@@ -162,6 +164,16 @@ ROWS = {
     "RESERVED_DISK in KiB": ([config(RESERVED_DISK=10 * GIB)], {"disk.overcommit": "fail"}),
     "LOG nearly full": ([{"/log": folder("/log", free_kib=9000)}], {"disk.log": "warn"}),
     "SPOOL full": ([{"/spool": folder("/spool", free_kib=0)}], {"disk.spool": "warn"}),
+    "LOCK full": ([{"/lock": folder("/lock", free_kib=0)}], {"disk.lock": "fail"}),
+    "a kernel gives wrong results": (
+        [Kernels([Trial(UUIDS[1], "wrong")])],
+        {"gpu.kernel": "fail gpu"},
+    ),
+    "a busy card is given no kernel": ([Kernels([Trial(UUIDS[1], left_alone=True)])], {}),
+    "a batch command is missing": (
+        [Blahp("/etc/blah.config", "", [BatchSystem("pbs", "/opt/pbs", ["qstat"])])],
+        {"batch.commands": "fail"},
+    ),
     "/tmp closed": ([{"/tmp": folder("/tmp", mode=0o755)}], {"disk.tmp": "fail"}),
     "two crashes": ([crashes(40, 20)], {}),
     "three crashes": ([crashes(60, 40, 20)], {"daemons.restarts": "fail"}),
