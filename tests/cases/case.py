@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Optional, Union
 
+from testpool.hook import install_waiting_hook, printed_ad, published_ad
 from testpool.host import wait_until
 from testpool.pool import HELD, Pool
 from testpool.roots import SUITES
@@ -31,6 +32,9 @@ class Case:
     options: str = ""  # of nodecheck
     environment: str = ""  # of the shell that runs it
     as_condor: bool = True  # whether the hook's account must reach the same finding
+    in_the_ad: bool = True  # whether a periodic run can find it, with the agent's help if need be
+    published: bool = True  # whether the startd is still able to publish the hook's ad
+    silent: bool = False  # it rests on a timeout, which the hook doubts once
     job: Optional[str] = None  # what becomes of a real job
     submit: str = ""
     by_hand: Step = ""  # what the remedy's comments ask of the admin
@@ -65,6 +69,7 @@ def stage(case, pool):
     pool.configure(case.config)
     if case.settings:
         pool.ep.write("/etc/nodecheck/nodecheck.toml", case.settings)
+    install_waiting_hook(pool, case.options)
     perform(case.before, pool)
     if case.joins:
         pool.start()
@@ -90,14 +95,42 @@ def mismatch(case, report):
     return f"expected {', '.join(unmet)}; got {found}\n{report}" if unmet else ""
 
 
-def diagnose(case, pool, user="root"):
+def diagnose(case, pool):
     """nodecheck's report, once the fault has had time to show."""
     patience = time.monotonic() + (30 if case.status in ("fail", "warn") else 0)
     while True:
-        report = pool.ep.nodecheck(case.options, user, case.environment)
+        report = pool.ep.nodecheck(case.options, environment=case.environment)
         if not mismatch(case, report) or time.monotonic() > patience:
             return report
         time.sleep(1.5)
+
+
+def assert_it_stays(case, pool):
+    """Once a finding has shown, no later run gets a second try: a check that flaps fails here."""
+    for user in ("root", "condor" if case.as_condor else "root"):
+        report = pool.ep.nodecheck(case.options, user, case.environment)
+        assert not mismatch(case, report), f"again as {user}, {mismatch(case, report)}"
+    if not case.as_condor:
+        pool.ep.run(f"nodecheck agent {case.options}")
+    next_ad = published_ad if case.published else printed_ad
+    if case.silent:
+        assert_ad_says(case, next_ad(pool), "unknown", ())
+    for _ in range(2):
+        assert_ad_says(case, next_ad(pool), *(case.status, case.blocks) * case.in_the_ad)
+
+
+def assert_ad_says(case, ad, status="ok", blocks=()):
+    lists = {"fail": "Failed", "warn": "Warned", "unknown": "Unknown"}
+    found = {
+        check: word
+        for word, name in lists.items()
+        for check in filter(None, ad[f"NodeCheck{name}"].split(","))
+        if not (word == "warn" and check in case.also_warns)
+    }
+    assert found == ({case.check: status} if status in lists else {}), ad["NodeCheckReason"]
+    assert ad["NodeCheckBlockedBy"] == ",".join(f"{case.check}:{kind}" for kind in blocks)
+    for kind in ("", "Gpu", "Vm", "Container"):
+        assert ad[f"NodeCheckAccepts{kind}Jobs"] == {"all", kind.lower()}.isdisjoint(blocks)
 
 
 def try_job(case, pool):

@@ -103,6 +103,7 @@ CASES = [
         after=edit("if this is no condition"),
         job=LOST,
         by_hand="rm /etc/condor/config.d/60-later.conf",
+        published=False,
     ),
     look_alike(
         "a file that only root may read",

@@ -45,6 +45,7 @@ CASES = [
         after=startd_gone_for_good,
         job=LOST,
         by_hand="mv /root/condor_startd /usr/sbin",
+        published=False,
     ),
     fault(
         "slots ask for GPUs that are not there, and the startd exits",
@@ -53,6 +54,7 @@ CASES = [
         config=GPU_SLOTS,
         joins=False,
         versions=("23.9",),
+        published=False,
     ),
     fault(
         "slots ask for GPUs that are not there, and are broken",
@@ -73,6 +75,7 @@ CASES = [
         blocks=ALL,
         after=signalled("STOP", "startd"),
         job=LOST,
+        published=False,
     ),
     fault(
         "procd frozen",
@@ -80,6 +83,7 @@ CASES = [
         blocks=ALL,
         after=signalled("STOP", "procd"),
         job=LOST,
+        published=False,
     ),
     fault(
         "shared port frozen",
@@ -87,6 +91,7 @@ CASES = [
         blocks=ALL,
         after=signalled("STOP", "shared_port"),
         job=LOST,
+        published=False,
     ),
     fault("master frozen", "daemons.master", "frozen", after=signalled("STOP", "master")),
     fault(
@@ -95,12 +100,14 @@ CASES = [
         blocks=ALL,
         config="DAEMON_LIST = MASTER",
         joins=False,
+        published=False,
     ),
     fault(
         "HTCondor stopped, while a glidein's daemons run",
         *("daemons.master", "not running"),
         config="USE_SHARED_PORT = false",
         after=stopped_beside_a_glidein,
+        published=False,
     ),
     fault(
         "startd in a restart loop",
@@ -141,6 +148,7 @@ CASES = [
         *("config.gate", "STARTD_CRON_JOBLIST", "stays shut"),
         before=lambda pool: gated(pool, "STARTD_CRON_JOBLIST ="),
         job=LOST,
+        published=False,
     ),
     fault(
         "a later STARTD_ATTRS drops the gate's attribute",
@@ -157,5 +165,6 @@ CASES = [
 
 
 def gated(pool, later_lines):
-    pool.install_hook("--enforce", period=300)
+    pool.ep.sh("nodecheck condor-config --enforce > /etc/condor/config.d/90-nodecheck.conf")
+    pool.ep.sh("echo 0 > /run/hook/turn")  # for the verdict that opens the gate
     pool.configure(later_lines, name="95-late.conf")

@@ -135,6 +135,7 @@ CASES = [
         environment="LD_LIBRARY_PATH=/opt/cuda",
         as_condor=False,
         versions=NEWEST,
+        in_the_ad=False,
     ),
     fault(
         "no unversioned libcuda.so",
@@ -149,7 +150,14 @@ CASES = [
         after=cards(),
     ),
     driver_fault("driver and library differ", "gpu.driver", "mismatch", file="mismatch"),
-    driver_fault("the driver hangs", "gpu.driver", "no answer", file="hang", options="--timeout 6"),
+    driver_fault(
+        "the driver hangs",
+        "gpu.driver",
+        "no answer",
+        file="hang",
+        options="--timeout 6",
+        silent=True,
+    ),
     driver_fault("the driver crashes", "gpu.driver", "crashed", file="crash"),
     driver_fault("fabric manager down", "gpu.fabric", "fabric manager", file="fabric"),
     driver_fault(
@@ -161,7 +169,12 @@ CASES = [
     driver_fault("a card overheats", "gpu.slowdown", "overheating", file="hot", kind=warning),
     driver_fault("a moment's slowdown", "gpu.slowdown", file="blip", kind=look_alike),
     driver_fault(
-        "a card refuses a context", "gpu.context", SECOND, file="no-context", options="--deep"
+        "a card refuses a context",
+        "gpu.context",
+        SECOND,
+        file="no-context",
+        options="--deep",
+        in_the_ad=False,
     ),
     warning(
         "a bad card that is offline",

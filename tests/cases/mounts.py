@@ -40,6 +40,7 @@ CASES = [
         options="--timeout 6",
         by_hand=RESUME,
         versions=NEWEST,
+        silent=True,
     ),
     fault(
         "a required mount's daemon dies",
@@ -69,5 +70,6 @@ CASES = [
         options="--timeout 9",
         by_hand=RESUME,
         versions=NEWEST,
+        silent=True,
     ),
 ]

@@ -243,6 +243,7 @@ CASES = [
             "/usr/local/bin/faketime", '#!/bin/sh\nshift 2; exec "$@"', "755"
         ),
         versions=NEWEST,
+        in_the_ad=False,
     ),
     fault(
         "/etc/hosts has a wrong address for the central manager",
@@ -308,6 +309,7 @@ CASES = [
         *("dns.servers", EP_GATEWAY, "hangs"),
         after=on_router(filtering("input", f"ip saddr {EP_ADDRESS} udp dport 53 drop")),
         by_hand=on_router("nft flush ruleset"),
+        published=False,
     ),
     look_alike(
         "NO_DNS",

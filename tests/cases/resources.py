@@ -72,6 +72,7 @@ CASES = [
         before=f"install -d -o root -g root -m 755 {EXECUTE}",
         joins=False,
         by_hand=f"chown condor {EXECUTE}; systemctl restart condor",
+        published=False,
     ),
     fault(
         "EXECUTE closed to the jobs' accounts",
@@ -110,6 +111,7 @@ CASES = [
         after=fill(LOG),
         job=LOST,
         by_hand=f"rm {LOG}/filler; systemctl restart condor",
+        published=False,
     ),
     fault(
         "the starters' logs are root's",

@@ -4,13 +4,13 @@ import zlib
 import pytest
 
 from cases import all_cases
-from cases.case import RUNS, diagnose, follow_remedy, mismatch, stage, try_job
+from cases.case import RUNS, assert_it_stays, diagnose, follow_remedy, mismatch, stage, try_job
 
 EVERY_VERSION = os.environ.get("NODECHECK_EVERY_VERSION")
 
 
 def versions_for(case):
-    """One of a row's versions, always the same one, keeps a whole run within ten minutes."""
+    """One of a row's versions, always the same one, keeps a whole run short."""
     chosen = zlib.crc32(case.name.encode()) % len(case.versions)
     return case.versions if EVERY_VERSION else [case.versions[chosen]]
 
@@ -31,9 +31,7 @@ def test_case(case, version, boot):
 
     report = diagnose(case, pool)
     assert not mismatch(case, report), mismatch(case, report)
-    if case.as_condor:
-        seen_by_hook = diagnose(case, pool, "condor")
-        assert not mismatch(case, seen_by_hook), f"as condor, {mismatch(case, seen_by_hook)}"
+    assert_it_stays(case, pool)
 
     if case.job and case.job != RUNS:
         assert try_job(case, pool)[1] == case.job

@@ -1,0 +1,60 @@
+"""What was written against a release, or stored by one, works with this checkout."""
+
+import json
+
+import pytest
+
+from releases import FOLDERS, HISTORY, REPORT, interface, start_a_node_with_something_to_say
+from testpool.host import wait_until
+
+each_release = pytest.mark.parametrize("release", FOLDERS, ids=lambda folder: folder.name)
+
+
+@each_release
+def test_nothing_public_is_gone_or_has_changed_its_type(one_pool, release):
+    start_a_node_with_something_to_say(one_pool)
+    offered = interface(one_pool)
+    for part, words in json.loads((release / "interface.json").read_text()).items():
+        assert set(words) - set(offered[part]) == set(), part
+
+
+@each_release
+def test_its_dropin_closes_and_opens_the_gate(pool, release):
+    pool.ep.write("/etc/nodecheck/nodecheck.toml", '[checks."site.switch"]\nblocks = "all"')
+    pool.ep.write("/etc/nodecheck/checks.d/switch", "#!/bin/sh\n[ -e /run/open ] || exit 2", "755")
+    pool.configure((release / "90-nodecheck.conf").read_text(), name="90-nodecheck.conf")
+    pool.configure("STARTD_CRON_NODECHECK_PERIOD = 5", name="91-period.conf")
+    pool.start()
+    pool.wait_for_ad('NodeCheckBlockedBy == "site.switch:all"')
+    job = pool.submit()
+    pool.wait_until_rejected(job)
+    assert "the gate is closed" in " ".join(pool.cm.run(f"nodecheck why {job}").stdout.split())
+
+    pool.ep.sh("touch /run/open")
+    wait_until(lambda: pool.finished(job), "the job to run")
+    assert "START enforces" in pool.ep.nodecheck("--only config.gate")["config.gate"]["summary"]
+
+
+@each_release
+def test_a_block_in_its_agents_report_and_in_its_history_outlives_the_upgrade(one_pool, release):
+    ep = one_pool.ep
+    ep.write("/etc/nodecheck/nodecheck.toml", (release / "nodecheck.toml").read_text())
+    ep.write("/etc/nodecheck/checks.d/secret", "#!/bin/sh\n", "700")
+    report = (release / "report.json").read_text()
+    back_then = f"faketime --exclude-monotonic @{json.loads(report)['time'] + 60}"
+    blocked = 'NodeCheckBlockedBy = "site.secret:gpu,site.secret:container"'
+
+    def ad():
+        return ep.sh(f"{back_then} nodecheck cron --only site", "condor")
+
+    assert blocked not in ad()
+    ep.write(REPORT, report)
+    assert blocked in ad()
+    assert 'NodeCheckReason = "site.secret: broken"' in ad()
+
+    ep.write("/etc/nodecheck/checks.d/secret", "#!/bin/sh\nexit 3", "755")
+    ep.write(HISTORY, (release / "cron-history.json").read_text())
+    ep.sh(f"rm {REPORT}; chown condor {HISTORY}")
+    assert blocked in ad()
+    ep.sh(f"rm {HISTORY}")
+    assert blocked not in ad()
