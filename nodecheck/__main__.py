@@ -17,7 +17,7 @@ def main() -> None:
         signal.signal(number, _unwind)
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # if inherited as ignored, statuses are lost
     if sys.argv[1:] == ["cron"]:  # the frequent run has no options, and need not load click
-        from nodecheck.hook import run_hook
+        from nodecheck.runs.hook import run_hook
 
         run_hook()
         os._exit(0)  # nothing is buffered, and taking Python apart would add a tenth to the cost

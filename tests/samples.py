@@ -1,35 +1,38 @@
 """The facts of a healthy node, for tests of rules to change one at a time."""
 
+from nodecheck.checks import catalogue
 from nodecheck.condor.addresses import Endpoint
 from nodecheck.condor.ads import Ad
 from nodecheck.condor.knobs import Config
-from nodecheck.engine.catalogue import catalogue
-from nodecheck.engine.judge import judge, one_failure_per_cause
-from nodecheck.engine.probe import PROBES, Account, NoAnswer, Why
-from nodecheck.probes.accounts import Identities, JobAccounts
-from nodecheck.probes.drift import Drift
-from nodecheck.probes.executables import Executables, Obstacle
-from nodecheck.probes.files import Mount
-from nodecheck.probes.folders import Folder, Scratch
+from nodecheck.model.facts import NoAnswer, Occasion, Why
+from nodecheck.model.memory import AgentReport, History
+from nodecheck.model.probe import PROBES, Account
+from nodecheck.model.record import replace
+from nodecheck.model.request import Request
+from nodecheck.probes.condor.config import DumpFailure
+from nodecheck.probes.condor.drift import Drift
+from nodecheck.probes.condor.executables import Executables, Obstacle
+from nodecheck.probes.condor.logs import DaemonLogs
+from nodecheck.probes.condor.processes import Daemons, Process
+from nodecheck.probes.condor.startd import BrokenResources, Slots
 from nodecheck.probes.gpu.cuda import CudaView
 from nodecheck.probes.gpu.discovery import Discovery
 from nodecheck.probes.gpu.nvml import Card, Nvml
 from nodecheck.probes.gpu.opencl import OpenclView, Platform
 from nodecheck.probes.gpu.survey import GpuSurvey, Offer
 from nodecheck.probes.gpu.xids import Xids
-from nodecheck.probes.logs import DaemonLogs
-from nodecheck.probes.machine import Interface, Machine, MemoryLimit
+from nodecheck.probes.host.accounts import Identities, JobAccounts
+from nodecheck.probes.host.folders import Folder, Scratch
+from nodecheck.probes.host.machine import Interface, Machine, MemoryLimit
+from nodecheck.probes.host.site import SiteResult
+from nodecheck.probes.host.vm import Libvirt, VmSetup
 from nodecheck.probes.network.collectors import Admission, CollectorView, Connection
 from nodecheck.probes.network.firewall import Firewall
 from nodecheck.probes.network.name_servers import NameServer, NameServers
 from nodecheck.probes.network.names import COLLECTOR, OWN, Host, Lookup
 from nodecheck.probes.network.routes import Route
-from nodecheck.probes.processes import Daemons, Process
-from nodecheck.probes.site import SiteResult
-from nodecheck.probes.startd import BrokenResources, Slots
-from nodecheck.probes.vm import Libvirt, VmSetup
-from nodecheck.report import Report
-from nodecheck.request import Request
+from nodecheck.system.mounts import Mount
+from nodecheck.verdict import decide
 
 NOW = 1_800_000_000
 GIB = 1024**2  # in KiB
@@ -87,27 +90,27 @@ def slots(*changes):
 
 def folder(path="/execute", **changes):
     mount = Mount(path, "xfs", "/dev/sda")
-    return Folder(path, path, mount, 1, 100 * GIB, 50 * GIB, 1000)._replace(**changes)
+    return replace(Folder(path, path, mount, 1, 100 * GIB, 50 * GIB, 1000), **changes)
 
 
 def daemons(**changes):
     names = ("master", "startd", "procd", "shared_p")
     running = [Process(pid, f"condor_{name}", 1, 0, NOW - 9999) for pid, name in enumerate(names)]
-    return Daemons(NOW, *running, f"<{EP}:9618?sock=startd>", NOW - 9999)._replace(**changes)
+    return replace(Daemons(NOW, *running, f"<{EP}:9618?sock=startd>", NOW - 9999), **changes)
 
 
 def cards(**second):
     readings = {"uncorrected_errors": 0, "remap_pending": False, "slowdown": 0}
     first, other = (Card(i, uuid, f"0000:0{i}:00", **readings) for i, uuid in enumerate(UUIDS))
-    return Nvml([first, other._replace(**second)], "550.54")
+    return Nvml([first, replace(other, **second)], "550.54")
 
 
 def survey(**changes):
-    return GpuSurvey(Offer(IDS), nodes=["/dev/nvidia0"])._replace(**changes)
+    return replace(GpuSurvey(Offer(IDS), nodes=["/dev/nvidia0"]), **changes)
 
 
 def lookup(role, name, address, **changes):
-    return Lookup(role, [Host(address, [name], [name], Route(EP))])._replace(**changes)
+    return replace(Lookup(role, [Host(address, [name], [name], Route(EP))]), **changes)
 
 
 def connection(error=""):
@@ -116,7 +119,8 @@ def connection(error=""):
 
 def healthy():
     single = [
-        *(Request(), config(), daemons(), slots(), BrokenResources([]), DaemonLogs([])),
+        *(Occasion("ep.test", NOW), Request()),
+        *(config(), daemons(), slots(), BrokenResources([]), DaemonLogs([])),
         *(Identities(ROOT, CONDOR), JobAccounts([NOBODY]), Executables({"STARTER": Obstacle()})),
         *(Machine(8, 16000, [Interface("eth0", EP, 24)], ["eth0"]), MemoryLimit()),
         *(survey(), cards(), Xids([]), Discovery(IDS), VmSetup("kvm", True), Libvirt("", True)),
@@ -144,7 +148,7 @@ def healthy():
     }
 
 
-def report(*changes):
+def changed(*changes):
     """A change is a fact; facts by key, which join the others; or a pair of a type and its fact."""
     facts = healthy()
     for change in changes:
@@ -155,10 +159,11 @@ def report(*changes):
             facts[kind] = {**({} if facts[kind] is ABSENT else facts[kind]), **change}
         else:
             facts[type(change)] = change
-    findings = {}
-    for check in catalogue().values():
-        findings.update(judge(check, facts, facts[Request].settings))
-    return Report("ep.test", NOW, one_failure_per_cause(findings))
+    return facts
+
+
+def report(*changes):
+    return decide(changed(*changes), AgentReport(), History()).report
 
 
 def problems(*changes):

@@ -2,11 +2,11 @@
 
 import click
 
+from nodecheck.checks import catalogue, known_selector
 from nodecheck.cli.options import config_option, format_option, settings_from
 from nodecheck.cli.terminal import show
-from nodecheck.engine.catalogue import catalogue, known_selector
+from nodecheck.model.request import is_selected
 from nodecheck.outputs import catalogue as pages
-from nodecheck.request import is_selected
 
 
 @click.command("list")
@@ -22,7 +22,7 @@ def list_checks(form: str, config: str) -> None:
 @click.argument("check_id", metavar="ID")
 @config_option
 def explain(check_id: str, config: str) -> None:
-    """Say what a check, or each check of an area, is for."""
+    """Say what a check, or each of an area, is for, and how it can fail."""
     if check_id.startswith("pool."):
         raise click.UsageError("pool.* entries are no checks; docs/access-point.md describes them")
     try:
@@ -31,4 +31,4 @@ def explain(check_id: str, config: str) -> None:
         raise click.BadParameter(str(error), param_hint="ID") from None
     settings = settings_from(config)
     chosen = (check for check in catalogue().values() if is_selected(check.id, wanted, ()))
-    show("\n".join(pages.explanation(check, settings) for check in chosen))
+    show(pages.explanations(chosen, settings))

@@ -5,11 +5,13 @@ from collections.abc import Callable
 import click
 
 from nodecheck.cli.options import Command, format_option
-from nodecheck.cli.terminal import describe_waiting, show, status_line
-from nodecheck.engine.run import examine, report_on
-from nodecheck.outputs import classad, json, monitoring, text
-from nodecheck.report import Report, Status
-from nodecheck.request import Request
+from nodecheck.cli.progress import status_line
+from nodecheck.cli.terminal import show
+from nodecheck.model.finding import Status
+from nodecheck.model.report import Report
+from nodecheck.model.request import Request
+from nodecheck.outputs import classad, json, monitoring
+from nodecheck.runs.manual import run_once
 
 
 def report_options(command: Command) -> Command:
@@ -24,21 +26,26 @@ def report_options(command: Command) -> Command:
 
 
 def watched_run(request: Request) -> Report:
-    with status_line() as update:
-        examination = examine(request, lambda waiting: update(describe_waiting(waiting)))
-    return report_on(examination.findings)
+    with status_line() as line:
+        return run_once(request, line.waiting)
 
 
 def show_report(report: Report, request: Request, form: str, verbose: bool, strict: bool) -> None:
     node_is_healthy = request.settings.publish.node_is_healthy
     renderers: dict[str, Callable[[], str]] = {
-        "text": lambda: text.render(report, verbose),
+        "text": lambda: _as_text(report, verbose),
         "json": lambda: json.render(report),
         "classad": lambda: classad.as_ad(classad.attributes(report, 0, node_is_healthy)),
         "nagios": lambda: monitoring.nagios(report, strict),
         "prometheus": lambda: monitoring.prometheus(report),
     }
     show(renderers[form]())
+
+
+def _as_text(report: Report, verbose: bool) -> str:
+    from nodecheck.outputs import text  # rich is slow to load, and only a person needs it
+
+    return text.render(report, verbose)
 
 
 def exit_status(report: Report, strict: bool = False, form: str = "") -> int:

@@ -6,14 +6,15 @@ from typing import Any
 
 import click
 
-from nodecheck import hook, periodic
+import nodecheck
 from nodecheck.cli.options import run_options
 from nodecheck.cli.terminal import show
 from nodecheck.condor.dropin import dropin
-from nodecheck.engine.scheduler import gather
-from nodecheck.probes.self_test import HookCommand, HookTrial
-from nodecheck.request import Mode, Request
-from nodecheck.text import one_line
+from nodecheck.gather.scheduler import gather
+from nodecheck.model.request import Mode, Request
+from nodecheck.model.text import one_line
+from nodecheck.probes.host.self_test import HookCommand, HookTrial
+from nodecheck.runs import hook, periodic
 
 
 class _AlwaysAnAd(click.Command):
@@ -70,5 +71,5 @@ def _own_command() -> list[str]:
 
 def _package_marker() -> str:
     """The .deb and the .rpm put it beside the Python package."""
-    marker = os.path.join(os.path.dirname(os.path.dirname(hook.__file__)), "installed.conf")
+    marker = os.path.join(os.path.dirname(nodecheck.__path__[0]), "installed.conf")
     return marker if os.path.exists(marker) else ""

@@ -9,10 +9,11 @@ import click
 
 from nodecheck import __version__
 from nodecheck.cli.checking import exit_status, report_options, show_report, watched_run
-from nodecheck.cli.options import request_from, run_options
+from nodecheck.cli.options import debug_option, request_from, run_options
+from nodecheck.gather.scheduler import USUAL_TIMEOUT
+from nodecheck.model.request import Mode
+from nodecheck.model.text import one_line
 from nodecheck.outputs.monitoring import nagios_line
-from nodecheck.request import Mode
-from nodecheck.text import one_line
 
 # Loaded when used, so that no command pays for another's imports.
 _COMMANDS = {
@@ -32,8 +33,11 @@ class _Commands(click.Group):
         return sorted(_COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> Optional[click.Command]:
-        module, _, name = _COMMANDS.get(cmd_name, "").partition(".")
-        return getattr(importlib.import_module(f"nodecheck.cli.{module}"), name) if name else None
+        if cmd_name in _COMMANDS and cmd_name not in self.commands:
+            module, _, name = _COMMANDS[cmd_name].partition(".")
+            command = getattr(importlib.import_module(f"nodecheck.cli.{module}"), name)
+            self.add_command(debug_option(command))
+        return self.commands.get(cmd_name)
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         """Read `nodecheck --config F cron` as `nodecheck cron --config F`."""
@@ -62,7 +66,8 @@ def run_command(args: list[str]) -> None:
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @report_options
-@run_options(timeout=20)
+@run_options(USUAL_TIMEOUT)
+@debug_option
 @click.version_option(__version__, message="nodecheck %(version)s")
 @click.pass_context
 def nodecheck(

@@ -1,21 +1,19 @@
 """Options that several commands share, and the request that they add up to."""
 
 import math
-import os
-import time
 from collections.abc import Callable
 from typing import Any, TypeVar
 
 import click
 
-from nodecheck.condor.knobs import Config
-from nodecheck.engine.catalogue import known_selector
-from nodecheck.engine.scheduler import gather
-from nodecheck.probes.accounts import JobAccounts
-from nodecheck.request import Mode, Request
+from nodecheck.checks import known_selector
+from nodecheck.gather.scheduler import USUAL_TIMEOUT
+from nodecheck.model.request import Mode, Request
+from nodecheck.model.settings import DEFAULT_FILE, Settings, SettingsError
+from nodecheck.model.text import one_line
+from nodecheck.runs.manual import WrongAccount, prepared
 from nodecheck.settings.load import load_settings
-from nodecheck.settings.model import DEFAULT_FILE, Settings, SettingsError
-from nodecheck.text import one_line
+from nodecheck.system import debug
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -54,6 +52,14 @@ def format_option(*choices: str) -> Callable[[Command], Command]:
     return click.option("--format", "form", type=formats, default=choices[0], help="Output format.")
 
 
+debug_option = click.option(
+    "--debug",
+    is_flag=True,
+    is_eager=True,
+    expose_value=False,
+    callback=lambda _, __, wanted: debug.enable() if wanted else None,
+    help="Print each probe's time and outcome, and tracebacks, on stderr.",
+)
 config_option = click.option(
     "--config", default="", metavar="FILE", help=f"Settings (default {DEFAULT_FILE})."
 )
@@ -81,27 +87,17 @@ def run_options(timeout: float, deep: bool = False) -> Callable[[Command], Comma
     return decorate
 
 
-def settings_from(config: str, timeout: float = 20) -> Settings:
+def settings_from(config: str) -> Settings:
     try:
-        return load_settings(config, timeout)
+        return load_settings(config, USUAL_TIMEOUT)
     except SettingsError as error:
         raise Refusal(one_line(str(error))) from None
 
 
-def request_from(mode: Mode, config: str, timeout: float, **choices: Any) -> Request:
-    """For a run that a person watches: bad settings or a wrong account stop it."""
-    started = time.monotonic()
-    request = Request(mode, timeout, settings_from(config, max(timeout, 1)), **choices)
-    if request.user:
-        _require_account(request)
-    return request._replace(timeout=timeout - (time.monotonic() - started))
-
-
-def _require_account(request: Request) -> None:
-    found = gather({JobAccounts}, [request, Config({})], request.timeout / 2)[JobAccounts]
-    if not isinstance(found, JobAccounts):
-        return  # the checks that need it will say so
-    if request.user in found.unknown:
-        raise click.BadParameter(f"no account named {request.user!r}", param_hint="--user")
-    if os.geteuid() not in (0, found.accounts[0].uid):
-        raise click.BadParameter("only root can test as another account", param_hint="--user")
+def request_from(mode: Mode, config: str, **choices: Any) -> Request:
+    try:
+        return prepared(Request(mode, **choices), config)
+    except SettingsError as error:
+        raise Refusal(one_line(str(error))) from None
+    except WrongAccount as error:
+        raise click.BadParameter(str(error), param_hint="--user") from None

@@ -8,11 +8,15 @@ from typing import Any, Optional
 import click
 
 from nodecheck.cli.options import Refusal, format_option, timeout_option
-from nodecheck.cli.terminal import describe_waiting, show, status_line
+from nodecheck.cli.progress import status_line
+from nodecheck.cli.terminal import show
 from nodecheck.condor.expressions import is_expression
 from nodecheck.condor.jobs import id_of
-from nodecheck.engine.probe import Facts, NoAnswer, Why
-from nodecheck.engine.scheduler import gather
+from nodecheck.gather.scheduler import gather
+from nodecheck.model.facts import Facts, NoAnswer, Why
+from nodecheck.model.finding import Status
+from nodecheck.model.request import Request
+from nodecheck.model.text import one_line
 from nodecheck.pool import render
 from nodecheck.pool.causes import causes_of
 from nodecheck.pool.job import GridTrial, Job, JobId, Prospects
@@ -20,12 +24,8 @@ from nodecheck.pool.nodes import Node, Nodes, Selection
 from nodecheck.pool.queries import Site
 from nodecheck.pool.reach import Reach, reach_all
 from nodecheck.pool.why import explain, worth_reaching
-from nodecheck.report import Status
-from nodecheck.request import Request
-from nodecheck.text import one_line
 
 _EXIT_STATUS = {Status.FAIL: 1, Status.UNKNOWN: 3}
-_BAR_WIDTH = 40
 
 
 class NoAnswerError(click.ClickException):
@@ -136,8 +136,8 @@ def why(
 
 
 def _gather(wanted: Iterable[type], given: Iterable[object], timeout: float) -> Facts:
-    with status_line() as update:
-        return gather(wanted, given, timeout, lambda waiting: update(describe_waiting(waiting)))
+    with status_line() as line:
+        return gather(wanted, given, timeout, line.waiting)
 
 
 def _required(fact: Any) -> Any:
@@ -147,10 +147,6 @@ def _required(fact: Any) -> Any:
 
 
 def _reach(nodes: Sequence[Node], timeout: float) -> dict[str, Reach]:
-    with status_line() as update:
-
-        def progress(done: int, total: int) -> None:
-            update(f"Connecting [{'#' * (_BAR_WIDTH * done // total):{_BAR_WIDTH}}] {done}/{total}")
-
-        progress(0, len(nodes) or 1)
-        return reach_all(nodes, timeout, progress)
+    with status_line() as line:
+        line.connecting(0, len(nodes) or 1)
+        return reach_all(nodes, timeout, line.connecting)

@@ -1,6 +1,5 @@
 """`nodecheck preflight`."""
 
-import time
 from typing import Any
 
 import click
@@ -8,10 +7,10 @@ import click
 from nodecheck.cli.checking import exit_status, report_options, show_report, watched_run
 from nodecheck.cli.options import request_from, run_options
 from nodecheck.cli.terminal import show
-from nodecheck.report import Report
-from nodecheck.request import Mode
-
-_PAUSE_SECONDS = 2
+from nodecheck.gather.scheduler import USUAL_TIMEOUT
+from nodecheck.model.report import Report
+from nodecheck.model.request import Mode
+from nodecheck.runs.preflight import wait_for_a_pass
 
 
 @click.command(short_help="Check the machine before it joins the pool.")
@@ -29,7 +28,7 @@ _PAUSE_SECONDS = 2
     help="With blocking, exit 0 unless a failure blocks all jobs.",
 )
 @report_options
-@run_options(timeout=20, deep=True)
+@run_options(USUAL_TIMEOUT, deep=True)
 @click.pass_context
 def preflight(
     ctx: click.Context,
@@ -49,13 +48,10 @@ def preflight(
     def passes(report: Report) -> bool:
         return report.accepts("all") if fail_on == "blocking" else not exit_status(report, strict)
 
-    end = time.monotonic() + wait
+    def tell(report: Report, seconds_left: float) -> None:
+        show(f"Waiting up to {seconds_left:.0f} s more for {report.reason}\n", err=True)
+
     request = request_from(Mode.PREFLIGHT, **choices)
-    awaited = ""
-    while not passes(report := watched_run(request)) and (left := end - time.monotonic()) > 0:
-        if report.verdict() != awaited:
-            awaited = report.verdict()
-            show(f"Waiting up to {left:.0f} s more for {report.reason}\n", err=True)
-        time.sleep(min(_PAUSE_SECONDS, left))
+    report = wait_for_a_pass(lambda: watched_run(request), passes, wait, tell)
     show_report(report, request, form, verbose, strict)
     ctx.exit(0 if fail_on == "blocking" and passes(report) else exit_status(report, strict, form))

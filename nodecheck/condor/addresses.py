@@ -2,12 +2,15 @@
 
 import re
 from collections.abc import Mapping
-from typing import NamedTuple, Optional
+from typing import Optional
+from urllib.parse import unquote
+
+from nodecheck.model.record import Record
 
 SHARED_PORT = 9618
 
 
-class Endpoint(NamedTuple):
+class Endpoint(Record):
     host: str  # a name or an IP address
     port: int
 
@@ -15,7 +18,7 @@ class Endpoint(NamedTuple):
         return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
 
 
-class Address(NamedTuple):
+class Address(Record):
     endpoint: Endpoint
     parameters: Mapping[str, str] = {}
 
@@ -46,9 +49,6 @@ def parse_address(text: str, default_port: int = SHARED_PORT) -> Optional[Addres
     )
     if not found or (port := int(found[2] or default_port)) > 65535:
         return None
+    # Not parse_qsl, which would take the + between addresses for a space.
     pairs = (item.partition("=") for item in re.split("[&;]", query) if item)
-    return Address(Endpoint(found[1], port), {key: _unquoted(value) for key, _, value in pairs})
-
-
-def _unquoted(value: str) -> str:
-    return re.sub("%([0-9A-Fa-f]{2})", lambda escape: chr(int(escape[1], 16)), value)
+    return Address(Endpoint(found[1], port), {key: unquote(value) for key, _, value in pairs})

@@ -2,12 +2,14 @@
 
 import json
 import math
-from typing import Any, NamedTuple, Optional
+from typing import Any, Optional
+
+from nodecheck.model.record import Record
 
 _EXPRESSION_START, _EXPRESSION_END = "/Expr(", ")/"
 
 
-class Ad(NamedTuple):
+class Ad(Record):
     """An attribute that is missing, or of another type, reads as nothing."""
 
     attributes: dict[str, Any]  # by lower-case name

@@ -1,13 +1,18 @@
 """The HTCondor configuration that runs the hook and, if asked, gates START on its verdict."""
 
 import re
+from collections.abc import Callable
 
-from nodecheck.condor.ads import Ad
+from nodecheck.condor.expressions import mentions
+from nodecheck.condor.knobs import Config
+from nodecheck.model.kinds import JOB_KINDS, SPECIAL_KINDS
+from nodecheck.model.record import Record
 
 JOB = "NODECHECK"
+JOBLIST = "STARTD_CRON_JOBLIST"
 GATE = "NodeCheckGate"
 SWITCH = "NODECHECK_ENFORCE"
-SWITCHED_OFF = ("false", "f", "no", "n", "off", "0")
+_SWITCHED_OFF = ("false", "f", "no", "n", "off", "0")
 PERIOD_KNOB = f"STARTD_CRON_{JOB}_PERIOD"
 PERIOD_VARIABLE = "NODECHECK_PERIOD"
 
@@ -25,19 +30,19 @@ STARTD_CRON_NODECHECK_ENV = "NODECHECK_PERIOD='$(STARTD_CRON_NODECHECK_PERIOD)' 
   NODECHECK_CONDOR_BIN='$(BIN)'"
 """
 
+_KIND_TESTS = " \\\n".join(
+    f"  && (MY.{kind.switch} =?= true || {kind.excludes})" for kind in SPECIAL_KINDS.values()
+)
 # The switch is tested in the ad, not by `if`, so that it works from any file, earlier or later.
 # MyCurrentTime, unlike time(), does not age in the collector's copy or depend on its clock.
 _GATE = f"""
 # The gate: a job starts only while a fresh verdict accepts its kind. Running jobs are left alone.
 # To open it, set NODECHECK_ENFORCE = false in any file and run condor_reconfig.
-NODECHECK_OFF = stringListIMember("$({SWITCH}:true)", "{",".join(SWITCHED_OFF)}")
+NODECHECK_OFF = stringListIMember("$({SWITCH}:true)", "{",".join(_SWITCHED_OFF)}")
 NodeCheckGate = $(NODECHECK_OFF) || ( \\
-  (MY.NodeCheckAcceptsJobs =?= true) \\
+  (MY.{JOB_KINDS["all"].switch} =?= true) \\
   && (((MY.MyCurrentTime ?: time()) < MY.NodeCheckValidUntil) =?= true) \\
-  && (MY.NodeCheckAcceptsGpuJobs =?= true || (TARGET.RequestGPUs ?: 0) <= 0) \\
-  && (MY.NodeCheckAcceptsVmJobs =?= true || TARGET.JobUniverse =!= 13) \\
-  && (MY.NodeCheckAcceptsContainerJobs =?= true || (TARGET.WantDocker =!= true \\
-    && TARGET.WantContainer =!= true && TARGET.SingularityImage =?= undefined)))
+{_KIND_TESTS})
 STARTD_ATTRS = $(STARTD_ATTRS) NodeCheckGate
 START = ($(START:true)) && (MY.NodeCheckGate ?: $(NODECHECK_OFF))
 """
@@ -72,11 +77,24 @@ def dropin(command: list[str], enforce: bool, marker: str = "") -> str:
     return hook + gate if enforce else hook
 
 
-def is_enforced_in(slot: Ad) -> bool:
-    off = rf'true|stringListIMember\("(?i:{"|".join(SWITCHED_OFF)})"'
-    return "nodecheck" in slot.expression("Start").lower() and not re.match(
-        off, slot.expression(GATE)
-    )
+class Gate(Record):
+    is_on: bool  # the drop-in defines it, and nothing has switched it off
+    is_in_start: bool
+
+    @property
+    def is_enforced(self) -> bool:
+        return self.is_on and self.is_in_start
+
+
+def gate_in(expression_of: Callable[[str], str]) -> Gate:
+    """The gate, in the configuration or in a slot's ad: both hold the same expressions."""
+    off = rf'(?i)$|true|stringListIMember\("({"|".join(_SWITCHED_OFF)})"'
+    is_on = not re.match(off, expression_of(GATE))
+    return Gate(is_on, mentions(expression_of("START"), r"NodeCheck\w+"))
+
+
+def runs_the_hook(config: Config) -> bool:
+    return JOB in map(str.upper, config.words(JOBLIST))
 
 
 def _quoted(argument: str) -> str:

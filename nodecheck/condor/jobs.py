@@ -6,7 +6,7 @@ from nodecheck.condor.ads import Ad
 from nodecheck.condor.expressions import conjuncts
 
 IDLE, RUNNING, HELD = 1, 2, 5
-GRID, PARALLEL, VM = 9, 11, 13
+GRID, PARALLEL = 9, 11
 BLAHP_HOLD = "Error parsing classad or job not found"
 
 _WORD = r'"(?:[^"\\]|\\.)*"|(?<![\w.])((?i:my|target)\.)?([A-Za-z_]\w*)(\s*\()?'
@@ -22,18 +22,6 @@ def is_waiting(job: Ad) -> bool:
     """A job that a node keeps losing is shown as running for part of the time."""
     begun = job.number("NumJobStarts") or job.flag("TransferringInput")
     return job.number("JobStatus") in ((IDLE,) if begun else (IDLE, RUNNING))
-
-
-def kinds_of(job: Ad) -> set[str]:
-    """The switches of the gate that it must pass."""
-    wants = {
-        "gpu": job.has("RequestGPUs") and job.number("RequestGPUs") != 0,
-        "vm": job.number("JobUniverse") == VM,
-        "container": job.flag("WantDocker")
-        or job.flag("WantContainer")
-        or job.has("SingularityImage"),
-    }
-    return {"all", *(kind for kind, wanted in wants.items() if wanted)}
 
 
 def dedicated_scheduler_of(job: Ad) -> str:

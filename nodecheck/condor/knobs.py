@@ -1,10 +1,11 @@
 """HTCondor's configuration, as `condor_config_val -dump -expand -verbose` prints it."""
 
 import re
-from typing import NamedTuple, Optional
+from typing import Optional
 
 from nodecheck.condor.expressions import evaluate
-from nodecheck.text import advice, shell
+from nodecheck.model.record import Record
+from nodecheck.model.text import advice, shell
 
 RECONFIG = "condor_reconfig"
 # These two wait for running jobs; the last does not, and works when the daemons are deaf.
@@ -19,7 +20,7 @@ _ENTRY = re.compile(
 _DEFAULT_FOLDER = "/etc/condor/config.d"
 
 
-class Config(NamedTuple):
+class Config(Record):
     """The knobs as the startd reads them. Names are in any letter case."""
 
     values: dict[str, str]

@@ -4,9 +4,9 @@ import re
 import time
 from collections.abc import Iterator
 from itertools import chain
-from typing import NamedTuple
 
-from nodecheck.text import one_line, without_secrets
+from nodecheck.model.record import Record
+from nodecheck.model.text import one_line, without_secrets
 
 _STAMP = re.compile(
     r"(?:(\d\d/\d\d/\d\d|\d{4}-\d\d-\d\d)[ T](\d\d):(\d\d):(\d\d)|\(?(\d{10}))\S* ", re.ASCII
@@ -18,18 +18,18 @@ _JOBS_OWN_FAULT = (
 _ORDERLY = "exited with status 0"
 
 
-class Entry(NamedTuple):
+class Entry(Record):
     time: float  # 0 if the site's time format is not known
     message: str
 
 
-class Exit(NamedTuple):
+class Exit(Record):
     time: float
     daemon: str
     how: str
 
 
-class StarterRun(NamedTuple):
+class StarterRun(Record):
     time: float
     log: str
     access_point: str = ""

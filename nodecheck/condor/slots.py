@@ -1,16 +1,16 @@
 """The slots that a configuration asks for."""
 
 import re
-from typing import NamedTuple
 
 from nodecheck.condor.knobs import Config
+from nodecheck.model.record import Record
 
 _RESOURCES = {"cpus": "cpus", "ram": "memory", "memory": "memory", "disk": "disk", "gpus": "gpus"}
 _MAX_SLOTS = 4096
 _MEMORY_UNITS = {"g": 1024, "t": 1024**2}
 
 
-class SlotType(NamedTuple):
+class SlotType(Record):
     knob: str
     number: int
     partitionable: bool

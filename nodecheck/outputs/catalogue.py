@@ -1,14 +1,20 @@
 """The catalogue of checks as a table, an explanation, JSON, and the manual's reference page."""
 
 import json
-from collections.abc import Iterable
+import textwrap
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from nodecheck.engine.check import Check
-from nodecheck.outputs.layout import BOLD, styled, wrapped
-from nodecheck.report import Blocks
-from nodecheck.request import is_selected
-from nodecheck.settings.model import Override, Settings
+from rich.padding import Padding
+from rich.table import Column, Table
+from rich.text import Text
+
+from nodecheck.model.check import Check
+from nodecheck.model.finding import COMMON_CODES
+from nodecheck.model.kinds import Blocks
+from nodecheck.model.request import is_selected
+from nodecheck.model.settings import Settings
+from nodecheck.outputs.layout import WIDTH, Lines, laid_out, page, wrapped
 
 _REFERENCE_HEAD = """\
 # The checks
@@ -17,26 +23,45 @@ _REFERENCE_HEAD = """\
 
 "Blocks" is the kind of job that a failure keeps away when the gate is enforced. A threshold is a
 key of the check's table in the [settings](settings.md#changing-a-check).
+
+Each problem has a code, which says in which way the check failed. Any check can give these:
 """
 
 
 def table(checks: Iterable[Check], settings: Settings) -> str:
-    lines = [styled(f"{'CHECK':28}{'BLOCKS':10}WHAT IT CHECKS", BOLD)]
+    grid = Table(
+        "CHECK", "BLOCKS", "WHAT IT CHECKS", box=None, padding=(0, 1, 0, 0), pad_edge=False
+    )
     for check in checks:
         off = not is_selected(check.id, (), settings.skip)
         blocks = "(off)" if off else ",".join(_blocks(check, settings)) or "-"
-        lines += wrapped(check.title, " " * 38, f"{check.id:27} {blocks:9} ")
-    return "\n".join(lines) + "\n"
+        grid.add_row(*map(Text, (check.id, blocks, check.title)))
+    return page([laid_out(grid)])
 
 
-def explanation(check: Check, settings: Settings) -> str:
+def explanations(checks: Iterable[Check], settings: Settings) -> str:
+    paragraphs = [part for check in checks for part in _explanation(check, settings)]
+    common = wrapped("Codes that any check can give", "bold", indent="") + _codes(COMMON_CODES)
+    return page([*paragraphs, common])
+
+
+def _explanation(check: Check, settings: Settings) -> Iterator[Lines]:
+    yield wrapped(check.id, "bold", indent="") + wrapped(check.title, indent="  ")
+    yield from (wrapped(text, indent="  ") for text in check.paragraphs)
+    yield _codes(check.codes)
     facts = [f"A failure blocks: {', '.join(_blocks(check, settings)) or 'nothing'}."]
     if thresholds := _thresholds(check, settings):
         facts.append(f'Thresholds, in [checks."{check.id}"]: {_assignments(thresholds)}.')
     facts.append(f"For this node's cause and fix: nodecheck -v --only {check.id.rstrip('.*')}")
-    paragraphs = [wrapped(text, "  ") for text in (check.title, *check.paragraphs)]
-    paragraphs.append([line for fact in facts for line in wrapped(fact, "  ")])
-    return styled(check.id, BOLD) + "\n" + "\n\n".join(map("\n".join, paragraphs)) + "\n"
+    yield [line for fact in facts for line in wrapped(fact, indent="  ")]
+
+
+def _codes(codes: Mapping[str, str]) -> Lines:
+    columns = Column("CODE", style="cyan", no_wrap=True), Column("REMEDY", overflow="fold")
+    grid = Table(*columns, box=None, padding=(0, 2, 0, 0), pad_edge=False)
+    for code, remedy in codes.items():
+        grid.add_row(Text(code), Text(remedy))
+    return laid_out(Padding.indent(grid, 2))
 
 
 def as_json(checks: Iterable[Check], settings: Settings) -> str:
@@ -47,6 +72,7 @@ def as_json(checks: Iterable[Check], settings: Settings) -> str:
             "blocks": _blocks(check, settings),
             "needs_root": check.needs_root,
             "thresholds": _thresholds(check, settings),
+            "codes": [{"code": code, "remedy": remedy} for code, remedy in check.codes.items()],
         }
         for check in checks
     ]
@@ -54,7 +80,7 @@ def as_json(checks: Iterable[Check], settings: Settings) -> str:
 
 
 def reference(checks: Iterable[Check], settings: Settings) -> str:
-    parts, area = [_REFERENCE_HEAD.rstrip()], ""
+    parts, area = [_REFERENCE_HEAD.rstrip(), _markdown_table(COMMON_CODES)], ""
     for check in checks:
         if check.area != area:
             parts.append(f"## {(area := check.area)}")
@@ -64,17 +90,23 @@ def reference(checks: Iterable[Check], settings: Settings) -> str:
         if check.needs_root:
             facts += " Needs root."
         prose = (f"**{check.title}**", *check.paragraphs, facts)
-        parts += [f"### {check.id}", *("\n".join(wrapped(text, "")) for text in prose)]
+        filled = (textwrap.fill(text, WIDTH, break_on_hyphens=False) for text in prose)
+        parts += [f"### {check.id}", *filled, _markdown_table(check.codes)]
     return "\n\n".join(parts) + "\n"
 
 
+def _markdown_table(codes: Mapping[str, str]) -> str:
+    rows = (f"| `{code}` | {remedy} |" for code, remedy in codes.items())
+    return "\n".join(["| Code | Remedy |", "|---|---|", *rows])
+
+
 def _blocks(check: Check, settings: Settings) -> Blocks:
-    chosen = settings.checks.get(check.id, Override()).blocks
+    chosen = settings.override(check.id).blocks
     return check.blocks if chosen is None else chosen
 
 
 def _thresholds(check: Check, settings: Settings) -> dict[str, Any]:
-    return {**check.thresholds, **settings.checks.get(check.id, Override()).thresholds}
+    return {**check.thresholds, **settings.override(check.id).thresholds}
 
 
 def _assignments(thresholds: dict[str, Any]) -> str:

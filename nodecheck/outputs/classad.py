@@ -4,48 +4,58 @@ from collections.abc import Iterable
 from typing import Union
 
 from nodecheck import __version__
-from nodecheck.report import AREAS, Report, Status
-from nodecheck.text import one_line
+from nodecheck.model.finding import Status, ok
+from nodecheck.model.kinds import JOB_KINDS
+from nodecheck.model.report import NODE_AREAS, Report, Verdict
+from nodecheck.model.text import one_line
 
 Value = Union[bool, int, str, None]
 
 LEAST_VALIDITY = 15 * 60
 LINE_BREAK = " ;; "  # a string in an ad cannot hold a real one
-SWITCHES = {
-    "all": "NodeCheckAcceptsJobs",
-    "gpu": "NodeCheckAcceptsGpuJobs",
-    "vm": "NodeCheckAcceptsVmJobs",
-    "container": "NodeCheckAcceptsContainerJobs",
-}
-_MAX_REASON, _MAX_LIST = 400, 1300  # the startd may cut an ad that is over 8 KiB
+# The startd may cut an ad that is over 8 KiB.
+_MAX_REASON, _MAX_SUBJECTS, _MAX_LIST = 400, 300, 1300
 
 
-def validity(period: int) -> int:
-    return max(LEAST_VALIDITY, 3 * period)
+def for_the_startd(verdict: Verdict) -> str:
+    """As a cron job's output. Its last line says whether the collector must be told at once."""
+    history = verdict.history
+    ad = as_ad(attributes(verdict.report, history.period, history.node_is_healthy))
+    return ad + ("- update:true\n" if verdict.is_news else "-\n")
+
+
+def for_the_collector(report: Report, name: str) -> str:
+    """The agent's own ad, which outlives the startd."""
+    identity: dict[str, Value] = {"MyType": "NodeCheck", "Name": name, "Machine": name}
+    extras = {"ClassAdLifetime": LEAST_VALIDITY, "DetectedCpus": report.measurements.cpus}
+    return as_ad({**identity, **extras, **attributes(report)})
 
 
 def attributes(report: Report, period: int = 0, node_is_healthy: bool = False) -> dict[str, Value]:
     reason = one_line(report.reason, _MAX_REASON)
     problems = report.problems.items()
-    areas = (area for area in AREAS if area != "batch")
+    worst_id, worst = next(iter(problems), ("", ok("")))
+    measured = report.measurements
     values: dict[str, Value] = {
         "NodeCheckHealthy": report.status is not Status.FAIL,
         "NodeCheckStatus": report.status.value,
         "NodeCheckReason": reason,
-        "NodeCheckRemedy": _remedy(report),
+        "NodeCheckRemedy": _remedy(worst.remedy),
+        "NodeCheckCode": f"{worst_id}:{worst.code}" if worst_id else "",
+        "NodeCheckSubjects": _joined(worst.subjects, _MAX_SUBJECTS),
         "NodeCheckFailed": _joined(report.ids(Status.FAIL)),
         "NodeCheckWarned": _joined(report.ids(Status.WARN)),
         "NodeCheckUnknown": _joined(report.ids(Status.UNKNOWN)),
-        **{f"NodeCheck{area.title()}Status": report.area_status(area).value for area in areas},
-        **{name: report.accepts(kind) for kind, name in SWITCHES.items()},
+        **{f"NodeCheck{area.title()}Status": report.area_status(area).value for area in NODE_AREAS},
+        **{kind.switch: report.accepts(name) for name, kind in JOB_KINDS.items()},
         "NodeCheckBlockedBy": _joined(
             f"{id_}:{kind}" for id_, one in problems for kind in one.blocks or ()
         ),
         "NodeCheckTime": report.time,
-        "NodeCheckValidUntil": report.time + validity(period),
-        "NodeCheckGpusUsable": report.measured("gpus_usable"),
-        "NodeCheckMemoryMiB": report.measured("memory_mib"),
-        "NodeCheckDiskFreeKiB": report.measured("execute_free_kib"),
+        "NodeCheckValidUntil": report.time + max(LEAST_VALIDITY, 3 * period),
+        "NodeCheckGpusUsable": measured.gpus_usable,
+        "NodeCheckMemoryMiB": measured.memory_mib,
+        "NodeCheckDiskFreeKiB": measured.execute_free_kib,
         "NodeCheckVersion": __version__,
     }
     if node_is_healthy:
@@ -54,9 +64,8 @@ def attributes(report: Report, period: int = 0, node_is_healthy: bool = False) -
     return values
 
 
-def _remedy(report: Report) -> str:
-    """Of the worst finding. Commands that an ad cannot hold exactly are left out, not mangled."""
-    remedy = next((finding.remedy for finding in report.problems.values()), "")
+def _remedy(remedy: str) -> str:
+    """Commands that an ad cannot hold exactly are left out, not mangled."""
     lines = remedy.split("\n")
     commands = "".join(line for line in lines if not line.startswith("#"))
     if len(remedy) <= _MAX_REASON and ";;" not in remedy and _literal(commands) == f'"{commands}"':
@@ -65,9 +74,9 @@ def _remedy(report: Report) -> str:
     return one_line(note.replace(";;", ";"), _MAX_REASON)
 
 
-def _joined(items: Iterable[str]) -> str:
+def _joined(items: Iterable[str], limit: int = _MAX_LIST) -> str:
     text = ",".join(items)
-    return text if len(text) <= _MAX_LIST else text[:_MAX_LIST].rpartition(",")[0]
+    return text if len(text) <= limit else text[:limit].rpartition(",")[0]
 
 
 def as_ad(values: dict[str, Value]) -> str:

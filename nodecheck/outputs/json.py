@@ -4,7 +4,9 @@ import json
 from typing import Any
 
 from nodecheck import __version__
-from nodecheck.report import JOB_KINDS, Finding, Report
+from nodecheck.model.finding import Finding
+from nodecheck.model.kinds import JOB_KINDS
+from nodecheck.model.report import Report
 
 SCHEMA = 1
 
@@ -23,13 +25,16 @@ def document(report: Report) -> dict[str, Any]:
 
 
 def _check(check_id: str, finding: Finding) -> dict[str, Any]:
+    asides = {"also": list(finding.also), "depends_on": finding.depends_on}
     return {
         "id": check_id,
         "status": finding.status.value,
+        "code": finding.code,
+        "subjects": list(finding.subjects),
         "blocks": list(finding.blocks or ()),
         "summary": finding.summary,
         "remedy": finding.remedy,
-        "evidence": dict(finding.evidence),
+        "evidence": {**finding.details, **{name: aside for name, aside in asides.items() if aside}},
     }
 
 

@@ -1,51 +1,55 @@
-"""Text for a terminal of 80 columns. Styles are ANSI codes, which `click.echo` drops in a pipe."""
+"""Pages for a terminal of 80 columns. Styles become ANSI codes, which click drops in a pipe."""
 
+import io
 import re
-import textwrap
 from collections.abc import Iterable, Iterator
+from typing import Optional, Union
 
-from nodecheck.report import Status
-from nodecheck.text import one_line
+from rich.console import Console, RenderableType
+from rich.progress_bar import ProgressBar
+from rich.text import Text
+
+from nodecheck.model.finding import Status
+from nodecheck.model.text import one_line
 
 WIDTH = 80
 INDENT = " " * 8
-BOLD, DIM, CYAN = "1", "2", "36"
-_COLOURS = {"fail": "1;31", "unknown": "1;35", "warn": "1;33", "ok": "32", "skip": DIM}
+_COLOURS = {
+    Status.FAIL: "bold red",
+    Status.UNKNOWN: "bold magenta",
+    Status.WARN: "bold yellow",
+    Status.OK: "green",
+    Status.SKIP: "dim",
+}
 _SHELL_WORD = re.compile(r"""(?:[^\s'"\\]|\\.|'[^']*'|"(?:[^"\\]|\\.)*")+|\S+""")
+_CONSOLE = Console(file=io.StringIO(), width=WIDTH, color_system="standard", no_color=False)
+
+# Text, unlike a string, is never read as rich's markup: words from the machine stay words.
+Lines = list[Text]
 
 
-def styled(text: str, style: str) -> str:
-    return f"\x1b[{style}m{text}\x1b[0m"
+def wrapped(text: str, style: str = "", indent: str = INDENT, lead: Union[str, Text] = "") -> Lines:
+    """`lead` takes the place of the indent on the first line."""
+    width = WIDTH - max(len(indent), len(lead))
+    first, *rest = Text(one_line(text, 4000)).wrap(_CONSOLE, width, overflow="fold")
+    starts = [(lead or indent, first), *((indent, line) for line in rest)]
+    return [Text.assemble(start, (line.plain.rstrip(), style)) for start, line in starts]
 
 
-def label(status: Status) -> str:
-    """The status, as wide as INDENT."""
+def headed(status: Status, text: str, style: str = "bold") -> Lines:
     word = status.value.upper() if status.is_problem else status.value
-    return styled(word, _COLOURS[status.value]) + INDENT[len(word) :]
+    return wrapped(text, style, lead=Text.assemble((word, _COLOURS[status]), INDENT[len(word) :]))
 
 
-def wrapped(text: str, indent: str = INDENT, first: str = "") -> list[str]:
-    return textwrap.wrap(
-        one_line(text, 4000),
-        WIDTH,
-        initial_indent=first or indent,
-        subsequent_indent=indent,
-        break_on_hyphens=False,
-    )
-
-
-def headed(status: Status, text: str, style: str = BOLD) -> list[str]:
-    first, *rest = (styled(line[len(INDENT) :], style) for line in wrapped(text) or [""])
-    return [label(status) + first, *(INDENT + line for line in rest)]
-
-
-def remedy_lines(remedy: str, indent: str = INDENT + "  ") -> Iterator[str]:
+def remedy_lines(remedy: str, indent: str = INDENT + "  ") -> Lines:
     """Wrapped so that a shell still reads the same comments and commands."""
+    lines = []
     for line in remedy.split("\n") if remedy else ():
         if line.startswith("#"):
-            yield from (styled(part, DIM) for part in wrapped(line[1:], f"{indent}# "))
+            lines += [Text(part.plain, "dim") for part in wrapped(line[1:], indent=f"{indent}# ")]
         else:
-            yield from (styled(part, CYAN) for part in _continued(one_line(line, 9000), indent))
+            lines += [Text(part, "cyan") for part in _continued(one_line(line, 9000), indent)]
+    return lines
 
 
 def _continued(command: str, indent: str) -> Iterator[str]:
@@ -60,5 +64,27 @@ def _continued(command: str, indent: str) -> Iterator[str]:
     yield line
 
 
-def page(paragraphs: Iterable[list[str]]) -> str:
-    return "\n\n".join("\n".join(lines) for lines in paragraphs if lines) + "\n"
+def page(paragraphs: Iterable[Lines]) -> str:
+    """No line is folded or cut here: that would change a command."""
+    whole = Text("\n\n").join(Text("\n").join(lines) for lines in paragraphs if lines)
+    with _CONSOLE.capture() as printed:
+        _CONSOLE.print(whole, soft_wrap=True)
+    return printed.get()
+
+
+def laid_out(renderable: RenderableType) -> Lines:
+    """A table or a bar, without the spaces that fill its lines."""
+    rows = _CONSOLE.render_lines(renderable, pad=False)
+    lines = [Text.assemble(*((part.text, part.style or "") for part in row)) for row in rows]
+    for line in lines:
+        line.rstrip()
+    return lines
+
+
+def passing_line(words: str, share_done: Optional[float] = None) -> str:
+    """It fills the width, and so covers the one before it without an escape code."""
+    line = Text(one_line(words, WIDTH - 1))
+    if share_done is not None:
+        line = Text(" ").join([line, *laid_out(ProgressBar(1, share_done, width=WIDTH // 2))])
+    line.truncate(WIDTH - 1, pad=True)
+    return page([[line]]).removesuffix("\n")

@@ -4,16 +4,30 @@ from collections.abc import Iterator, Mapping
 from typing import Optional
 
 from nodecheck import __version__
-from nodecheck.report import JOB_KINDS, Report, Status
+from nodecheck.model.finding import Status
+from nodecheck.model.kinds import JOB_KINDS
+from nodecheck.model.record import Record
+from nodecheck.model.report import Report
 
 NAGIOS_CODES = {Status.OK: 0, Status.WARN: 1, Status.FAIL: 2, Status.UNKNOWN: 3}
 _NAGIOS_WORDS = ("OK", "WARNING", "CRITICAL", "UNKNOWN")
-# A figure in the checks' evidence: its metric, the metric's scale, and its help.
-_MEASURES = {
-    "gpus_usable": ("gpus_usable", 1, "GPUs that jobs can use."),
-    "memory_mib": ("memory_bytes", 1024**2, "Memory that is there for HTCondor."),
-    "execute_free_kib": ("execute_free_bytes", 1024, "Free space in EXECUTE."),
-}
+
+
+class _Metric(Record):
+    name: str
+    value: int
+    help: str
+
+
+def _measured(report: Report) -> Iterator[_Metric]:
+    found = report.measurements
+    for name, value, scale, description in (
+        ("gpus_usable", found.gpus_usable, 1, "GPUs that jobs can use."),
+        ("memory_bytes", found.memory_mib, 1024**2, "Memory that is there for HTCondor."),
+        ("execute_free_bytes", found.execute_free_kib, 1024, "Free space in EXECUTE."),
+    ):
+        if value is not None:
+            yield _Metric(name, value * scale, description)
 
 
 def nagios_code(report: Report, strict: bool) -> int:
@@ -26,11 +40,9 @@ def nagios_line(code: int, text: str) -> str:
 
 def nagios(report: Report, strict: bool) -> str:
     figures = [f"{status.value}={len(report.ids(status))};;;0" for status in Status]
-    figures += [
-        f"{metric.removesuffix('_bytes')}={value * scale}{'B' * (scale > 1)};;;0"
-        for name, (metric, scale, _) in _MEASURES.items()
-        if (value := report.measured(name)) is not None
-    ]
+    for metric in _measured(report):
+        name, in_bytes, _ = metric.name.partition("_bytes")
+        figures.append(f"{name}={metric.value}{'B' if in_bytes else ''};;;0")
     headline = report.reason or f"{len(report.ids(Status.OK))} checks passed"
     details = [
         f"{finding.status.value} {check_id}: {finding.summary.replace('|', '/')}"
@@ -54,11 +66,7 @@ def prometheus(report: Report) -> str:
         _gauge("accepts_jobs", "Whether the gate is open to this kind of job.", accepts),
         _gauge("last_run_timestamp_seconds", "When the node was checked.", {"": report.time}),
         _gauge("build_info", "The version of nodecheck.", {f'version="{__version__}"': 1}),
-        *(
-            _gauge(metric, description, {"": value * scale})
-            for name, (metric, scale, description) in _MEASURES.items()
-            if (value := report.measured(name)) is not None
-        ),
+        *(_gauge(one.name, one.help, {"": one.value}) for one in _measured(report)),
     ]
     return "".join(f"{line}\n" for metric in metrics for line in metric)
 

@@ -1,60 +1,33 @@
 """The report for a person: the verdict, then each problem with its cause and next step."""
 
 from collections import Counter
-from collections.abc import Iterator
-from typing import Optional
+from collections.abc import Iterator, Mapping
 
-from nodecheck.outputs.layout import DIM, INDENT, headed, label, page, remedy_lines, styled, wrapped
-from nodecheck.report import AREAS, Blocks, Finding, Report, Status, area_of
+from nodecheck.model.finding import Finding, Status
+from nodecheck.model.kinds import JOB_KINDS
+from nodecheck.model.report import AREAS, Report, area_of
+from nodecheck.outputs.layout import INDENT, Lines, headed, page, remedy_lines, wrapped
+from nodecheck.outputs.sentences import headline, with_blocks
 
-_JOBS = {"all": "all", "gpu": "GPU", "vm": "VM", "container": "container"}
 _TALLY = ("failed", "unknown", "warned", "ok", "skipped")
 
 
 def render(report: Report, verbose: bool = False) -> str:
     paragraphs = [
-        list(_head(report)),
+        _head(report),
         *(_problem(check_id, finding, verbose) for check_id, finding in report.problems.items()),
         *(_everything_else(report) if verbose else [_skipped(report)]),
     ]
     return page(paragraphs)
 
 
-def _head(report: Report) -> Iterator[str]:
+def _head(report: Report) -> Lines:
     looked = report.problems or report.ids(Status.OK)
-    yield from headed(report.status if looked else Status.SKIP, f"{report.host} {_verdict(report)}")
-    yield from wrapped(_tally(report))
-    blocked = not all(map(report.accepts, _JOBS))
-    if blocked and any(one.evidence.get("enforced") is False for one in report.findings.values()):
-        yield from wrapped("The gate is not enforced, so such jobs still come.")
-
-
-def journal_line(report: Report) -> str:
-    line = f"{report.status.value}: {report.host} {_verdict(report)}"
-    if report.reason:
-        line += f": {report.reason}"
-    others = list(report.problems)[1:]
-    return f"{line} (also {', '.join(others)})" if others else line
-
-
-def _verdict(report: Report) -> str:
-    if not report.problems and not report.ids(Status.OK):
-        return "was not checked: nothing that was asked for applies"
-    if blocked := tuple(kind for kind in _JOBS if not report.accepts(kind)):
-        return "is unfit for jobs" if "all" in blocked else f"is unfit for {_jobs(blocked)}"
-    return {
-        Status.FAIL: "has a fault, which does not close it to jobs",
-        Status.UNKNOWN: "could not be fully checked",
-        Status.WARN: "fails no check, but needs a look",
-    }.get(report.status, "passed every check that applies")
-
-
-def with_blocks(title: str, blocks: Optional[Blocks]) -> str:
-    return f"{title} (blocks {_jobs(blocks)})" if blocks else title
-
-
-def _jobs(blocks: Blocks) -> str:
-    return " and ".join(_JOBS[kind] for kind in blocks) + " jobs"
+    lines = headed(report.status if looked else Status.SKIP, headline(report))
+    lines += wrapped(_tally(report))
+    if not all(map(report.accepts, JOB_KINDS)) and report.measurements.gate_enforced is False:
+        lines += wrapped("The gate is not enforced, so such jobs still come.")
+    return lines
 
 
 def _tally(report: Report) -> str:
@@ -62,37 +35,37 @@ def _tally(report: Report) -> str:
     return ", ".join(f"{number} {word}" for number, word in counts if number)
 
 
-def _problem(check_id: str, finding: Finding, verbose: bool) -> list[str]:
-    title = with_blocks(check_id, finding.blocks)
-    lines = [*headed(finding.status, title), *wrapped(finding.summary)]
-    also = finding.evidence.get("also")
-    for summary in also if isinstance(also, list) else ():
+def _problem(check_id: str, finding: Finding, verbose: bool) -> Lines:
+    lines = headed(finding.status, with_blocks(check_id, finding.blocks)) + wrapped(finding.summary)
+    for summary in finding.also:
         lines += wrapped(f"Also: {summary}")
     if verbose:
-        lines += _evidence(finding)
-    return lines + list(remedy_lines(finding.remedy))
+        lines += _details({"code": finding.code, **finding.details})
+    return lines + remedy_lines(finding.remedy)
 
 
-def _evidence(finding: Finding) -> Iterator[str]:
-    for name, value in finding.evidence.items():
-        if name not in ("also", "depends_on") and value not in (None, "", []):
+def _details(details: Mapping[str, object]) -> Lines:
+    lines = []
+    for name, value in details.items():
+        if value not in (None, "", []):
             items = list(map(str, value)) if isinstance(value, list) else [str(value)]
             for item in items if any(" " in item for item in items) else [", ".join(items)]:
-                lines = wrapped(f"{name.replace('_', ' ')}: {item}", INDENT + "    ", INDENT + "  ")
-                yield from (styled(line, DIM) for line in lines)
+                words = f"{name.replace('_', ' ')}: {item}"
+                lines += wrapped(words, "dim", INDENT + "    ", lead=INDENT + "  ")
+    return lines
 
 
-def _everything_else(report: Report) -> Iterator[list[str]]:
+def _everything_else(report: Report) -> Iterator[Lines]:
     for area in AREAS:
         lines = []
         for check_id, finding in report.findings.items():
             if area_of(check_id) == area and not finding.status.is_problem:
-                first, *rest = wrapped(f"{check_id}: {finding.summary}")
-                lines += [label(finding.status) + first.lstrip(), *rest, *_evidence(finding)]
+                lines += headed(finding.status, f"{check_id}: {finding.summary}", style="")
+                lines += _details(finding.details)
         yield lines
 
 
-def _skipped(report: Report) -> list[str]:
+def _skipped(report: Report) -> Lines:
     """Whole areas that were passed over, and any one reason that explains many skips."""
     reasons = Counter(report.findings[id_].summary for id_ in report.ids(Status.SKIP))
     notes = [
@@ -103,4 +76,4 @@ def _skipped(report: Report) -> list[str]:
     asked = dict.fromkeys(map(area_of, report.findings))
     if areas := [area for area in asked if report.area_status(area) is Status.SKIP]:
         notes.append(f"Not checked: {', '.join(areas)}. --verbose says why.")
-    return [styled(line, DIM) for note in notes for line in wrapped(note, "")]
+    return [line for note in notes for line in wrapped(note, "dim", indent="")]

@@ -4,29 +4,34 @@ import ipaddress
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple
+
+from msgspec.structs import astuple
 
 from nodecheck.condor.addresses import Endpoint
-from nodecheck.pool.nodes import Capacity, Node, Verdict
-from nodecheck.pool.reach import BEHIND_CCB, Outcome, Reach
-from nodecheck.report import ALL, NOTHING, Blocks, Status
-from nodecheck.text import advice, listing, shell
+from nodecheck.model.finding import Status
+from nodecheck.model.kinds import ALL, NOTHING, Blocks
+from nodecheck.model.record import Record, replace
+from nodecheck.model.text import advice, listing, shell
+from nodecheck.pool.nodes import Capacity, Node, Published
+from nodecheck.pool.reach import Outcome, Reach
 
 _STARTD_IS_DOWN = ("daemons.startd", "daemons.master")
 _LOOK_THERE = advice("If the name is right, run there", "nodecheck")
 
 
-class Cause(NamedTuple):
+class Cause(Record):
     id: str  # a check's, or one that starts with "pool."
     status: Status
     summary: str
     remedy: str = ""
     blocks: Blocks = NOTHING
     nodes: Sequence[Node] = ()
+    code: str = ""
+    subjects: tuple[str, ...] = ()
 
     @property
     def lost(self) -> Capacity:
-        total = Capacity(*map(sum, zip(*(node.capacity for node in self.nodes))))
+        total = Capacity(*map(sum, zip(*(astuple(node.capacity) for node in self.nodes))))
         if "all" in self.blocks:
             return total
         return Capacity(gpus=total.gpus if "gpu" in self.blocks else 0)
@@ -53,22 +58,24 @@ def causes_of(nodes: Sequence[Node], reaches: Mapping[str, Reach] = {}) -> list[
     members: dict[object, list[Node]] = defaultdict(list)
     for node in nodes:
         for cause in _own_causes(node):
-            # The same fault differs between nodes in its names and figures.
-            wording = re.sub(
-                r"GPU-\w+|\d[\d.]*( [KMGT]iB)?", "", cause.summary.replace(node.name, "")
-            )
-            key = cause.id, cause.status, cause.blocks, wording
+            subjects = frozenset(_in_general(subject, node) for subject in cause.subjects)
+            key = cause.id, cause.status, cause.blocks, cause.code, subjects
             examples.setdefault(key, cause)
             members[key].append(node)
-    causes = [cause._replace(nodes=members[key]) for key, cause in examples.items()]
+    causes = [replace(cause, nodes=members[key]) for key, cause in examples.items()]
     causes += reach_causes(nodes, reaches)
     return sorted(causes, key=lambda c: (c.status.rank, not c.blocks, -len(c.nodes), c.id))
+
+
+def _in_general(subject: str, node: Node) -> str:
+    """The same fault differs between nodes in their names, their cards and their figures."""
+    return re.sub(r"(?:GPU|MIG)-[\w-]+|\d[\d.]*( [KMGT]iB)?", "", subject.replace(node.name, ""))
 
 
 def _own_causes(node: Node) -> Iterator[Cause]:
     verdict = node.verdict
     if not verdict and not node.listed:
-        yield ABSENT._replace(summary="the collector knows no such node", blocks=NOTHING)
+        yield replace(ABSENT, summary="the collector knows no such node", blocks=NOTHING)
     elif verdict and verdict.expired:
         yield STALE
     elif not node.listed and not (verdict and verdict.status is Status.FAIL):
@@ -78,7 +85,8 @@ def _own_causes(node: Node) -> Iterator[Cause]:
     elif verdict.status.is_problem:
         remedy = _remedy(verdict.check, verdict.remedy)
         blocks = _blocks(verdict, verdict.check) if node.listed else ALL
-        yield Cause(verdict.check, verdict.status, verdict.summary, remedy, blocks)
+        worst = Cause(verdict.check, verdict.status, verdict.summary, remedy, blocks)
+        yield replace(worst, code=verdict.code, subjects=verdict.subjects)
         # An ad words only its worst finding, so the others are known by their ids alone.
         for check in sorted({*verdict.failed, *verdict.blocks} - {verdict.check}):
             status = Status.FAIL if check in verdict.failed else Status.UNKNOWN
@@ -86,7 +94,7 @@ def _own_causes(node: Node) -> Iterator[Cause]:
             yield Cause(check, status, summary, _remedy(check), _blocks(verdict, check))
 
 
-def _blocks(verdict: Verdict, check: str) -> Blocks:
+def _blocks(verdict: Published, check: str) -> Blocks:
     blocks = verdict.blocks.get(check, NOTHING)
     return (
         ALL if "all" in blocks or (check in _STARTD_IS_DOWN and check in verdict.failed) else blocks
@@ -111,20 +119,20 @@ def reach_causes(nodes: Sequence[Node], reaches: Mapping[str, Reach]) -> Iterato
             groups[reach.outcome, reach.detail].append(node)
     for members in groups.values():
         alike = [reaches[node.name] for node in members]
-        yield _reach_cause(alike, reaches)._replace(nodes=members)
+        yield replace(_reach_cause(alike, reaches), nodes=members)
 
 
 def _reach_cause(alike: list[Reach], everyone: Mapping[str, Reach]) -> Cause:
-    outcome, detail, _, port = alike[0]
-    if outcome is Outcome.INCONCLUSIVE:
-        status = Status.SKIP if detail == BEHIND_CCB else Status.UNKNOWN
-        return Cause("pool.inconclusive", status, f"inconclusive: {detail}")
+    first = alike[0]
+    if first.outcome is Outcome.INCONCLUSIVE:
+        status = Status.SKIP if first.brokered else Status.UNKNOWN
+        return Cause("pool.inconclusive", status, f"inconclusive: {first.detail}")
     places = listing((str(Endpoint(one.host, one.port)) for one in alike), 3)
-    if outcome is Outcome.SILENT:
+    if first.outcome is Outcome.SILENT:
         summary = f"the port is open at {places}, but the startd is silent: it is dead or frozen"
         remedy = advice("On each node", "nodecheck --only daemons")
         return Cause("pool.silent", Status.FAIL, summary, remedy, ALL)
-    why, fix = _why_unreachable(detail, port)
+    why, fix = _why_unreachable(first.detail, first.port)
     summary = f"unreachable from here at {places}: {why}"
     if subnets := _subnets_cut_off(alike, everyone):
         summary += (

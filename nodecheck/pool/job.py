@@ -2,51 +2,48 @@
 
 import os
 import re
-from typing import NamedTuple, Optional
+from typing import Optional
 
 from nodecheck.condor import jobs
 from nodecheck.condor.ads import Ad
-from nodecheck.condor.dropin import is_enforced_in
+from nodecheck.condor.dropin import GATE, gate_in
 from nodecheck.condor.knobs import Config
-from nodecheck.engine.probe import NotApplicable, Target, probe
-from nodecheck.engine.worker import become
+from nodecheck.model.facts import NotApplicable
+from nodecheck.model.kinds import SPECIAL_KINDS, kinds_of
+from nodecheck.model.probe import Target, probe
+from nodecheck.model.record import Record
 from nodecheck.pool.nodes import ATTRIBUTES, WHOLE_SLOT, Node, by_machine, node_from
 from nodecheck.pool.queries import Site, agent_ads, job_ads, slot_ads
-from nodecheck.probes.accounts import account_named
-from nodecheck.probes.blahp import COMMANDS, Blahp, StatusAnswer, ask_status, find_blahp
+from nodecheck.probes.condor.blahp import COMMANDS, Blahp, StatusAnswer, ask_status, find_blahp
+from nodecheck.system.accounts import account_named, become
 
 MAX_SLOTS = 5000
-_EQUIPPED_FOR = {
-    "gpu": "TotalGPUs > 0 && NodeCheckAcceptsGpuJobs =!= false && SlotBrokenReason =?= undefined",
-    "vm": "HasVM =?= true && NodeCheckAcceptsVmJobs =!= false",
-    "container": "(HasSingularity || HasDocker) && NodeCheckAcceptsContainerJobs =!= false",
-}
 
 
-class JobId(NamedTuple):
+class JobId(Record):
     cluster: int
     process: Optional[int]
     site: Site = Site()
 
 
-class Job(NamedTuple):
+class Job(Record):
     ad: Ad
 
 
-class Candidate(NamedTuple):
+class Candidate(Record):
     node: Node
     gated: bool  # whether its START enforces the verdict
     dedicated_to: str = ""
 
 
-class Prospects(NamedTuple):
+class Prospects(Record):
     candidates: list[Candidate]  # nodes with a slot that meets the job's requirements
     others: list[Node] = []  # the machines that it names, and nodes with a failure
     equipped: bool = True  # whether any working node, free or busy, runs jobs of its kind
     complete: bool = True  # whether there are no more candidates
 
 
-class GridTrial(NamedTuple):
+class GridTrial(Record):
     blahp: Blahp
     answer: StatusAnswer
 
@@ -69,7 +66,7 @@ def find_prospects(job_id: JobId, job: Job) -> Prospects:
         raise NotApplicable("the job is not waiting for a slot")
 
     def slots(constraint: str, limit: int = MAX_SLOTS) -> list[Ad]:
-        wanted = (*ATTRIBUTES, "Start", "NodeCheckGate", "DedicatedScheduler")
+        wanted = (*ATTRIBUTES, "Start", GATE, "DedicatedScheduler")
         return slot_ads(job_id.site, f"{WHOLE_SLOT} && ({constraint})", wanted, limit)
 
     agents = by_machine(agent_ads(job_id.site, "true", ATTRIBUTES))
@@ -78,7 +75,8 @@ def find_prospects(job_id: JobId, job: Job) -> Prospects:
             (node_from(name, ad, agents.get(name)), ad) for name, ad in by_machine(matching).items()
         )
         candidates = [
-            Candidate(n, is_enforced_in(ad), ad.text("DedicatedScheduler")) for n, ad in nodes
+            Candidate(n, gate_in(ad.expression).is_enforced, ad.text("DedicatedScheduler"))
+            for n, ad in nodes
         ]
         return Prospects(candidates, complete=len(matching) < MAX_SLOTS)
 
@@ -87,7 +85,8 @@ def find_prospects(job_id: JobId, job: Job) -> Prospects:
     notable = by_machine(slots(" || ".join(tests)))
     failing = (name for name, ad in agents.items() if ad.text("NodeCheckFailed") or name in named)
     others = [node_from(n, notable.get(n), agents.get(n)) for n in sorted({*notable, *failing})]
-    needs = " && ".join(_EQUIPPED_FOR.get(kind, "true") for kind in sorted(jobs.kinds_of(job.ad)))
+    special = (SPECIAL_KINDS[name] for name in sorted(kinds_of(job.ad) - {"all"}))
+    needs = " && ".join(f"{one.equipment} && {one.switch} =!= false" for one in special) or "true"
     return Prospects([], others, equipped=bool(slots(needs, limit=1)))
 
 

@@ -1,29 +1,39 @@
 """Each node of the pool, as its own ads describe it. Nothing in an ad is trusted."""
 
 import time
-from typing import NamedTuple, Optional
+from typing import Optional
 
 from nodecheck.condor.ads import Ad
-from nodecheck.engine.probe import probe
-from nodecheck.outputs.classad import LINE_BREAK, SWITCHES
+from nodecheck.model.finding import TOO_FEW_GPUS, Status
+from nodecheck.model.kinds import JOB_KINDS, Blocks
+from nodecheck.model.probe import probe
+from nodecheck.model.record import Record
+from nodecheck.model.report import area_of
+from nodecheck.model.text import one_line
+from nodecheck.outputs.classad import LINE_BREAK
 from nodecheck.pool.queries import Site, agent_ads, literal, slot_ads
-from nodecheck.report import JOB_KINDS, Blocks, Status
-from nodecheck.text import one_line
 
-_OF_THE_VERDICT = ("Status", "Reason", "Remedy", "Failed", "BlockedBy", "Time", "ValidUntil")
+_OF_THE_VERDICT = (
+    *("Status", "Code", "Subjects", "Reason", "Remedy"),
+    *("Failed", "BlockedBy", "Time", "ValidUntil"),
+)
 ATTRIBUTES = (
     *("Machine", "MyAddress", "MyCurrentTime", "DetectedCpus"),
     *("TotalCpus", "TotalMemory", "TotalGPUs", "NodeCheckMemoryMiB", "NodeCheckGpusUsable"),
     *(f"NodeCheck{name}" for name in _OF_THE_VERDICT),
-    *SWITCHES.values(),
+    *(kind.switch for kind in JOB_KINDS.values()),
 )
 WHOLE_SLOT = 'SlotType =!= "Dynamic"'
 _MAX_FILTER_LENGTH = 16 * 1024
 
 
-class Verdict(NamedTuple):
+class Published(Record):
+    """A verdict, as far as an ad tells it."""
+
     status: Status
-    check: str = ""  # of the worst finding, which alone has a summary and a remedy
+    check: str = ""  # of the worst finding, as are the next four
+    code: str = ""
+    subjects: tuple[str, ...] = ()
     summary: str = ""
     remedy: str = ""
     failed: tuple[str, ...] = ()
@@ -32,27 +42,27 @@ class Verdict(NamedTuple):
     expired: bool = False
 
 
-class Capacity(NamedTuple):
+class Capacity(Record):
     cpus: float = 0
     memory_mib: float = 0
     gpus: float = 0
 
 
-class Node(NamedTuple):
+class Node(Record):
     name: str
     address: str = ""  # empty if only its agent reports
     capacity: Capacity = Capacity()
-    verdict: Optional[Verdict] = None  # None if it does not run nodecheck
+    verdict: Optional[Published] = None  # None if it does not run nodecheck
     listed: bool = True  # whether the collector has slots of it
 
 
-class Selection(NamedTuple):
+class Selection(Record):
     site: Site = Site()
     constraint: str = ""
     hosts: tuple[str, ...] = ()
 
 
-class Nodes(NamedTuple):
+class Nodes(Record):
     nodes: list[Node]
 
 
@@ -107,7 +117,7 @@ def node_from(name: str, slot: Optional[Ad], agent: Optional[Ad]) -> Node:
     return Node(one_line(name, 255), address, capacity, verdict, listed=slot is not None)
 
 
-def _the_better(hooks: Optional[Verdict], agents: Optional[Verdict]) -> Optional[Verdict]:
+def _the_better(hooks: Optional[Published], agents: Optional[Published]) -> Optional[Published]:
     """The gate follows the hook. But a startd's last ad outlives it, and only the agent knows."""
     if not hooks or not agents or agents.expired or not agents.failed:
         return hooks or agents
@@ -115,17 +125,19 @@ def _the_better(hooks: Optional[Verdict], agents: Optional[Verdict]) -> Optional
     return agents if hooks.expired or (daemon_is_down and agents.time >= hooks.time) else hooks
 
 
-def _verdict(ad: Optional[Ad]) -> Optional[Verdict]:
+def _verdict(ad: Optional[Ad]) -> Optional[Published]:
     if not ad or not any(ad.has(f"NodeCheck{name}") for name in _OF_THE_VERDICT):
         return None
     word = ad.text("NodeCheckStatus")
     if word not in ("ok", "warn", "unknown", "fail"):
-        return Verdict(Status.UNKNOWN, summary="its NodeCheck attributes make no sense")
+        return Published(Status.UNKNOWN, summary="its NodeCheck attributes make no sense")
     failed = _items(ad, "NodeCheckFailed")
     reason = one_line(ad.text("NodeCheckReason"), 500)
-    check, _, summary = reason.partition(": ")
-    if not summary or " " in check:
-        check, summary = next(iter(failed), ""), reason
+    check, _, code = one_line(ad.text("NodeCheckCode"), 200).partition(":")
+    subjects = _items(ad, "NodeCheckSubjects")
+    if not ad.has("NodeCheckCode"):
+        check, code, subjects = _guessed_from_words(reason, failed)
+    summary = reason.removeprefix(f"{check}: ")
     lines = ad.text("NodeCheckRemedy").split(LINE_BREAK)[:8]
     remedy = "\n".join(one_line(line, 500) for line in lines)
     # By the node's own clock, as the gate does.
@@ -133,13 +145,25 @@ def _verdict(ad: Optional[Ad]) -> Optional[Verdict]:
     expired = now >= (ad.number("NodeCheckValidUntil") or 0)
     checked = ad.number("NodeCheckTime") or 0
     blocks = _blocks(ad, check)
-    return Verdict(Status(word), check, summary, remedy, failed, blocks, checked, expired)
+    return Published(
+        Status(word), check, code, subjects, summary, remedy, failed, blocks, checked, expired
+    )
+
+
+def _guessed_from_words(reason: str, failed: tuple[str, ...]) -> tuple[str, str, tuple[str, ...]]:
+    """The check, code and subjects of a node with version 0.1, whose ad has only its wording."""
+    check, _, summary = reason.partition(": ")
+    if not summary or " " in check:
+        check, summary = next(iter(failed), ""), reason
+    return check, TOO_FEW_GPUS if "GPU" in summary and area_of(check) != "gpu" else "", (summary,)
 
 
 def _blocks(ad: Ad, worst_check: str) -> dict[str, Blocks]:
     pairs = [item.partition(":")[::2] for item in _items(ad, "NodeCheckBlockedBy")]
     if not pairs:
-        pairs = [(worst_check, kind) for kind, name in SWITCHES.items() if ad.flag(name) is False]
+        pairs = [
+            (worst_check, name) for name, kind in JOB_KINDS.items() if ad.flag(kind.switch) is False
+        ]
     return {check: tuple(k for k in JOB_KINDS if (check, k) in pairs) for check, _ in pairs}
 
 

@@ -1,18 +1,18 @@
 """Asks the collector and the schedd. Call these only inside a probe: they can hang."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from nodecheck.condor.ads import Ad, parse_ads
 from nodecheck.condor.knobs import Config
-from nodecheck.engine.probe import Unavailable
-from nodecheck.probes.condor_tools import gist, run_tool
-from nodecheck.probes.programs import find_program
+from nodecheck.model.facts import Unavailable
+from nodecheck.model.record import Record
+from nodecheck.probes.condor.tools import gist, run_tool
+from nodecheck.system.programs import find_program
 
 _MAX_ANSWER_BYTES = 256 * 1024 * 1024
 
 
-class Site(NamedTuple):
+class Site(Record):
     """Whom to ask; empty for those of this host's configuration."""
 
     collector: str = ""

@@ -4,19 +4,18 @@ import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from enum import Enum
-from typing import NamedTuple
 
 from nodecheck.condor.addresses import parse_address
 from nodecheck.condor.hosts import is_ip
 from nodecheck.condor.knobs import Config
-from nodecheck.engine.probe import NoFact
+from nodecheck.model.facts import NoFact
+from nodecheck.model.record import Record
 from nodecheck.pool.nodes import Node
-from nodecheck.probes.condor_tools import run_tool, was_refused
+from nodecheck.probes.condor.tools import run_tool, was_refused
 from nodecheck.probes.network.collectors import connect
-from nodecheck.probes.programs import find_program
+from nodecheck.system.programs import find_program
 
 AT_ONCE, PATIENCE_SECONDS = 32, 5
-BEHIND_CCB = "it is behind CCB, and connects outward when asked"
 
 
 class Outcome(Enum):
@@ -26,11 +25,12 @@ class Outcome(Enum):
     INCONCLUSIVE = "inconclusive"
 
 
-class Reach(NamedTuple):
+class Reach(Record):
     outcome: Outcome
     detail: str = ""  # an error's name, or why nothing can be said
     host: str = ""
     port: int = 0
+    brokered: bool = False  # by CCB, so that it is not meant to be reached
 
 
 def reach_all(
@@ -56,11 +56,14 @@ def _reach(text: str, patience: float, end: float) -> Reach:
     if not address or not is_ip(address.endpoint.host):
         return Reach(Outcome.INCONCLUSIVE, "its ad has no usable address")
     if address.brokered:
-        return Reach(Outcome.INCONCLUSIVE, BEHIND_CCB)
+        return Reach(
+            Outcome.INCONCLUSIVE, "it is behind CCB, and connects outward when asked", brokered=True
+        )
     if time.monotonic() + 2 * patience > end:
         return Reach(Outcome.INCONCLUSIVE, "there was no time to try it; raise --timeout")
+    host, port = address.endpoint.host, address.endpoint.port
     if error := connect(address.endpoint, patience):
-        return Reach(Outcome.UNREACHABLE, error, *address.endpoint)
+        return Reach(Outcome.UNREACHABLE, error, host, port)
     if not find_program("condor_status"):
         return Reach(
             Outcome.INCONCLUSIVE, "its port is open; asking the startd needs condor_status"
@@ -71,8 +74,8 @@ def _reach(text: str, patience: float, end: float) -> Reach:
             Config({}), "condor_status", "-direct", text, "-af", "Name", patience=patience
         )
     except TimeoutError:
-        return Reach(Outcome.SILENT, "", *address.endpoint)
+        return Reach(Outcome.SILENT, "", host, port)
     except (OSError, NoFact) as error:
         return Reach(Outcome.INCONCLUSIVE, f"condor_status could not be run: {error}")
     answered = said.status == 0 or was_refused(said)
-    return Reach(Outcome.REACHED if answered else Outcome.SILENT, "", *address.endpoint)
+    return Reach(Outcome.REACHED if answered else Outcome.SILENT, "", host, port)

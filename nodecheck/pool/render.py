@@ -4,21 +4,25 @@ import json
 import time
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
-from nodecheck.outputs.layout import DIM, headed, page, remedy_lines, styled, wrapped
-from nodecheck.outputs.text import with_blocks
+from msgspec.structs import asdict, astuple
+from rich.text import Text
+
+from nodecheck.model.finding import Status, worst
+from nodecheck.model.record import Record
+from nodecheck.model.text import count, listing, size
+from nodecheck.outputs.layout import Lines, headed, page, remedy_lines, wrapped
+from nodecheck.outputs.sentences import with_blocks
 from nodecheck.pool.causes import Cause
 from nodecheck.pool.nodes import Node
 from nodecheck.pool.reach import Reach
 from nodecheck.pool.why import Answer
-from nodecheck.report import Status, worst
-from nodecheck.text import count, listing, size
 
 _MOST_CAUSES, _MOST_NAMES = 12, 8
 
 
-class Health(NamedTuple):
+class Health(Record):
     nodes: list[Node]
     causes: list[Cause]
     reaches: Mapping[str, Reach] = {}
@@ -50,19 +54,23 @@ def health_text(health: Health, verbose: bool) -> str:
 
 
 def answer_text(job: str, answer: Answer, verbose: bool) -> str:
-    head = [*headed(answer.status, f"Job {job}: {answer.summary}"), *remedy_lines(answer.remedy)]
-    ruled_out = (line for what in answer.ruled_out for line in wrapped(what, "  ", "Ruled out: "))
-    return page([head, *_causes(answer.causes, verbose), [styled(one, DIM) for one in ruled_out]])
+    head = headed(answer.status, f"Job {job}: {answer.summary}") + remedy_lines(answer.remedy)
+    ruled_out = [
+        line for one in answer.ruled_out for line in wrapped(one, "dim", "  ", lead="Ruled out: ")
+    ]
+    return page([head, *_causes(answer.causes, verbose), ruled_out])
 
 
-def _causes(causes: Sequence[Cause], verbose: bool) -> Iterator[list[str]]:
+def _causes(causes: Sequence[Cause], verbose: bool) -> Iterator[Lines]:
     shown = causes if verbose else causes[:_MOST_CAUSES]
     yield from (list(_cause(cause, verbose)) for cause in shown)
     if hidden := len(causes) - len(shown):
-        yield wrapped(f"{count(hidden, 'more cause')}; --verbose shows all, and every name.", "")
+        yield wrapped(
+            f"{count(hidden, 'more cause')}; --verbose shows all, and every name.", indent=""
+        )
 
 
-def _cause(cause: Cause, verbose: bool) -> Iterator[str]:
+def _cause(cause: Cause, verbose: bool) -> Iterator[Text]:
     names = [node.name for node in cause.nodes]
     title = f"{cause.id} on {count(len(names), 'node')}".strip()
     yield from headed(cause.status, with_blocks(title, cause.blocks))
@@ -71,9 +79,9 @@ def _cause(cause: Cause, verbose: bool) -> Iterator[str]:
         yield from wrapped(
             listing(names[start : start + _MOST_NAMES] if verbose else names, _MOST_NAMES)
         )
-    cpus, memory, gpus = cause.lost
-    amounts = zip(cause.lost, (count(cpus, "CPU"), size(memory), count(gpus, "GPU")))
-    if lost := [words for amount, words in amounts if amount]:
+    total = cause.lost
+    words = count(total.cpus, "CPU"), size(total.memory_mib), count(total.gpus, "GPU")
+    if lost := [said for amount, said in zip(astuple(total), words) if amount]:
         yield from wrapped(f"Lost: {', '.join(lost)}")
     yield from remedy_lines(cause.remedy)
 
@@ -109,11 +117,12 @@ def _as_json(causes: Sequence[Cause]) -> list[dict[str, Any]]:
         {
             "id": cause.id,
             "status": cause.status.value,
+            "code": cause.code,
             "blocks": cause.blocks,
             "summary": cause.summary,
             "remedy": cause.remedy,
             "nodes": [node.name for node in cause.nodes],
-            "lost": cause.lost._asdict(),
+            "lost": asdict(cause.lost),
         }
         for cause in causes
     ]

@@ -1,24 +1,27 @@
 """Why a job does not start: from facts to an answer. No I/O, and no guesses."""
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple, Optional
+from typing import Optional
 
-from nodecheck.checks.batch import explain_status_error
+from nodecheck.checks.batch.status import explain_status_error
 from nodecheck.condor import jobs
 from nodecheck.condor.ads import Ad
-from nodecheck.engine.probe import Attempt, NoAnswer
+from nodecheck.model.facts import Attempt, NoAnswer
+from nodecheck.model.finding import TOO_FEW_GPUS, Status
+from nodecheck.model.kinds import kinds_of
+from nodecheck.model.record import Record, replace
+from nodecheck.model.report import area_of
+from nodecheck.model.text import advice, count, listing, shell
 from nodecheck.pool.causes import STALE, UNCHECKED, Cause, causes_of, reach_causes
 from nodecheck.pool.job import Candidate, GridTrial, Prospects
 from nodecheck.pool.nodes import Node
 from nodecheck.pool.reach import Outcome, Reach
-from nodecheck.report import Status
-from nodecheck.text import advice, count, listing, shell
 
 MAX_NODES_TO_REACH = 64
 _STATES = {2: "running", 3: "removed", 4: "completed", 6: "transferring its output", 7: "suspended"}
 
 
-class Answer(NamedTuple):
+class Answer(Record):
     status: Status
     summary: str
     remedy: str = ""
@@ -93,7 +96,7 @@ def _faults(job: Ad, candidate: Candidate) -> set[str]:
 
 
 def _blocks(cause: Cause, job: Ad) -> bool:
-    return not jobs.kinds_of(job).isdisjoint(cause.blocks)
+    return not kinds_of(job).isdisjoint(cause.blocks)
 
 
 def _something_matches(
@@ -121,7 +124,7 @@ def _something_matches(
             job, "priority, a busy pool or a node's START"
         )
     ruled_out = _ruled_out(candidates, well, reaches)
-    return answer._replace(causes=causes + of_reach, ruled_out=ruled_out)
+    return replace(answer, causes=causes + of_reach, ruled_out=ruled_out)
 
 
 def _ruled_out(
@@ -147,7 +150,7 @@ def _keeps_coming_back(job: Ad) -> Optional[Answer]:
     summary = f"it was sent to a node {count(losses, 'time')} and never began, last to {host}"
     if reason := job.text("VacateReason"):
         summary += f" ({reason})"
-    if job.number("JobUniverse") == jobs.VM:
+    if "vm" in kinds_of(job):
         summary += "; for a VM job, a stale HasVM does that"
     return Answer(
         Status.FAIL, summary, advice(f"The cause shows only on {host}. There, run", "nodecheck")
@@ -169,17 +172,17 @@ def _nothing_matches(job: Ad, prospects: Prospects) -> Answer:
         return Answer(Status.FAIL, summary, "", causes)
     ruled_out = ["firewalls and closed gates, which matter only once a slot matches"]
     answer = _ordinary(job, "no slot meets its requirements now")
-    return answer._replace(causes=causes, ruled_out=ruled_out)
+    return replace(answer, causes=causes, ruled_out=ruled_out)
 
 
 def _takes_away(cause: Cause, job: Ad) -> bool:
     """Whether it costs the pool the GPUs, VMs or containers that the job asks for."""
-    special = jobs.kinds_of(job) - {"all"}
+    special = kinds_of(job) - {"all"}
     gpus = max(node.capacity.gpus for node in cause.nodes)
     if 0 < gpus < (job.number("RequestGPUs") or 0):
         return False
     no_slots = cause.id == "daemons.slots" or not all(node.listed for node in cause.nodes)
-    had_gpus = gpus > 0 or "GPU" in cause.summary
+    had_gpus = gpus > 0 or cause.code == TOO_FEW_GPUS or area_of(cause.id) == "gpu"
     return bool(special & set(cause.blocks)) or ("gpu" in special and no_slots and had_gpus)
 
 

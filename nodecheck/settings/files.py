@@ -1,24 +1,25 @@
 """Finds the settings files and reads them, however an editor saved them."""
 
-import codecs
+import io
+import json
 import os
 import stat
-from typing import NamedTuple
 
-from nodecheck.engine.probe import probe
-from nodecheck.probes.files import planted_link
-from nodecheck.settings.model import DEFAULT_FILE, SettingsError
+from nodecheck.model.probe import probe
+from nodecheck.model.record import Record
+from nodecheck.model.settings import DEFAULT_FILE, SettingsError
+from nodecheck.system.permissions import planted_link
 
 MAX_FILE_BYTES = 256 * 1024
 MAX_FILES = 100
 
 
-class SettingsFiles(NamedTuple):
+class SettingsFiles(Record):
     texts: dict[str, str]  # by path, in the order that they apply
     error: str = ""
 
 
-class SettingsPath(NamedTuple):
+class SettingsPath(Record):
     given: str  # by --config, else empty
 
 
@@ -63,12 +64,8 @@ def _read(path: str) -> str:
         data = file.read(MAX_FILE_BYTES + 1)
     if len(data) > MAX_FILE_BYTES:
         raise SettingsError(f"{path}: larger than the limit of {MAX_FILE_BYTES // 1024} KiB")
-    utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     try:
-        text = data.decode("utf-16" if utf16 else "utf-8-sig")
+        return io.TextIOWrapper(io.BytesIO(data), json.detect_encoding(data)).read()
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise SettingsError(f"{path}, line {line}: not UTF-8; save the file as UTF-8") from None
-    if "\0" in text:
-        raise SettingsError(f"{path}, line 1: not UTF-8; save the file as UTF-8")
-    return text.replace("\r\n", "\n").replace("\r", "\n")

@@ -2,10 +2,11 @@
 
 import os
 
-from nodecheck.engine.probe import NoAnswer
-from nodecheck.engine.scheduler import gather
+from nodecheck.gather.scheduler import gather
+from nodecheck.model.facts import NoAnswer
+from nodecheck.model.record import replace
+from nodecheck.model.settings import DEFAULT_FILE, Settings, SettingsError, SettingsUnread
 from nodecheck.settings.files import SettingsFiles, SettingsPath
-from nodecheck.settings.model import DEFAULT_FILE, Settings, SettingsError, SettingsUnread
 
 
 def load_settings(given: str = "", timeout: float = 20) -> Settings:
@@ -21,4 +22,4 @@ def load_settings(given: str = "", timeout: float = 20) -> Settings:
         from nodecheck.settings.parse import parse
 
         settings = parse(files.texts)
-    return settings._replace(folder=os.path.dirname(given or DEFAULT_FILE))
+    return replace(settings, folder=os.path.dirname(given or DEFAULT_FILE))

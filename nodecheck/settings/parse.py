@@ -1,22 +1,20 @@
 """Turns the text of settings files into Settings, or says exactly what is wrong with it."""
 
-import math
 import re
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
-from nodecheck.engine.catalogue import catalogue, known_selector
-from nodecheck.report import JOB_KINDS
-from nodecheck.settings.model import Override, Settings, SettingsError
-from nodecheck.text import did_you_mean
+from nodecheck.checks import known_selector
+from nodecheck.model.record import replace
+from nodecheck.model.settings import Override, Settings, SettingsError
+from nodecheck.model.text import did_you_mean
+from nodecheck.settings.values import SELECTORS, TABLES, Reader, readers_for
 
 if sys.version_info >= (3, 11):
     import tomllib
 else:
     import tomli as tomllib
-
-Reader = Callable[[Any], Any]
 
 
 class _BadKey(Exception):
@@ -48,16 +46,16 @@ def _quoted_line(error: Exception, text: str) -> str:
 
 
 def _apply(settings: Settings, document: dict[str, Any]) -> Settings:
-    for name, value in _entries((), document, ("skip", "checks", *_TABLES)).items():
+    for name, value in _entries((), document, ("skip", "checks", *TABLES)).items():
         if name == "skip":
-            changed = _joined(settings.skip, _read((name,), _each(known_selector), value))
+            changed = _joined(settings.skip, _read((name,), SELECTORS, value))
         elif name == "checks":
             changed = _overrides(settings.checks, value)
         else:
             changed = getattr(settings, name)
-            for key, new in _table((name,), value, _TABLES[name]).items():
-                changed = changed._replace(**{key: _joined(getattr(changed, key), new)})
-        settings = settings._replace(**{name: changed})
+            for key, new in _table((name,), value, TABLES[name]).items():
+                changed = replace(changed, **{key: _joined(getattr(changed, key), new)})
+        settings = replace(settings, **{name: changed})
     return settings
 
 
@@ -72,13 +70,7 @@ def _overrides(earlier: Mapping[str, Override], document: Any) -> dict[str, Over
         check_id = _read(keys, known_selector, name)
         if "." not in check_id:
             raise _BadKey(keys, f'name one check, as in [checks."{check_id}.NAME"]')
-        readers: dict[str, Reader] = {"severity": _one_of("fail", "warn"), "blocks": _blocks}
-        if declared := catalogue().get(check_id):
-            for key, default in declared.thresholds.items():
-                readers[key] = _each(_whole_number) if isinstance(default, tuple) else _number
-        else:  # a site's own check
-            readers["timeout"] = _number
-        values = _table(keys, table, readers)
+        values = _table(keys, table, readers_for(check_id))
         old = overrides.get(check_id, Override())
         overrides[check_id] = Override(
             values.pop("severity", old.severity),
@@ -140,72 +132,3 @@ def _line_of(keys: tuple[str, ...], text: str) -> int:
         if found := re.compile(rf"(?i)(?<![\w/-]){word}[\"']?\s*[=.\]]").search(code, position):
             position = found.start()
     return code.count("\n", 0, position) + 1
-
-
-def _text(value: Any) -> str:
-    if not isinstance(value, str) or not value.strip() or not value.isprintable():
-        raise ValueError(f"expected text in quotes, not {value!r}")
-    return value.strip()
-
-
-def _path(value: Any) -> str:
-    if not _text(value).startswith("/"):
-        raise ValueError(f"{value!r} is not an absolute path")
-    if re.search(r"[,\s]/", value):
-        raise ValueError(f'{value!r} looks like several paths; write ["/a", "/b"]')
-    return _text(value).rstrip("/") or "/"
-
-
-def _textfile(value: Any) -> str:
-    if not _path(value).endswith(".prom"):
-        raise ValueError("node_exporter reads only files whose names end in .prom")
-    return _path(value)
-
-
-def _host(value: Any) -> str:
-    if not re.fullmatch(r"[\w.:-]+", _text(value), re.ASCII):
-        raise ValueError(f"{value!r} is not one host name")
-    return _text(value).lower()
-
-
-def _boolean(value: Any) -> bool:
-    if not isinstance(value, bool):
-        raise ValueError(f"expected true or false, without quotes, not {value!r}")
-    return value
-
-
-def _number(value: Any) -> float:
-    if type(value) not in (int, float) or not 0 <= value < math.inf:
-        raise ValueError(f"expected a number of 0 or more, without quotes, not {value!r}")
-    return value  # type: ignore[no-any-return]
-
-
-def _whole_number(value: Any) -> int:
-    if _number(value) % 1:
-        raise ValueError(f"expected a whole number, not {value!r}")
-    return int(value)
-
-
-def _one_of(*choices: str) -> Reader:
-    def read(value: Any) -> str:
-        if (word := _text(value).lower()) not in choices:
-            raise ValueError(f"{value!r} is not one of {', '.join(choices)}")
-        return word
-
-    return read
-
-
-def _each(reader: Reader) -> Reader:
-    """Reads a list; one value alone is a list of one."""
-    return lambda value: tuple(map(reader, value if isinstance(value, list) else [value]))
-
-
-_blocks = _each(_one_of(*JOB_KINDS))
-
-_TABLES: dict[str, dict[str, Reader]] = {
-    "mounts": {"required": _each(_path)},
-    "dns": {"peers": _each(_host)},
-    "gpu": {"expected": _whole_number},
-    "publish": {"node_is_healthy": _boolean},
-    "agent": {"advertise": _boolean, "textfile": _textfile},
-}

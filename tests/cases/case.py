@@ -32,8 +32,8 @@ class Case:
     options: str = ""  # of nodecheck
     environment: str = ""  # of the shell that runs it
     as_condor: bool = True  # whether the hook's account must reach the same finding
-    in_the_ad: bool = True  # whether a periodic run can find it, with the agent's help if need be
-    published: bool = True  # whether the startd is still able to publish the hook's ad
+    in_the_ad: str = ""  # its status there, if the hook and the agent cannot see all of it
+    published: bool = True  # whether the startd can be asked to run the hook, and for its ad
     silent: bool = False  # it rests on a timeout, which the hook doubts once
     job: Optional[str] = None  # what becomes of a real job
     submit: str = ""
@@ -69,7 +69,8 @@ def stage(case, pool):
     pool.configure(case.config)
     if case.settings:
         pool.ep.write("/etc/nodecheck/nodecheck.toml", case.settings)
-    install_waiting_hook(pool, case.options)
+    if case.published:
+        install_waiting_hook(pool, case.options)
     perform(case.before, pool)
     if case.joins:
         pool.start()
@@ -112,14 +113,20 @@ def assert_it_stays(case, pool):
         assert not mismatch(case, report), f"again as {user}, {mismatch(case, report)}"
     if not case.as_condor:
         pool.ep.run(f"nodecheck agent {case.options}")
-    next_ad = published_ad if case.published else printed_ad
+
+    def next_ad():
+        return published_ad(pool) if case.published else printed_ad(pool, case.options)
+
     if case.silent:
-        assert_ad_says(case, next_ad(pool), "unknown", ())
+        first = next_ad()
+        assert case.check in first["NodeCheckUnknown"].split(","), first["NodeCheckReason"]
+        assert first["NodeCheckFailed"] == first["NodeCheckBlockedBy"] == ""
     for _ in range(2):
-        assert_ad_says(case, next_ad(pool), *(case.status, case.blocks) * case.in_the_ad)
+        assert_ad_agrees(case, next_ad())
 
 
-def assert_ad_says(case, ad, status="ok", blocks=()):
+def assert_ad_agrees(case, ad):
+    status, blocks = (case.in_the_ad, ()) if case.in_the_ad else (case.status, case.blocks)
     lists = {"fail": "Failed", "warn": "Warned", "unknown": "Unknown"}
     found = {
         check: word
@@ -127,7 +134,10 @@ def assert_ad_says(case, ad, status="ok", blocks=()):
         for check in filter(None, ad[f"NodeCheck{name}"].split(","))
         if not (word == "warn" and check in case.also_warns)
     }
-    assert found == ({case.check: status} if status in lists else {}), ad["NodeCheckReason"]
+    assert found == ({case.check: status} if status in lists else {}), (
+        found,
+        ad["NodeCheckReason"],
+    )
     assert ad["NodeCheckBlockedBy"] == ",".join(f"{case.check}:{kind}" for kind in blocks)
     for kind in ("", "Gpu", "Vm", "Container"):
         assert ad[f"NodeCheckAccepts{kind}Jobs"] == {"all", kind.lower()}.isdisjoint(blocks)

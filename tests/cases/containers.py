@@ -92,7 +92,7 @@ CASES = [
             "/usr/local/sbin/chroot", '#!/bin/sh\nshift; exec "$@"', "755"
         ),
         versions=NEWEST,
-        in_the_ad=False,
+        in_the_ad="ok",
     ),
     warning(
         "starters fail for a reason that no check knows",

@@ -166,5 +166,5 @@ CASES = [
 
 def gated(pool, later_lines):
     pool.ep.sh("nodecheck condor-config --enforce > /etc/condor/config.d/90-nodecheck.conf")
-    pool.ep.sh("echo 0 > /run/hook/turn")  # for the verdict that opens the gate
+    pool.ep.write("/run/hook/turn", "0", mode="666")  # for the verdict that opens the gate
     pool.configure(later_lines, name="95-late.conf")

@@ -135,7 +135,7 @@ CASES = [
         environment="LD_LIBRARY_PATH=/opt/cuda",
         as_condor=False,
         versions=NEWEST,
-        in_the_ad=False,
+        in_the_ad="ok",
     ),
     fault(
         "no unversioned libcuda.so",
@@ -174,7 +174,7 @@ CASES = [
         SECOND,
         file="no-context",
         options="--deep",
-        in_the_ad=False,
+        in_the_ad="ok",
     ),
     warning(
         "a bad card that is offline",

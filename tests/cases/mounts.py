@@ -68,6 +68,7 @@ CASES = [
         before=fuse("/srv/export", "/scratch") + "; chown condor /srv/export",
         after=HANG,
         options="--timeout 9",
+        published=False,
         by_hand=RESUME,
         versions=NEWEST,
         silent=True,

@@ -72,6 +72,7 @@ def refused_by_the_pool(name, records, says):
         before=authorising_by_name(records),
         joins=False,
         as_condor=False,
+        in_the_ad="warn",  # only root can ask the collector
         by_hand=mend_dns,
         versions=NEWEST if records != NO_PTR else ("23.9", "25"),
     )
@@ -139,6 +140,7 @@ CASES = [
         config=f"NETWORK_INTERFACE = {UNUSED}",
         before=f"ip address add {UNUSED}/32 dev eth0",
         after=f"ip address del {UNUSED}/32 dev eth0",
+        published=False,
     ),
     look_alike(
         "a container bridge exists", "network.address", before=bridge("docker0", "172.17.0.1")
@@ -188,6 +190,7 @@ CASES = [
         config=OWN_SUBNET_ONLY,
         before=lambda pool: pool.configure(NO_MATCH_PASSWORDS, pool.cm),
         after=let_a_job_try,
+        by_hand=lambda pool: pool.cm.sh("condor_rm -all; sleep 2"),
     ),
     fault(
         "ALLOW leaves out the access point, and match passwords are off here",
@@ -236,6 +239,7 @@ CASES = [
     warning(
         "the clock is two days off",
         *("network.clock", "2 days"),
+        published=False,  # to this clock, its verdict would have expired
         environment="faketime -f +49h env DONT_FAKE_MONOTONIC=1",
         job=None,
         as_condor=False,
@@ -243,7 +247,7 @@ CASES = [
             "/usr/local/bin/faketime", '#!/bin/sh\nshift 2; exec "$@"', "755"
         ),
         versions=NEWEST,
-        in_the_ad=False,
+        in_the_ad="ok",
     ),
     fault(
         "/etc/hosts has a wrong address for the central manager",
@@ -288,6 +292,7 @@ CASES = [
         "the second name server drops packets",
         *("dns.servers", "192.0.2.53"),
         before="echo nameserver 192.0.2.53 >> /etc/resolv.conf",
+        in_the_ad="ok",  # while lookups are quick, a periodic run asks no server on its own
         by_hand="sed -i 2d /etc/resolv.conf",
         versions=NEWEST,
     ),
@@ -295,6 +300,7 @@ CASES = [
         "two name servers disagree",
         *("dns.servers", "disagree on cm.pool.test", "127.0.0.1 says 192.0.2.77"),
         before=SECOND_NAME_SERVER,
+        in_the_ad="ok",  # while lookups are quick, a periodic run asks no server on its own
         by_hand="sed -i 2d /etc/resolv.conf",
         job=None,
         versions=NEWEST,

@@ -48,7 +48,7 @@ def start_a_node_with_something_to_say(pool):
     install_cards(pool.ep)
     pool.ep.write("/etc/nodecheck/nodecheck.toml", EVERY_SETTING)
     pool.ep.write("/etc/nodecheck/checks.d/secret", "#!/bin/sh\necho broken; exit 2", "700")
-    pool.install_hook()
+    pool.install_hook("--enforce")
     pool.start()
     pool.ep.run("nodecheck agent")
     pool.wait_for_ad('NodeCheckFailed == "site.secret"')

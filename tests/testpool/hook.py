@@ -16,6 +16,7 @@ KNOBS = """
 STARTD_CRON_NODECHECK_EXECUTABLE = /opt/waiting-hook
 STARTD_CRON_NODECHECK_MODE = WaitForExit
 STARTD_CRON_NODECHECK_PERIOD = 1
+STARTD_CRON_NODECHECK_RECONFIG_RERUN = false
 """
 _turns = count(1)
 
@@ -41,8 +42,8 @@ def published_ad(pool):
     return wait_until(with_this_turn, "the startd to publish the hook's ad")
 
 
-def printed_ad(pool):
+def printed_ad(pool, options=""):
     """The hook's ad, where no startd can publish it."""
-    lines = pool.ep.sh("nodecheck cron $(cat /run/hook/options)", "condor").splitlines()[:-1]
+    lines = pool.ep.sh(f"NODECHECK_PERIOD=5m nodecheck cron {options}", "condor").splitlines()[:-1]
     pairs = (line.split(" = ", 1) for line in lines)
     return {name: json.loads(value) for name, value in pairs if value != "undefined"}

@@ -23,7 +23,7 @@ DEBIAN_PACKAGES = """
     libvirt-daemon libvirt-daemon-driver-qemu libvirt-daemon-driver-network libvirt-clients
     qemu-system-x86 promtool iptables rpm python3-apt
 """
-PYTHON_PACKAGES = "click dnspython htcondor nvidia-ml-py psutil pyopencl"
+PYTHON_PACKAGES = "click dnspython htcondor msgspec nvidia-ml-py psutil pyopencl rich"
 
 LAUNCHER = f"""#!/{VENV}/bin/python
 from nodecheck.__main__ import main

@@ -7,8 +7,8 @@ import sys
 
 import pytest
 
-from nodecheck.engine.catalogue import catalogue
-from nodecheck.engine.probe import PROBES
+from nodecheck.checks import catalogue
+from nodecheck.model.probe import PROBES
 from testpool.roots import CHECKOUT
 
 PACKAGE = CHECKOUT / "nodecheck"

@@ -10,11 +10,11 @@ import sys
 import pytest
 
 from manual import PAGES, blocks
+from nodecheck.checks import catalogue
 from nodecheck.cli.main import nodecheck
-from nodecheck.engine.catalogue import catalogue
+from nodecheck.model.settings import Settings
 from nodecheck.outputs import classad, monitoring
 from nodecheck.outputs.catalogue import reference
-from nodecheck.settings.model import Settings
 from nodecheck.settings.parse import parse
 from samples import report
 from testpool.roots import CHECKOUT

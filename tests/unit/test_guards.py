@@ -6,14 +6,15 @@ import time
 
 import pytest
 
-from nodecheck.engine import stuck
-from nodecheck.engine.probe import PROBES, NotApplicable, Target, arguments_for
-from nodecheck.probes import folders
-from nodecheck.probes.accounts import Identities
-from nodecheck.probes.files import read_tail
+from nodecheck.gather import stuck
+from nodecheck.model.facts import NotApplicable
+from nodecheck.model.probe import PROBES, Target, arguments_for
+from nodecheck.model.request import Mode, Request
 from nodecheck.probes.gpu import exercise
 from nodecheck.probes.gpu.survey import Offer
-from nodecheck.request import Mode, Request
+from nodecheck.probes.host import folders
+from nodecheck.probes.host.accounts import Identities
+from nodecheck.system.files import read_tail
 from samples import CONDOR, IDS, UUIDS, cards, healthy, survey
 
 OURSELVES = Identities(CONDOR, CONDOR)

@@ -10,15 +10,18 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from nodecheck.model.finding import fail, ok, unknown, warn
+from nodecheck.model.kinds import ALL, GPU, NOTHING
+from nodecheck.model.report import Report
+from nodecheck.model.text import advice, shell
 from nodecheck.outputs import classad, monitoring, text
 from nodecheck.outputs import json as json_output
-from nodecheck.outputs.layout import remedy_lines
-from nodecheck.report import ALL, GPU, NOTHING, Report, fail, ok, unknown, warn
-from nodecheck.text import advice, shell
+from nodecheck.outputs.layout import page, remedy_lines
 from samples import cards, report
 from testpool.roots import CHECKOUT
 
 TRICKS = [*"\"\\\n\r\0\x1b\x9b\u2028|'`$;# ", "\nNodeCheckAcceptsJobs = true", "\n-", "x" * 300]
+TRICKS += ["[bold]", "[/]", ":smile:", "\t", "語" * 50]
 hostile = st.lists(st.sampled_from(TRICKS) | st.text(max_size=4), max_size=12).map("".join)
 
 
@@ -28,7 +31,11 @@ def report_of(*findings):
 
 
 def broken_by(words):
-    return report_of(fail(words, advice(words, shell("ls {}", words)), seen=words).blocking(ALL))
+    return report_of(
+        fail("x", words, advice(words, shell("ls {}", words)), seen=words)
+        .blocking(ALL)
+        .about(words)
+    )
 
 
 @pytest.mark.parametrize("syntax", [classad2.ParserType.Old, classad2.ParserType.New])
@@ -44,7 +51,10 @@ def test_any_text_leaves_the_ad_with_the_same_attributes(syntax, words):
 
 
 def test_the_ad_stays_under_what_the_startd_reads():
-    findings = [kind("x" * 9000, advice("y" * 9000)) for kind in (fail, warn, unknown) * 400]
+    findings = [
+        kind("c" * 30, "x" * 9000, advice("y" * 9000)).blocking(ALL).about(*map(str, range(999)))
+        for kind in (fail, warn, unknown) * 400
+    ]
     assert len(classad.as_ad(classad.attributes(report_of(*findings), 0, True))) < 8192
 
 
@@ -67,22 +77,22 @@ def test_attributes_follow_the_findings():
 
 
 def test_an_unknown_is_not_ok_and_an_ad_lasts_fifteen_minutes_at_least():
-    values = classad.attributes(report_of(ok(""), warn("", ""), unknown("")), period=1)
+    values = classad.attributes(report_of(ok(""), warn("x", "", ""), unknown("x", "")), period=1)
     assert (values["NodeCheckStatus"], values["NodeCheckValidUntil"]) == ("unknown", 1900)
 
 
 @pytest.mark.parametrize(("command", "published"), [("ls", "# a ;; ls"), ('echo "$b"', "# a")])
 def test_the_ad_holds_a_command_exactly_or_not_at_all(command, published):
-    values = classad.attributes(report_of(fail("", advice("a", command))))
+    values = classad.attributes(report_of(fail("x", "", advice("a", command))))
     assert values["NodeCheckRemedy"] == published
 
 
 def test_the_reason_is_the_failure_that_closes_the_most():
     findings = (
-        warn("a", ""),
-        fail("b", ""),
-        fail("c", "").blocking(GPU),
-        fail("d", "").blocking(ALL),
+        warn("x", "a", ""),
+        fail("x", "b", ""),
+        fail("x", "c", "").blocking(GPU),
+        fail("x", "d", "").blocking(ALL),
     )
     assert report_of(*findings).reason == "site.c3: d"
 
@@ -99,7 +109,7 @@ def test_any_text_leaves_the_terminal_and_the_plugin_line_alone(words):
 @given(words=st.lists(hostile.filter(lambda word: "\0" not in word), min_size=1, max_size=4))
 def test_a_remedy_pasted_from_the_report_passes_its_words_unchanged(words):
     remedy = advice(" ".join(words), shell("printf '%s\\0'" + " {}" * len(words), *words))
-    pasted = click.unstyle("\n".join(remedy_lines(remedy)))
+    pasted = click.unstyle(page([remedy_lines(remedy)]))
     heard = subprocess.run(["bash"], input=pasted.encode(), capture_output=True).stdout
     assert heard.decode().split("\0")[:-1] == words
 
@@ -108,6 +118,11 @@ def test_the_report_fits_80_columns_and_leads_with_the_verdict():
     lines = click.unstyle(text.render(report(cards(remap_failed=True)), True)).splitlines()
     assert lines[0] == "FAIL    ep.test is unfit for GPU jobs"
     assert max(map(len, lines)) <= 80
+
+
+def test_words_that_look_like_markup_are_shown_as_they_are():
+    words = "[red]/a[/red] :smile: [/]"
+    assert click.unstyle(text.render(broken_by(words), verbose=True)).count(words) == 4
 
 
 def test_json_follows_its_schema():

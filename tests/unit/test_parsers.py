@@ -16,27 +16,20 @@ from nodecheck.condor.expressions import conjuncts, evaluate, mentions
 from nodecheck.condor.jobs import as_constraint
 from nodecheck.condor.knobs import as_seconds, parse_dump
 from nodecheck.condor.slots import SlotType, execute_folders, parse_shares
-from nodecheck.engine import wire
-from nodecheck.engine.history import History
-from nodecheck.probes.files import parse_mounts
+from nodecheck.model import wire
+from nodecheck.model.memory import History
+from nodecheck.model.settings import SettingsError
 from nodecheck.probes.gpu.xids import Xid, parse_xids
-from nodecheck.probes.network.firewall import parse_iptables, parse_nft
-from nodecheck.settings.model import SettingsError
+from nodecheck.probes.network.iptables import parse_iptables
 from nodecheck.settings.parse import parse
+from nodecheck.system.mounts import parse_mounts
 from samples import ad, config
 
 FRAGMENTS = [
     *'<>[]{}()?&;:=,"\\%/ \n-@#',
     *("12/25/26 10:00:00 ", "99/99/99 99:99:99 ", "The STARTD (pid 1) exited with ", 'ERROR "'),
     *("(CONDOR_STARTER) STARTING UP", "NVRM: Xid (PCI:0000:01:00): ", " - ", "@=end\n", " # at: "),
-    *(
-        "table inet t {\n",
-        "chain c {\n",
-        " vmap { ",
-        " jump ",
-        "*filter\n:INPUT DROP\n",
-        "-A INPUT ",
-    ),
+    *(" -j ", " -g ", "*filter\n:INPUT DROP\n", "-A INPUT "),
     *("&&", "||", "cpus", "1", "0", "²", "skip", "checks", "[gpu]\n", "addrs"),
 ]
 noise = st.lists(st.sampled_from(FRAGMENTS) | st.text(max_size=3), max_size=30).map("".join)
@@ -59,7 +52,6 @@ PARSERS = {
     "starter log": lambda text: list(logs.starter_runs(text, "")),
     "kernel log": lambda text: parse_xids(text, 0),
     "mounts": parse_mounts,
-    "nft": parse_nft,
     "iptables": lambda text: parse_iptables(text, "iptables-save"),
 }
 REFUSING = {

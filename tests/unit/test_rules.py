@@ -2,16 +2,19 @@
 
 import pytest
 
+from nodecheck.checks import catalogue
 from nodecheck.condor.knobs import Config
 from nodecheck.condor.logs import Exit, StarterRun
-from nodecheck.engine.catalogue import catalogue
-from nodecheck.engine.probe import NoAnswer, Why
-from nodecheck.probes.accounts import Identities, JobAccounts
-from nodecheck.probes.blahp import BatchSystem, Blahp
-from nodecheck.probes.containers import Apptainer, Runtime, UserNamespaces
-from nodecheck.probes.executables import Executables, Obstacle
-from nodecheck.probes.files import Mount
-from nodecheck.probes.folders import Refusal, Scratch
+from nodecheck.model.facts import NoAnswer, Why
+from nodecheck.model.finding import Status
+from nodecheck.model.record import replace
+from nodecheck.model.request import Mode, Request
+from nodecheck.model.settings import Override, Settings
+from nodecheck.probes.condor.blahp import BatchSystem, Blahp
+from nodecheck.probes.condor.executables import Executables, Obstacle
+from nodecheck.probes.condor.logs import DaemonLogs
+from nodecheck.probes.condor.startd import Slots
+from nodecheck.probes.condor.starters import Starters
 from nodecheck.probes.gpu.cuda import CudaView
 from nodecheck.probes.gpu.discovery import Discovery
 from nodecheck.probes.gpu.exercise import Kernels, Trial
@@ -19,17 +22,15 @@ from nodecheck.probes.gpu.nvml import Nvml
 from nodecheck.probes.gpu.opencl import OpenclView, Vendor
 from nodecheck.probes.gpu.survey import NVIDIA, Offer, PciCard
 from nodecheck.probes.gpu.xids import Xid, Xids
-from nodecheck.probes.logs import DaemonLogs
-from nodecheck.probes.machine import Interface, Machine, MemoryLimit
-from nodecheck.probes.mounts import RequiredPath
+from nodecheck.probes.host.accounts import Identities, JobAccounts
+from nodecheck.probes.host.containers import Apptainer, Runtime, UserNamespaces
+from nodecheck.probes.host.folders import Refusal, Scratch
+from nodecheck.probes.host.machine import Interface, Machine, MemoryLimit
+from nodecheck.probes.host.mounts import RequiredPath
+from nodecheck.probes.host.vm import Libvirt, VmSetup
 from nodecheck.probes.network.collectors import CollectorView, Connection
 from nodecheck.probes.network.names import PEER, Lookup
-from nodecheck.probes.startd import Slots
-from nodecheck.probes.starters import Starters
-from nodecheck.probes.vm import Libvirt, VmSetup
-from nodecheck.report import Status
-from nodecheck.request import Mode, Request
-from nodecheck.settings.model import Override, Settings
+from nodecheck.system.mounts import Mount
 from samples import (
     ABSENT,
     CONDOR,
@@ -131,7 +132,7 @@ ROWS = {
         {"containers.apptainer": "fail all"},
     ),
     "EXECUTE is gone, and another file has changed": (
-        [execute(nearest="/"), config()._replace(changed={"/etc/condor/other.conf": NOW})],
+        [execute(nearest="/"), replace(config(), changed={"/etc/condor/other.conf": NOW})],
         {"disk.execute": "fail all"},
     ),
     "CPUs overcommitted twice": ([slots({"TotalCpus": 16})], {"cpu.overcommit": "warn"}),
@@ -150,7 +151,7 @@ ROWS = {
     "EXECUTE renamed in the files only": (
         [
             execute(nearest="/"),
-            config(EXECUTE="/execute")._replace(changed={"/etc/condor/site.conf": NOW}),
+            replace(config(EXECUTE="/execute"), changed={"/etc/condor/site.conf": NOW}),
         ],
         {"disk.execute": "fail"},
     ),
@@ -182,7 +183,7 @@ ROWS = {
     "the procd stays away": ([daemons(procd=None)], {"daemons.procd": "fail all"}),
     "hidepid": ([daemons(master=None, startd=None, procd=None, hidden=True)], {}),
     "a silent startd": (
-        [(Slots, TIMEOUT._replace(behind=("daemons.startd",)))],
+        [(Slots, replace(TIMEOUT, origin="Slots"))],
         {"daemons.startd": "fail"},
     ),
     "slots that will not fit": ([TOO_MANY_SLOTS], {"config.slots": "fail"}),
@@ -208,7 +209,7 @@ ROWS = {
     ),
     "the gate can be overruled": (
         [
-            GATED._replace(values={**GATED.values, "START": "MY.NodeCheckGate || true"}),
+            replace(GATED, values={**GATED.values, "START": "MY.NodeCheckGate || true"}),
             RUNNABLE_HOOK,
             slots({"NodeCheckValidUntil": NOW + 1}),
         ],

@@ -2,8 +2,8 @@ import re
 
 import pytest
 
+from nodecheck.model.settings import Override, SettingsError
 from nodecheck.settings.load import load_settings
-from nodecheck.settings.model import Override, SettingsError
 from testpool.roots import CHECKOUT
 
 CLEAN = 'skip = ["network.clock"]\n[mounts]\nrequired = ["/données"]\n'

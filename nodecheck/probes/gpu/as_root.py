@@ -2,19 +2,20 @@
 
 import os
 import re
-from typing import NamedTuple
 
-from nodecheck.engine.probe import Each, NotApplicable, Target, answered, probe
-from nodecheck.probes.accounts import Identities
-from nodecheck.probes.files import read_text
-from nodecheck.probes.gpu.access import Barrier, barrier_to_others
+from nodecheck.model.facts import Each, NotApplicable, answered
+from nodecheck.model.probe import Target, probe
+from nodecheck.model.record import Record
+from nodecheck.model.request import Request
 from nodecheck.probes.gpu.cuda import CudaView, list_cuda_devices
 from nodecheck.probes.gpu.opencl import OpenclView, list_opencl_devices
 from nodecheck.probes.gpu.survey import DRIVER_VARIABLES, GpuSurvey
-from nodecheck.request import Request
+from nodecheck.probes.host.accounts import Identities
+from nodecheck.system.files import read_text
+from nodecheck.system.permissions import Barrier, barrier_to_others
 
 
-class RootView(NamedTuple):
+class RootView(Record):
     cuda_devices: int = 0
     opencl_devices: int = 0
     closed_libraries: list[Barrier] = []  # that root loaded and others may not

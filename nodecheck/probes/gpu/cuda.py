@@ -1,18 +1,20 @@
 """The CUDA driver library, as each account sees it."""
 
 import os
-from typing import Any, NamedTuple
+from typing import Any
 
-from nodecheck.engine.probe import Attempt, NoAnswer, Target, probe
-from nodecheck.probes.accounts import Identities, JobAccounts
-from nodecheck.probes.gpu.access import Barrier, barrier
+from nodecheck.model.facts import Attempt, NoAnswer
+from nodecheck.model.probe import Target, probe
+from nodecheck.model.record import Record
 from nodecheck.probes.gpu.survey import GpuSurvey
+from nodecheck.probes.host.accounts import Identities, JobAccounts
+from nodecheck.system.permissions import Barrier, barrier
 
 LIBRARY = "libcuda.so.1"
 NO_DEVICE, SYSTEM_NOT_READY = 100, 802
 
 
-class CudaView(NamedTuple):
+class CudaView(Record):
     uuids: list[str] = []
     load_error: str = ""
     error: int = 0

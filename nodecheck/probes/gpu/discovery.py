@@ -2,14 +2,15 @@
 
 import os
 import re
-from typing import NamedTuple
 
 from nodecheck.condor.gpus import discovered_ids, discovery_command
 from nodecheck.condor.knobs import Config
-from nodecheck.engine.probe import NotApplicable, Target, probe
-from nodecheck.probes.accounts import Identities
+from nodecheck.model.facts import NotApplicable
+from nodecheck.model.probe import Target, probe
+from nodecheck.model.record import Record
 from nodecheck.probes.gpu.survey import GpuSurvey
-from nodecheck.probes.programs import run, scratch_home
+from nodecheck.probes.host.accounts import Identities
+from nodecheck.system.programs import run, scratch_home
 
 _ALLOW_LISTS = (
     "CUDA_VISIBLE_DEVICES",
@@ -19,7 +20,7 @@ _ALLOW_LISTS = (
 )
 
 
-class Discovery(NamedTuple):
+class Discovery(Record):
     ids: list[str]  # with the repeats of -repeat and -divide
     arguments: list[str] = []
     error: str = ""

@@ -1,42 +1,35 @@
 """The tests of --deep: real work, on idle devices only."""
 
 import os
-from typing import Any, NamedTuple
+from typing import Any
 
 from nodecheck.condor.gpus import is_among
-from nodecheck.engine.probe import (
-    Attempt,
-    Each,
-    NoAnswer,
-    NotApplicable,
-    Target,
-    answered,
-    known,
-    probe,
-)
-from nodecheck.probes.accounts import Identities
+from nodecheck.model.facts import Attempt, Each, NoAnswer, NotApplicable, answered, known
+from nodecheck.model.probe import Target, probe
+from nodecheck.model.record import Record
+from nodecheck.model.request import Request
 from nodecheck.probes.gpu.cuda import CudaView, as_uuid, load_cuda
 from nodecheck.probes.gpu.nvml import Card, Nvml
 from nodecheck.probes.gpu.opencl import OpenclView
 from nodecheck.probes.gpu.survey import GpuSurvey
-from nodecheck.probes.programs import scratch_home
-from nodecheck.request import Request
+from nodecheck.probes.host.accounts import Identities
+from nodecheck.system.programs import scratch_home
 
 _KERNEL = "kernel void affine(global int *x) { int i = get_global_id(0); x[i] = 3 * x[i] + 1; }"
 _PROHIBITED = 2
 
 
-class Trial(NamedTuple):
+class Trial(Record):
     device: str
     error: str = ""
     left_alone: bool = False
 
 
-class Contexts(NamedTuple):
+class Contexts(Record):
     trials: list[Trial]
 
 
-class Kernels(NamedTuple):
+class Kernels(Record):
     trials: list[Trial]
 
 
@@ -141,7 +134,7 @@ def is_idle(uuid: str, survey: GpuSurvey, nvml: Attempt[Nvml]) -> bool:
     claimed = survey.offer.claimed if survey.offer else []
     if not same:
         return not claimed and not any(_is_taken(card, survey) for card in cards)
-    names = (uuid, f"CUDA{same[0].index_}", *(same[0].instances or ()))
+    names = (uuid, f"CUDA{same[0].index}", *(same[0].instances or ()))
     unmatched = any(one.startswith(("OCL", "CUDA")) for one in claimed)
     return not (unmatched or _is_taken(same[0], survey) or any(is_among(n, claimed) for n in names))
 

@@ -1,11 +1,13 @@
 """NVIDIA's management library: each card's identity and health. It makes no context."""
 
 import time
-from typing import Any, NamedTuple, Optional
+from typing import Any, Optional
 
-from nodecheck.engine.probe import NotApplicable, Target, probe
-from nodecheck.probes.accounts import Identities
+from nodecheck.model.facts import NotApplicable
+from nodecheck.model.probe import Target, probe
+from nodecheck.model.record import Record, replace
 from nodecheck.probes.gpu.survey import GpuSurvey
+from nodecheck.probes.host.accounts import Identities
 
 NO_PERMISSION, LIBRARY_NOT_FOUND, GPU_IS_LOST, VERSION_MISMATCH = 4, 12, 15, 18
 HARDWARE_SLOWDOWN = {0x8: "hardware slowdown", 0x40: "overheating", 0x80: "the power brake"}
@@ -14,10 +16,10 @@ _RECOVERY_ACTION_FIELD = 230
 _SLOWDOWN_SAMPLES, _SAMPLE_SECONDS = 4, 0.4
 
 
-class Card(NamedTuple):
+class Card(Record):
     """A reading is None where the card or the driver does not offer it."""
 
-    index_: int
+    index: int
     uuid: str = ""
     pci: str = ""
     error: int = 0  # the first one that was not "unsupported"
@@ -35,7 +37,7 @@ class Card(NamedTuple):
     processes: Optional[int] = None
 
 
-class Nvml(NamedTuple):
+class Nvml(Record):
     cards: list[Card] = []
     version: str = ""
     error: int = 0
@@ -65,7 +67,7 @@ def read_nvml() -> Nvml:
         if any(card.slowdown for card in cards):  # it shows briefly in any change of clocks
             time.sleep(_SAMPLE_SECONDS)
             cards = [
-                card._replace(slowdown=card.slowdown and card.slowdown & (reader.slowdown() or 0))
+                replace(card, slowdown=card.slowdown and card.slowdown & (reader.slowdown() or 0))
                 for card, reader in zip(cards, readers)
             ]
     return Nvml(cards, _Reader(pynvml, 0).call("SystemGetDriverVersion") or "")
@@ -125,7 +127,7 @@ class _Reader:
         if not self.errors:
             return card
         error = next((one for one in self.errors if one.value == GPU_IS_LOST), self.errors[0])
-        return card._replace(error=error.value, error_text=_wording(error))
+        return replace(card, error=error.value, error_text=_wording(error))
 
     def slowdown(self) -> Optional[int]:
         reasons = self.get("CurrentClocksEventReasons", optional=True)

@@ -3,26 +3,27 @@
 import os
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import Any, NamedTuple, Optional
+from typing import Any, Optional
 
-from nodecheck.engine.probe import probe
-from nodecheck.probes.files import read_text
-from nodecheck.probes.gpu.access import Barrier, barrier
+from nodecheck.model.probe import probe
+from nodecheck.model.record import Record
 from nodecheck.probes.gpu.cuda import as_each_account, can_load
 from nodecheck.probes.gpu.survey import VENDORS_FOLDER
-from nodecheck.probes.programs import scratch_home
+from nodecheck.system.files import read_text
+from nodecheck.system.permissions import Barrier, barrier
+from nodecheck.system.programs import scratch_home
 
 _GPU, _ANY_DEVICE, _PLATFORM_NAME = 4, 0xFFFFFFFF, 0x0902
 _MAX_PLATFORMS = 32
 
 
-class Platform(NamedTuple):
+class Platform(Record):
     name: str
     devices: int
     gpus: int
 
 
-class Vendor(NamedTuple):
+class Vendor(Record):
     file: str
     library: str = ""
     closed: Optional[Barrier] = None
@@ -33,7 +34,7 @@ class Vendor(NamedTuple):
         return bool(self.closed or self.load_error)
 
 
-class OpenclView(NamedTuple):
+class OpenclView(Record):
     platforms: list[Platform] = []
     vendors: list[Vendor] = []
     load_error: str = ""

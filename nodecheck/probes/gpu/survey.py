@@ -4,25 +4,19 @@ import os
 import re
 import stat
 from contextlib import suppress
-from typing import NamedTuple, Optional
+from typing import Optional
 
 from nodecheck.condor import gpus
 from nodecheck.condor.hosts import runs_jobs_as_owners
 from nodecheck.condor.knobs import Config
-from nodecheck.engine.probe import (
-    Account,
-    Attempt,
-    NoAnswer,
-    NotApplicable,
-    Target,
-    known,
-    probe,
-)
-from nodecheck.probes.accounts import Identities
-from nodecheck.probes.files import read_text
-from nodecheck.probes.processes import Daemons
-from nodecheck.probes.startd import Slots
-from nodecheck.request import Request
+from nodecheck.model.facts import Attempt, NoAnswer, NotApplicable, known
+from nodecheck.model.probe import Account, Target, probe
+from nodecheck.model.record import Record, replace
+from nodecheck.model.request import Request
+from nodecheck.probes.condor.processes import Daemons
+from nodecheck.probes.condor.startd import Slots
+from nodecheck.probes.host.accounts import Identities
+from nodecheck.system.files import read_text
 
 NVIDIA, AMD = "0x10de", "0x1002"
 VENDORS_FOLDER = "/etc/OpenCL/vendors"
@@ -32,7 +26,7 @@ DRIVER_VARIABLES = re.compile(
 _PCI = "/sys/bus/pci/devices"
 
 
-class PciCard(NamedTuple):
+class PciCard(Record):
     address: str
     vendor: str
     kind: str  # the PCI class and subclass, such as 0302
@@ -44,7 +38,7 @@ class PciCard(NamedTuple):
         return self.kind in ("0302", "1200") and not self.driver.startswith(("vfio", "pci-stub"))
 
 
-class Offer(NamedTuple):
+class Offer(Record):
     """What the running startd advertises."""
 
     ids: list[str] = []  # without repeats, offline ones included
@@ -56,7 +50,7 @@ class Offer(NamedTuple):
         return [one for one in self.ids if one not in self.offline]
 
 
-class GpuSurvey(NamedTuple):
+class GpuSurvey(Record):
     offer: Optional[Offer] = None  # None: no startd said
     expected: Optional[int] = None
     sought: bool = True  # whether HTCondor is configured to look for GPUs
@@ -104,7 +98,7 @@ class GpuSurvey(NamedTuple):
         target = who.target((account or who.acting).name, account)
         if target.environment is None:
             return target
-        return target._replace(environment={**target.environment, **self.environment})
+        return replace(target, environment={**target.environment, **self.environment})
 
 
 @probe(deadline=5, quick=True)

@@ -4,12 +4,13 @@ import os
 import re
 import time
 from contextlib import suppress
-from typing import NamedTuple
 
-from nodecheck.engine.probe import NotApplicable, probe
+from nodecheck.model.facts import NeedsRoot, NotApplicable
+from nodecheck.model.probe import probe
+from nodecheck.model.record import Record
 from nodecheck.probes.gpu.nvml import pci_address
 from nodecheck.probes.gpu.survey import GpuSurvey
-from nodecheck.probes.programs import MAX_OUTPUT_BYTES, find_program, run
+from nodecheck.system.programs import MAX_OUTPUT_BYTES, find_program, run
 
 FELL_OFF_THE_BUS = 79
 _STAMP = re.compile(r"\d+,\d+,(\d{1,18}),[^;]*;|\[\s*(\d{1,12}\.\d+)\]", re.ASCII)
@@ -17,13 +18,13 @@ _XID = re.compile(r"NVRM: Xid \((?:PCI:)?([0-9A-Fa-f:.]+)[^)]*\): (\d{1,4})\b", 
 _FELL = re.compile(r"NVRM: (?:The NVIDIA )?GPU (?:at )?([0-9A-Fa-f:.]{7,}).*fallen off the bus")
 
 
-class Xid(NamedTuple):
+class Xid(Record):
     pci: str
     code: int
     age: float  # seconds
 
 
-class Xids(NamedTuple):
+class Xids(Record):
     events: list[Xid]  # since the driver was last loaded
 
 
@@ -42,7 +43,7 @@ def _kernel_log() -> str:
         dmesg = isinstance(error, FileNotFoundError) and find_program("dmesg")
         if dmesg and (said := run([dmesg])).status == 0:
             return said.stdout
-        raise NotApplicable("needs root: this account may not read the kernel's log") from None
+        raise NeedsRoot("needs root: this account may not read the kernel's log") from None
     with suppress(OSError):
         os.lseek(device, 0, os.SEEK_DATA)  # honour `dmesg --clear`
     log = bytearray()

@@ -5,31 +5,31 @@ import os
 import re
 import socket
 import time
-from typing import NamedTuple, Optional
+from typing import Optional
 
 from nodecheck.condor import hosts
 from nodecheck.condor.addresses import Endpoint
 from nodecheck.condor.ads import Ad, parse_ads
 from nodecheck.condor.knobs import Config
-from nodecheck.engine.probe import Each, NotApplicable, Target, Unavailable, answered, probe
-from nodecheck.probes.condor_tools import gist, run_tool, was_refused
+from nodecheck.model.facts import Each, NeedsRoot, NotApplicable, Unavailable, answered
+from nodecheck.model.probe import Target, probe
+from nodecheck.model.record import Record, replace
+from nodecheck.model.request import Mode, Request
+from nodecheck.probes.condor.tools import gist, run_tool, was_refused
 from nodecheck.probes.network.names import forward
 from nodecheck.probes.network.routes import Route, family_of, route_to
-from nodecheck.report import NEEDS_ROOT
-from nodecheck.request import Mode, Request
 
 CONNECT_SECONDS = 3.5  # a lost first packet is sent again after 1 s and after 3 s
-_NAMES = ("dns.servers", "dns.peers")
 
 
-class Connection(NamedTuple):
+class Connection(Record):
     endpoint: Endpoint
     route: Route
     error: str = ""  # such as ECONNREFUSED
     literal: str = ""  # an address for HTCondor's programs that needs no lookup
 
 
-class Admission(NamedTuple):
+class Admission(Record):
     """The answer to `condor_ping ADVERTISE_STARTD`."""
 
     identity: str = ""  # empty if authentication failed
@@ -37,7 +37,7 @@ class Admission(NamedTuple):
     complaint: str = ""
 
 
-class CollectorView(NamedTuple):
+class CollectorView(Record):
     ahead_seconds: Optional[float] = None  # its clock, less ours
     ad_age: Optional[float] = None  # None if it has no ad of this node, or was not asked
     asked_for_ad: bool = False
@@ -49,13 +49,11 @@ def _each_collector(config: Config) -> list[Target]:
     return [Target(entry) for entry, address in collectors.items() if address.endpoint.port]
 
 
-@probe(
-    plan=_each_collector, deadline=CONNECT_SECONDS + 2, stretches=False, behind=_NAMES, quick=True
-)
+@probe(plan=_each_collector, deadline=CONNECT_SECONDS + 2, stretches=False, quick=True)
 def connect_to_collector(target: Target, config: Config) -> Connection:
     """the resolver, asked for the collector {}"""
     address = hosts.addresses_in(config, "COLLECTOR_HOST")[target.key]
-    name, port = address.endpoint
+    name, port = address.endpoint.host, address.endpoint.port
     try:
         candidates = [_without_dns(name)] if config.flag("NO_DNS") else forward(name)
     except OSError as error:
@@ -94,17 +92,17 @@ def connect(endpoint: Endpoint, seconds: float = CONNECT_SECONDS) -> str:
 def _each_reached(request: Request, connections: Each[Connection]) -> list[Target]:
     if request.mode is Mode.CRON and os.geteuid() != 0:
         # On some versions only root can authenticate, and each refusal fills the collector's log.
-        raise NotApplicable("needs root: only root can read the node's credentials")
+        raise NeedsRoot("needs root: only root can read the node's credentials")
     return [Target(entry) for entry, one in answered(connections).items() if not one.error]
 
 
 def _each_reached_by_root(request: Request, connections: Each[Connection]) -> list[Target]:
     if os.geteuid() != 0:
-        raise NotApplicable("needs root: only root can read the node's credentials")
+        raise NeedsRoot("needs root: only root can read the node's credentials")
     return _each_reached(request, connections)
 
 
-@probe(plan=_each_reached_by_root, deadline=4, behind=_NAMES)
+@probe(plan=_each_reached_by_root, deadline=4)
 def ping_collector(target: Target, config: Config, connections: Each[Connection]) -> Admission:
     """the collector {}"""
     literal = answered(connections)[target.key].literal
@@ -117,7 +115,7 @@ def ping_collector(target: Target, config: Config, connections: Each[Connection]
     return Admission(identity[1] or identity[2] if identity else "", authorised, gist(said))
 
 
-@probe(plan=_each_reached, deadline=4, behind=_NAMES)
+@probe(plan=_each_reached, deadline=4)
 def query_collector(
     target: Target, request: Request, config: Config, connections: Each[Connection]
 ) -> CollectorView:
@@ -128,7 +126,7 @@ def query_collector(
         said = run_tool(config, "condor_status", *pool, *options, "-json", "-attributes", attribute)
         if said.status != 0 and was_refused(said):
             refusal = "the collector does not let this account read its ads"
-            raise NotApplicable(f"{NEEDS_ROOT}: {refusal}" if os.geteuid() else refusal)
+            raise NeedsRoot(f"needs root: {refusal}") if os.geteuid() else NotApplicable(refusal)
         if said.status != 0:
             raise Unavailable(f"cannot query {target.key}: {gist(said)}")
         return parse_ads(said.stdout)
@@ -142,10 +140,10 @@ def query_collector(
     clock = time_of("StatsLastUpdateTime", "-collector")
     view = CollectorView(clock and clock - time.time())
     if config.text("DedicatedScheduler"):
-        view = view._replace(schedds=[ad.text("Name") for ad in query("Name", "-schedd")])
+        view = replace(view, schedds=[ad.text("Name") for ad in query("Name", "-schedd")])
     # Finding one node's ad is a search of every slot, too dear for each node to ask each period.
     if request.mode is Mode.MANUAL and hosts.is_valid_name(name := hosts.own_name(config)):
         heard = time_of("LastHeardFrom", "-limit", "1", "-constraint", f'Machine == "{name}"')
         age = heard and max(0, (clock or time.time()) - heard)
-        view = view._replace(ad_age=age, asked_for_ad=True)
+        view = replace(view, ad_age=age, asked_for_ad=True)
     return view

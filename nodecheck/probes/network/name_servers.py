@@ -1,19 +1,21 @@
 """Asks each name server on its own. The system's resolver decides; this explains."""
 
 import time
-from typing import Any, NamedTuple, Optional
+from typing import Any, Optional
 
 from nodecheck.condor.hosts import is_ip, is_loopback
 from nodecheck.condor.knobs import Config
-from nodecheck.engine.probe import Attempt, Each, NoAnswer, NotApplicable, Target, probe
+from nodecheck.model.facts import Attempt, Each, NoAnswer, NotApplicable
+from nodecheck.model.probe import Target, probe
+from nodecheck.model.record import Record
+from nodecheck.model.request import Request
 from nodecheck.probes.network.names import OWN, Lookup
-from nodecheck.request import Request
 
 SLOW_SECONDS, PATIENCE_SECONDS = 1, 2
 _USED_BY_THE_RESOLVER = 3
 
 
-class NameServer(NamedTuple):
+class NameServer(Record):
     address: str
     answers: dict[str, Optional[list[str]]]  # addresses by name; None if it gave no answer
     seconds: float = 0
@@ -24,7 +26,7 @@ class NameServer(NamedTuple):
         return all(answer is None for answer in self.answers.values())
 
 
-class NameServers(NamedTuple):
+class NameServers(Record):
     servers: list[NameServer]
 
     def addresses_of(self, name: str) -> list[str]:
@@ -70,7 +72,7 @@ def ask_each_server(lookups: Each[Lookup]) -> NameServers:
     return NameServers([_summarise(str(server), names, replies) for server in servers if names])
 
 
-class _Reply(NamedTuple):
+class _Reply(Record):
     addresses: Optional[list[str]]
     seconds: float = 0
     complaint: str = ""

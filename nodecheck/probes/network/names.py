@@ -4,29 +4,30 @@ import socket
 import time
 from collections.abc import Iterable
 from contextlib import suppress
-from typing import NamedTuple
 
 from nodecheck.condor import hosts
 from nodecheck.condor.knobs import Config
-from nodecheck.engine.probe import Attempt, NotApplicable, Target, known, probe
-from nodecheck.probes.files import read_text
+from nodecheck.model.facts import Attempt, NotApplicable, known
+from nodecheck.model.probe import Target, probe
+from nodecheck.model.record import Record, replace
+from nodecheck.model.request import Request
+from nodecheck.probes.condor.starters import Starters
 from nodecheck.probes.network.routes import Route, route_to
-from nodecheck.probes.starters import Starters
-from nodecheck.request import Request
+from nodecheck.system.files import read_text
 
 OWN, COLLECTOR, LEARNT = "this node", "collector", "recent access point"
 PEER, SCHEDULER = "peer", "dedicated scheduler"
 _MAX_ADDRESSES = 8
 
 
-class Host(NamedTuple):
+class Host(Record):
     address: str
     names: list[str] = []  # by reverse lookup; the first is the main one
     confirmed: list[str] = []  # those that resolve back to the address
     route: Route = Route()
 
 
-class Lookup(NamedTuple):
+class Lookup(Record):
     role: str
     hosts: list[Host] = []
     error: str = ""
@@ -79,12 +80,12 @@ def look_up(
     lookup = Lookup(parts[0], in_hosts_file=_listed(target.key), sends_jobs=sends_jobs)
     try:
         found = [_host(address, target.key) for address in forward(target.key)[:_MAX_ADDRESSES]]
-        lookup = lookup._replace(hosts=found)
+        lookup = replace(lookup, hosts=found)
     except socket.gaierror as error:
-        lookup = lookup._replace(
-            error=error.strerror or "", temporary=error.errno == socket.EAI_AGAIN
+        lookup = replace(
+            lookup, error=error.strerror or "", temporary=error.errno == socket.EAI_AGAIN
         )
-    return lookup._replace(seconds=time.monotonic() - started)
+    return replace(lookup, seconds=time.monotonic() - started)
 
 
 def forward(name: str) -> list[str]:

@@ -1,10 +1,11 @@
 """The kernel's choice of route. Connecting a datagram socket sends nothing."""
 
 import socket
-from typing import NamedTuple
+
+from nodecheck.model.record import Record
 
 
-class Route(NamedTuple):
+class Route(Record):
     source: str = ""  # the address that this node would send from; empty if there is no route
     error: str = ""
 

@@ -1,0 +1,40 @@
+"""What the checks of CPUs, memory and disk share: the offer, set against the hardware."""
+
+from nodecheck.checks._gaps import unanswered
+from nodecheck.condor.knobs import RESTART_STARTD, Config
+from nodecheck.model.facts import Attempt, NoAnswer, Why, known
+from nodecheck.model.finding import Finding, fail, ok, warn
+from nodecheck.model.text import advice
+from nodecheck.probes.condor.startd import Slots
+
+OVERCOMMIT_CODES = {
+    "overcommitted": "Unless it is meant, lower or remove the knob, and restart the startd.",
+    "stale-figure": "The knob is gone, and the startd still uses it. Restart the startd.",
+}
+
+
+def configured_memory(config: Config, detected_mib: float) -> float:
+    return (config.number("MEMORY") or detected_mib) - (config.number("RESERVED_MEMORY") or 0)
+
+
+def overcommitted(config: Config, knob: str, amounts: str, far: bool) -> Finding:
+    verdict = fail if far else warn
+    if not config.is_set(knob):
+        remedy = advice("The startd keeps the figure that it began with", RESTART_STARTD)
+        return verdict(
+            "stale-figure", f"the node {amounts}, though {knob} is not set now", remedy
+        ).about(knob)
+    remedy = config.advise_edit(knob, f"Unless it is meant, remove {knob}", then=RESTART_STARTD)
+    return verdict(
+        "overcommitted", f"the node {amounts}, because of {config.cite(knob)}", remedy
+    ).about(knob)
+
+
+def offered_by(slots: Attempt[Slots], attribute: str) -> float:
+    return known(slots, Slots([])).machine.number(attribute) or 0
+
+
+def with_no_ad(gap: NoAnswer, amount: str) -> Finding:
+    if gap.why is Why.NOT_APPLICABLE:
+        return ok(f"{amount}; no startd to compare with")
+    return unanswered(gap)

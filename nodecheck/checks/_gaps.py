@@ -1,0 +1,26 @@
+"""What a missing fact means."""
+
+from nodecheck.model.facts import NoAnswer, Why
+from nodecheck.model.finding import Finding, hung, left_to_root, skip, unknown
+
+_NAME_CHECKS = ("dns.servers", "dns.peers")
+_STARTD_CHECKS = ("daemons.startd", "daemons.shared_port", "daemons.master", "network.address")
+# By the name of a fact: the checks whose failure would explain its absence.
+EXPLANATIONS = {
+    "Config": ("config.installed", "config.syntax"),
+    "Slots": _STARTD_CHECKS,
+    "BrokenResources": _STARTD_CHECKS,
+    "Drift": ("daemons.startd",),
+    "Connection": _NAME_CHECKS,
+    "Admission": _NAME_CHECKS,
+    "CollectorView": _NAME_CHECKS,
+}
+
+
+def unanswered(gap: NoAnswer, remedy_if_hung: str = "") -> Finding:
+    """The finding for a missing fact. With a remedy, silence is itself the fault."""
+    if gap.why is Why.NOT_APPLICABLE:
+        return left_to_root(gap.reason) if gap.needs_root else skip(gap.reason)
+    if gap.why is Why.TIMEOUT and remedy_if_hung:
+        return hung(gap.reason, remedy_if_hung)
+    return unknown(gap.why.value, gap.reason).explained_by(*EXPLANATIONS.get(gap.origin, ()))

@@ -1,0 +1,24 @@
+from nodecheck.checks.config._obstacles import OBSTACLE_CODES, obstructed
+from nodecheck.condor.dropin import JOB, gate_in
+from nodecheck.condor.knobs import Config
+from nodecheck.model.check import Findings, check
+from nodecheck.model.finding import fail, ok, skip, warn
+from nodecheck.model.text import count
+from nodecheck.probes.condor.executables import Executables, cron_knobs
+
+
+@check("config.cron", OBSTACLE_CODES)
+def cron_jobs_would_run(config: Config, executables: Executables) -> Findings:
+    """The condor account can run each STARTD_CRON job.
+
+    The startd passes over one that it cannot run, and its attributes are missing. That warns,
+    unless it is nodecheck's own hook and the gate waits for it.
+    """
+    knobs = list(dict.fromkeys(cron_knobs(config)))
+    yield ok(f"{count(len(knobs), 'cron job')} would run") if knobs else skip("there is none")
+    gate = gate_in(config.text)
+    for knob in knobs:
+        if (obstacle := executables.obstacles[knob]).kind:
+            shut = knob == f"STARTD_CRON_{JOB}_EXECUTABLE" and gate.is_enforced
+            effect = "the gate stays shut" if shut else "its attributes are missing"
+            yield (fail if shut else warn)(*obstructed(config, knob, obstacle, effect)).about(knob)

@@ -1,0 +1,50 @@
+import re
+
+from nodecheck.condor.dropin import JOB, gate_in, runs_the_hook
+from nodecheck.condor.knobs import RECONFIG, Config
+from nodecheck.model.check import check
+from nodecheck.model.finding import Finding, fail, ok, skip, warn
+from nodecheck.model.request import Mode, Request
+from nodecheck.model.text import advice, duration, listing, shell
+from nodecheck.probes.condor.processes import Daemons
+from nodecheck.probes.condor.startd import Slots
+
+_CODES = {
+    "no-verdict": "Run nodecheck cron as condor, mend what stops it, then run condor_reconfig.",
+    "disagrees": "After a repair, run condor_reconfig. If it stays, run nodecheck as condor.",
+}
+
+
+@check("config.hook", _CODES, behind=("config.gate", "config.cron", "config.current"))
+def verdict_is_fresh(
+    request: Request, config: Config, daemons: Daemons, slots: Slots, *, grace_seconds: float = 300
+) -> Finding:
+    """The startd has a verdict of the hook's that has not expired.
+
+    Without one, an enforced gate is shut, though every other check may pass. A manual run also
+    warns when that verdict blocks jobs for a fault that it does not find itself.
+    """
+    if request.mode is Mode.CRON:
+        return skip("this is the hook")
+    if not runs_the_hook(config):
+        return skip("the hook is not installed")
+    until = slots.machine.number("NodeCheckValidUntil")
+    blockers = re.findall(r"([\w.-]+):", slots.machine.text("NodeCheckBlockedBy"))
+    if until and until > daemons.time and blockers and request.mode is Mode.MANUAL:
+        summary = f"the hook's last verdict blocks jobs for {listing(dict.fromkeys(blockers))}"
+        note = "After a repair, this runs it again. If it stays, the fault shows only to condor"
+        return (
+            warn("disagrees", f"{summary}, which this run does not find", advice(note, RECONFIG))
+            .about(*blockers)
+            .explained_by(*blockers)
+        )
+    if until and until > daemons.time:
+        return ok(f"the hook's verdict is valid for {duration(until - daemons.time)} more")
+    if not until and daemons.time - daemons.startd_configured < grace_seconds:
+        return skip("the hook's first verdict is still to come")
+    state = f"expired {duration(daemons.time - until)} ago" if until else "has never come"
+    hook = shell("runuser -u condor -- {} cron", config.text(f"STARTD_CRON_{JOB}_EXECUTABLE"))
+    remedy = advice("This must print an ad. Then have the startd run it again", hook, RECONFIG)
+    if gate_in(config.text).is_enforced:
+        return fail("no-verdict", f"the hook's verdict {state}, so the gate is shut", remedy)
+    return warn("no-verdict", f"the hook's verdict {state}", remedy)

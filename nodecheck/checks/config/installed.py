@@ -1,0 +1,32 @@
+from nodecheck.checks._gaps import unanswered
+from nodecheck.condor.knobs import Config
+from nodecheck.model.check import check
+from nodecheck.model.facts import Attempt, NoAnswer
+from nodecheck.model.finding import Finding, fail, ok
+from nodecheck.model.kinds import ALL
+from nodecheck.model.request import Mode, Request
+from nodecheck.model.text import advice
+from nodecheck.probes.condor.config import DumpFailure
+
+_CODES = {"not-installed": "Install HTCondor, or put its programs on PATH."}
+
+
+@check("config.installed", _CODES, blocks=ALL)
+def htcondor_is_installed(
+    request: Request, config: Attempt[Config], failure: Attempt[DumpFailure]
+) -> Finding:
+    """HTCondor is installed.
+
+    Its absence fails `preflight`. A manual run skips what needs HTCondor and checks the rest.
+    """
+    if not isinstance(config, NoAnswer):
+        return ok(f"HTCondor {config.text('CONDOR_VERSION')} in {config.tools}")
+    if (
+        isinstance(failure, DumpFailure)
+        and not failure.installed
+        and request.mode is Mode.PREFLIGHT
+    ):
+        return fail(
+            "not-installed", config.reason, advice("Install HTCondor, or put its programs on PATH")
+        )
+    return unanswered(config)

@@ -1,0 +1,67 @@
+import re
+
+from nodecheck.condor import hosts
+from nodecheck.condor.knobs import Config
+from nodecheck.condor.slots import slot_types
+from nodecheck.model.check import Findings, check
+from nodecheck.model.finding import fail, ok, skip, warn
+from nodecheck.model.kinds import ALL
+from nodecheck.model.text import listing, shell
+from nodecheck.probes.host.accounts import SLOT_USER_KNOBS, Identities, JobAccounts
+
+_CODES = {
+    "no-account": "Create the account.",
+    "privileged": "Name an account whose uid and gid are not 0.",
+    "ignored": "HTCondor ignores root. Remove the knob, or name an ordinary account.",
+}
+
+
+@check("config.slot_users", _CODES, blocks=ALL)
+def slot_users_exist(config: Config, who: Identities, jobs: JobAccounts) -> Findings:
+    """The accounts that slots run jobs as exist.
+
+    A missing one fails if every job on its slot would use it, and warns if only some would. A
+    dynamic slot uses SLOT<N>_<M>_USER and not SLOT<N>_USER. HTCondor ignores `root`.
+    """
+    knobs = config.matching(SLOT_USER_KNOBS)
+    if not knobs or not who.started_by_root:
+        yield skip("no slot user is in effect")
+        return
+    yield ok(f"{listing(dict.fromkeys(map(config.text, knobs)))} exists")
+    privileged = [one.name for one in jobs.accounts if 0 in (one.uid, one.gid)]
+    for knob in knobs:
+        name = config.text(knob)
+        verdict = fail if _always_used(config, knob) else warn
+        if name == "root":
+            remedy = config.advise_edit(knob, "Remove it, or name an ordinary account")
+            yield warn(
+                "ignored", f"{config.cite(knob)} is ignored: such jobs run as nobody", remedy
+            ).about(name)
+        elif name in privileged:
+            remedy = config.advise_edit(knob, "Name an ordinary account")
+            yield verdict(
+                "privileged",
+                f"{config.cite(knob)} has uid or gid 0, which HTCondor rejects",
+                remedy,
+            ).about(name)
+        elif name in jobs.unknown:
+            remedy = shell("useradd --system --no-create-home {}", name)
+            yield verdict(
+                "no-account", f"{config.cite(knob)} is no account, so jobs that need it die", remedy
+            ).about(name)
+
+
+def _always_used(config: Config, knob: str) -> bool:
+    if hosts.runs_jobs_as_owners(config):
+        return False
+    numbers = [int(number) for number in re.findall(r"\d+", knob)]
+    if not numbers:
+        return not config.matching(r"SLOT\d+(_\d+)?_USER")
+    first = 1
+    for kind in slot_types(config):
+        if first <= numbers[0] < first + kind.number:
+            if not kind.partitionable:
+                return len(numbers) == 1
+            return len(numbers) == 2 and numbers[1] <= (config.number("NUM_CPUS") or 1)
+        first += kind.number
+    return False

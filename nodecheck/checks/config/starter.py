@@ -1,0 +1,32 @@
+from nodecheck.checks.config._obstacles import OBSTACLE_CODES, obstructed
+from nodecheck.condor.knobs import RECONFIG, Config
+from nodecheck.model.check import check
+from nodecheck.model.facts import Attempt, known
+from nodecheck.model.finding import Finding, fail, ok
+from nodecheck.model.kinds import ALL, NOTHING
+from nodecheck.model.text import advice, shell
+from nodecheck.probes.condor.executables import STARTER, Executables
+from nodecheck.probes.condor.startd import Slots
+
+_CODES = {
+    **OBSTACLE_CODES,
+    "failed-test": "Mend what condor_starter -classad reports, then run condor_reconfig.",
+}
+
+
+@check(
+    "config.starter", _CODES, blocks=ALL, behind=("disk.log", "config.booleans", "config.syntax")
+)
+def starter_would_run(config: Config, executables: Executables, slots: Attempt[Slots]) -> Finding:
+    """The starter, which runs each job, is installed, and passed the startd's test of it.
+
+    If it fails that test, the ad lacks HasFileTransfer and its kin, and no job matches.
+    """
+    if (obstacle := executables.obstacles[STARTER]).kind:
+        return fail(*obstructed(config, STARTER, obstacle, "no job can start")).about(STARTER)
+    if (ads := known(slots, Slots([])).whole) and not ads[0].has("HasFileTransfer"):
+        test = shell("{} -classad", config.text(STARTER))
+        remedy = advice("This must print an ad; then have the startd test it again", test, RECONFIG)
+        summary = "the starter failed the startd's test, so no job matches"
+        return fail("failed-test", summary, remedy).about(STARTER).blocking(NOTHING)
+    return ok(f"{config.text(STARTER)} would run")

@@ -1,0 +1,3 @@
+"""The container runtimes that the node advertises still work."""
+
+ORDER = "apptainer docker userns"

@@ -1,0 +1,35 @@
+from nodecheck.condor.knobs import RESTART_STARTD, Config
+from nodecheck.model.check import check
+from nodecheck.model.finding import Finding, fail, ok
+from nodecheck.model.kinds import ALL, CONTAINER, NOTHING
+from nodecheck.model.text import advice
+from nodecheck.probes.condor.startd import Slots
+from nodecheck.probes.host.containers import UserNamespaces, all_jobs_are_contained
+
+_CODES = {
+    "refused": "Allow user namespaces again, or restart the startd so that they are not advertised."
+}
+
+
+@check("containers.userns", _CODES, blocks=CONTAINER)
+def user_namespaces_work(config: Config, slots: Slots, namespaces: UserNamespaces) -> Finding:
+    """Where they are advertised, an ordinary account can still create a user namespace.
+
+    Unprivileged Apptainer needs one. Where the advertised runtimes do not, a failure blocks
+    nothing.
+    """
+    if not namespaces.error:
+        return ok("an ordinary account can create a user namespace")
+    remedy = advice(
+        "Allow them again, or stop advertising them",
+        "sysctl user.max_user_namespaces kernel.unprivileged_userns_clone",
+        RESTART_STARTD,
+    )
+    finding = fail(
+        "refused", f"user namespaces are advertised, and refused: {namespaces.error}", remedy
+    )
+    ad = slots.machine
+    if ad.flag("HasSingularity") and ad.flag("SingularityUserNamespaces") is not False:
+        return finding.blocking(ALL if all_jobs_are_contained(config) else CONTAINER)
+    has_another_way = ad.flag("HasSingularity") or ad.flag("HasDocker")
+    return finding.blocking(NOTHING) if has_another_way else finding

@@ -1,0 +1,3 @@
+"""The CPUs that the node advertises are there."""
+
+ORDER = "count overcommit"

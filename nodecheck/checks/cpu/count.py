@@ -1,0 +1,44 @@
+from nodecheck.checks._capacity import with_no_ad
+from nodecheck.condor.knobs import RESTART_STARTD
+from nodecheck.model.check import check
+from nodecheck.model.facts import Attempt, NoAnswer
+from nodecheck.model.finding import Finding, Measurements, fail, ok, unknown
+from nodecheck.model.kinds import ALL, NOTHING
+from nodecheck.model.text import advice, count
+from nodecheck.probes.condor.startd import Slots
+from nodecheck.probes.host.machine import Machine
+
+_CODES = {
+    "lost": "Bring the CPUs back online, or restart the startd so that it counts again.",
+    "not-advertised": "The startd has no working slot. See daemons.slots.",
+}
+
+
+@check("cpu.count", _CODES, blocks=ALL)
+def cpus_are_there(machine: Machine, slots: Attempt[Slots]) -> Finding:
+    """The CPUs that the startd found are still there.
+
+    The startd counts them once, when it starts. A loss blocks jobs only if the slots hand out
+    more CPUs than are left.
+    """
+    return _compared(machine, slots).measuring(Measurements(cpus=machine.cpus))
+
+
+def _compared(machine: Machine, slots: Attempt[Slots]) -> Finding:
+    cpus = count(machine.cpus, "CPU")
+    if isinstance(slots, NoAnswer):
+        return with_no_ad(slots, cpus)
+    detected = slots.machine.number("DetectedCpus")
+    if detected is None:
+        return unknown("not-advertised", "the startd advertises no DetectedCpus").explained_by(
+            "daemons.slots"
+        )
+    if machine.cpus >= detected:
+        return ok(f"{cpus}, and the startd found {detected:g}")
+    note = "Find the lost CPUs, or let the startd count again"
+    finding = fail(
+        "lost",
+        f"the startd found {detected:g} CPUs when it started, and the node now has {machine.cpus}",
+        advice(note, "lscpu --offline --extended", RESTART_STARTD),
+    )
+    return finding if slots.total("TotalSlotCpus") > machine.cpus else finding.blocking(NOTHING)

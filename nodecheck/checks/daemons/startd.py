@@ -1,0 +1,104 @@
+import re
+
+from nodecheck.checks._gaps import unanswered
+from nodecheck.checks.daemons._process import FOLDER_CHECKS, FROZEN_CODES, if_frozen
+from nodecheck.checks.daemons._shortage import shortage
+from nodecheck.condor.knobs import RESTART_CONDOR, Config
+from nodecheck.model.check import check
+from nodecheck.model.facts import Attempt, NoAnswer, Why, known
+from nodecheck.model.finding import TOO_FEW_GPUS, Finding, fail, hung, ok
+from nodecheck.model.kinds import ALL, NOTHING
+from nodecheck.model.text import advice, count, shell
+from nodecheck.probes.condor.logs import DaemonLogs
+from nodecheck.probes.condor.processes import Daemons
+from nodecheck.probes.condor.startd import Slots
+
+_STARTD = "condor_startd"
+_START_STARTD = "condor_on -startd"
+_CODES = {
+    "not-running": "Start HTCondor, or the startd with condor_on -startd.",
+    "not-configured": "Add use ROLE : Execute to the configuration.",
+    "cannot-execute": "Restore the startd's program, or reinstall HTCondor.",
+    "exited": "Mend what the end of StartLog reports, then start the startd.",
+    TOO_FEW_GPUS: "Mend the GPUs, or let the slots ask for none. Then start the startd.",
+    "too-large": "Make the slots fit the machine, then start the startd.",
+    **FROZEN_CODES,
+    "timeout": "See in StartLog what it last did, then restart HTCondor.",
+}
+
+
+@check("daemons.startd", _CODES, blocks=ALL)
+def startd_answers(
+    config: Config, daemons: Daemons, slots: Attempt[Slots], logs: Attempt[DaemonLogs]
+) -> Finding:
+    """The startd runs and answers a query.
+
+    A dead or frozen startd stays in `condor_status` until its ad expires, and jobs that match it
+    stay idle. When it is down, the finding gives the cause from the logs. The usual ones are
+    slots that ask for GPUs that discovery did not find, and a DAEMON_LIST without STARTD.
+    """
+    if daemons.startd and (frozen := if_frozen(daemons.startd)):
+        return frozen
+    if not isinstance(slots, NoAnswer):
+        pid = daemons.startd and daemons.startd.pid
+        return ok(f"the startd answers, with {count(len(slots.ads), 'slot')}", pid=pid)
+    if not daemons.startd and not daemons.hidden:
+        return _why_down(config, daemons, known(logs, DaemonLogs([])))
+    if slots.why is Why.TIMEOUT:
+        log = shell("tail {}", config.text("STARTD_LOG"))
+        remedy = advice("See what it last did, then restart HTCondor", log, RESTART_CONDOR)
+        # It is no use to close a startd that hears nothing, and dead DNS can be the reason.
+        finding = hung(slots.reason, remedy).blocking(NOTHING)
+        return finding.explained_by(
+            "dns.servers", "network.address", "mounts.required", *FOLDER_CHECKS
+        )
+    return unanswered(slots)
+
+
+def _why_down(config: Config, daemons: Daemons, logs: DaemonLogs) -> Finding:
+    if not config.runs_startd:
+        remedy = config.advise_setting("use ROLE : Execute", "Make this an execute node")
+        return fail(
+            "not-configured",
+            f"no startd runs, since it is not in {config.cite('DAEMON_LIST')}",
+            remedy,
+        ).about(_STARTD)
+    if not daemons.master:
+        finding = fail(
+            "not-running", "no startd runs", advice("Start HTCondor", "systemctl start condor")
+        ).about(_STARTD)
+        return finding.blocking(NOTHING).explained_by("daemons.master")
+    down = "the master and procd run, but no startd" if daemons.procd else "no startd runs"
+    if logs.cannot_execute:
+        program = shell("ls -l {}", config.text("STARTD"))
+        remedy = advice("Restore the program or reinstall HTCondor", program, _START_STARTD)
+        return fail("cannot-execute", f"{down}: {logs.cannot_execute[-1]}", remedy).about(_STARTD)
+    exits = [exit_ for exit_ in logs.exits if exit_.daemon == "startd"]
+    if not exits:
+        remedy = advice("Start it, unless it was turned off on purpose", _START_STARTD)
+        return (
+            fail("not-running", f"{down}, and the master logged no crash", remedy)
+            .about(_STARTD)
+            .explained_by(*FOLDER_CHECKS)
+        )
+    said = " ".join(logs.last_words)
+    if slot_type := re.search(r"allocate \w+ slot of type (\d+)", said):
+        return _slots_do_not_fit(config, down, f"SLOT_TYPE_{slot_type[1]}", said)
+    log = shell("tail -n 30 {}", config.text("STARTD_LOG"))
+    remedy = advice("Mend what its log reports, then start it", log, _START_STARTD)
+    summary = f"{down}: it {exits[-1].how}" + (f", saying {said}" if said else "")
+    return (
+        fail("exited", summary, remedy, last_words=logs.last_words)
+        .about(_STARTD)
+        .explained_by(*FOLDER_CHECKS)
+    )
+
+
+def _slots_do_not_fit(config: Config, down: str, knob: str, said: str) -> Finding:
+    wanted, left = ([*map(float, re.findall(r"GPUs: (\d+)", said)), 0, 0])[:2]
+    code, lack = shortage(of_gpus=wanted > left)
+    note = "Mend the GPUs, or ask for none" if wanted > left else "Make the slots fit the machine"
+    remedy = config.advise_edit(knob, note, then=_START_STARTD)
+    return fail(
+        code, f"{down}: {config.cite(knob)} asks for {lack}", remedy, last_words=said
+    ).about(knob)

@@ -1,0 +1,84 @@
+from nodecheck.checks._gaps import unanswered
+from nodecheck.checks.disk._unusable import UNUSABLE_CODES, missing, room_in, unusable
+from nodecheck.condor.knobs import RESTART_STARTD, Config
+from nodecheck.model.check import Findings, check
+from nodecheck.model.facts import Attempt, Each, NoAnswer, answered, known
+from nodecheck.model.finding import Finding, Measurements, fail, left_to_root, ok, skip
+from nodecheck.model.kinds import ALL, NOTHING
+from nodecheck.model.text import advice, shell
+from nodecheck.probes.condor.processes import Daemons
+from nodecheck.probes.host.accounts import Identities
+from nodecheck.probes.host.folders import Scratch
+
+_CODES = {
+    **UNUSABLE_CODES,
+    "noexec": "Remount it without noexec.",
+    "closed-to-jobs": "Let all accounts enter EXECUTE and the folders that lead to it.",
+    "not-set": "Set EXECUTE, and restart the startd.",
+    "timeout": "Mend the server or the disk behind it.",
+}
+
+
+@check("disk.execute", _CODES, blocks=ALL)
+def execute_works(
+    config: Config,
+    identities: Identities,
+    daemons: Attempt[Daemons],
+    scratches: Each[Scratch],
+    *,
+    fail_free_mib: float = 1,
+) -> Findings:
+    """A job can create, write, execute and remove files in EXECUTE.
+
+    The test does just that, as the condor account, in each slot's folder. When EXECUTE is
+    read-only, full or mounted noexec, the node stays in the pool and loses every job that it gets.
+    A folder that the first start of the startd will create is no fault.
+    """
+    if not scratches:
+        yield fail(
+            "not-set", "EXECUTE is not set", config.advise_edit("EXECUTE", "Set it", RESTART_STARTD)
+        )
+    startd = known(daemons, Daemons(0)).startd
+    # A running startd keeps the folder that it began with.
+    setters = map(config.file_of, config.matching(r"(SLOT\d+_)?EXECUTE"))
+    maybe_unused = startd and not set(setters).isdisjoint(config.changed_since(startd.started))
+    distinct = {one.folder.device: one.folder for one in answered(scratches).values()}
+    free = sum(folder.free_kib for folder in distinct.values()) if distinct else None
+    for path, scratch in scratches.items():
+        if isinstance(scratch, NoAnswer):
+            yield unanswered(scratch, _advice_if_hung(path)).about(path)
+            continue
+        folder = scratch.folder
+        if config.flag("STARTD_ENFORCE_DISK_LIMITS") and "noexec" in folder.mount.options:
+            finding = skip(f"{path} is mounted noexec, but jobs run on volumes of their own")
+        elif not folder.exists:
+            finding = missing(folder, identities, in_use=bool(startd))
+            finding = finding.blocking(NOTHING) if maybe_unused else finding
+        else:
+            finding = _judge_scratch(scratch, identities, fail_free_mib, in_use=bool(startd))
+        tested_as = identities.condor.name if scratch.tried else identities.me.name
+        finding = finding.noting(filesystem=folder.mount.type, tested_as=tested_as)
+        yield finding.about(path).measuring(Measurements(execute_free_kib=free))
+
+
+def _judge_scratch(scratch: Scratch, who: Identities, least_mib: float, in_use: bool) -> Finding:
+    folder, path = scratch.folder, scratch.folder.path
+    if "noexec" in folder.mount.options:
+        remount = shell("mount -o remount,exec {}", folder.mount.point)
+        return fail(
+            "noexec", f"{path} is mounted noexec, so jobs cannot start their programs", remount
+        )
+    if trouble := unusable(folder, who, least_mib, "jobs cannot use it"):
+        return trouble
+    if not scratch.tried:
+        return left_to_root(f"needs root or {who.condor.name} to write in {path}")
+    # The startd sets the mode of EXECUTE itself when it starts.
+    will_be_mended = scratch.private_parent == path and not in_use
+    if scratch.private_parent and who.started_by_root and not will_be_mended:
+        summary = f"jobs cannot enter {path}: {scratch.private_parent} is closed to their accounts"
+        return fail("closed-to-jobs", summary, shell("chmod go+x {}", scratch.private_parent))
+    return ok(f"{who.condor.name} can run a program in {path}; {room_in(folder)}")
+
+
+def _advice_if_hung(path: str) -> str:
+    return advice(f"Mend the server or the disk behind {path}", "dmesg | tail")

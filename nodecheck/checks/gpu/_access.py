@@ -1,0 +1,88 @@
+"""Names the one thing that keeps an account from a GPU, with the command that mends it."""
+
+from typing import Optional
+
+from nodecheck.condor.knobs import RESTART_PEACEFULLY, RESTART_STARTD
+from nodecheck.model.finding import Finding
+from nodecheck.model.kinds import NOTHING
+from nodecheck.model.record import Record
+from nodecheck.model.text import advice, listing, shell
+from nodecheck.probes.gpu.as_root import RootView
+from nodecheck.probes.gpu.survey import GpuSurvey
+from nodecheck.system.permissions import Barrier
+
+DEVICE_CODES = {"device-closed": "Let condor and the jobs' accounts open the device files."}
+LIBRARY_CODES = {
+    "unreadable": "Let all accounts read the file.",
+    "login-only": "Give HTCondor and its jobs the paths or variables that only a login shell has.",
+}
+
+
+class Cause(Record):
+    code: str
+    why: str
+    remedy: str
+
+
+NO_UVM = Cause(
+    "no-uvm",
+    "/dev/nvidia-uvm is missing, and only root can create it",
+    advice(
+        "Create it, and have that done at each boot",
+        "nvidia-modprobe --unified-memory --create-nvidia-device-file=0",
+    ),
+)
+
+
+def closed_nodes(account: str, nodes: list[Barrier]) -> Cause:
+    mode, group, paths = nodes[0].mode, nodes[0].group, [node.path for node in nodes]
+    why = f"{account} may not open {listing(paths, 3)} (mode {mode:o}, group {group})"
+    if mode & 0o006 == 0o006:
+        note = "The mode allows it, so a device cgroup or a security module refuses"
+        return Cause(
+            "device-closed",
+            why,
+            advice(note, "systemctl show condor -p DevicePolicy -p PrivateDevices"),
+        )
+    if mode & 0o060 == 0o060 and group != "root":
+        note = "Add every account that runs jobs; the daemons read groups when they start"
+        return Cause(
+            "device-closed",
+            why,
+            advice(note, shell("usermod -aG {} {}", group, account), RESTART_PEACEFULLY),
+        )
+    open_all = shell("chmod a+rw" + " {}" * len(paths), *paths)
+    return Cause(
+        "device-closed", why, advice("Open it, and make that last with a udev rule", open_all)
+    )
+
+
+def unreadable(account: str, closed: Barrier) -> Cause:
+    why = f"{account} may not read {closed.path} (mode {closed.mode:o})"
+    return Cause("unreadable", why, advice("Open it to all", shell("chmod a+rX {}", closed.path)))
+
+
+def difference_from_root(account: str, root: RootView) -> Optional[Cause]:
+    if root.closed_libraries:
+        return unreadable(account, root.closed_libraries[0])
+    if not (variables := root.login_variables):
+        return None
+    why = f"it works with {listing(variables)}, which only the login shell sets"
+    if folders := list(filter(None, variables.get("LD_LIBRARY_PATH", "").split(":"))):
+        add = [shell("echo {} >> /etc/ld.so.conf.d/gpu.conf", folder) for folder in folders]
+        note = "Let every program find the libraries"
+        return Cause("login-only", why, advice(note, *add, "ldconfig", RESTART_STARTD))
+    lines = listing(f"Environment={name}={value}" for name, value in variables.items())
+    note = f"Add {lines} here and to STARTER_JOB_ENVIRONMENT; then drain and restart HTCondor"
+    return Cause("login-only", why, advice(note, "systemctl edit condor"))
+
+
+def no_plain_name(library: str) -> Cause:
+    find = f"lib=$(ldconfig -p | awk '$1 == \"{library}.1\" {{ print $NF; exit }}')"
+    link = 'ln -s "$lib" "${lib%.1}" && ldconfig'
+    why = f"it loads {library}, and only {library}.1 is installed"
+    return Cause("no-plain-name", why, advice("Add the link", find, link, RESTART_STARTD))
+
+
+def weighed(finding: Finding, account: str, survey: GpuSurvey) -> Finding:
+    return finding.blocking(NOTHING) if account == survey.proxy_for_owners else finding

@@ -1,0 +1,44 @@
+"""Judges the real work of --deep."""
+
+from nodecheck.checks.gpu._bad_card import RESET, about_card
+from nodecheck.checks.gpu._driver import SILENT_DRIVER_CODES, silent_driver
+from nodecheck.condor.knobs import Config
+from nodecheck.model.check import Findings
+from nodecheck.model.facts import Attempt, NoAnswer, known
+from nodecheck.model.finding import fail, ok, skip
+from nodecheck.model.text import advice, count
+from nodecheck.probes.gpu.exercise import Trial
+from nodecheck.probes.gpu.nvml import Nvml
+from nodecheck.probes.gpu.survey import GpuSurvey
+
+TRIAL_CODES = {
+    **SILENT_DRIVER_CODES,
+    "trial-failed": "Reset the card once it is idle, or reinstall its driver.",
+}
+
+
+def judge_trials(
+    trials: Attempt[list[Trial]],
+    what: str,
+    survey: GpuSurvey,
+    config: Attempt[Config],
+    nvml: Attempt[Nvml],
+) -> Findings:
+    if isinstance(trials, NoAnswer):
+        yield silent_driver(trials, matters=True)
+        return
+    tried = [trial for trial in trials if not trial.left_alone]
+    left = [trial.device for trial in trials if trial.left_alone]
+    summary = f"{what} works on {count(len(tried), 'device')}"
+    yield ok(summary, left_alone=left) if tried else skip("no device is idle", left_alone=left)
+    cards = {card.uuid: card for card in known(nvml, Nvml()).cards}
+    for trial in (trial for trial in tried if trial.error):
+        failed = f"failed {what}: {trial.error}"
+        if card := cards.get(trial.device):
+            yield about_card(card, "trial-failed", failed, RESET, survey, config)
+        else:
+            yield fail(
+                "trial-failed",
+                f"{trial.device} {failed}",
+                advice("Reinstall its driver, or reset it"),
+            ).about(trial.device)

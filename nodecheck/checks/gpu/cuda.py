@@ -1,0 +1,104 @@
+from typing import Optional
+
+from nodecheck.checks.gpu._access import (
+    DEVICE_CODES,
+    LIBRARY_CODES,
+    NO_UVM,
+    Cause,
+    closed_nodes,
+    difference_from_root,
+    weighed,
+)
+from nodecheck.checks.gpu._bad_card import about_missing
+from nodecheck.checks.gpu._driver import HARDWARE, SILENT_DRIVER_CODES, silent_driver
+from nodecheck.condor.gpus import is_among, is_uuid
+from nodecheck.condor.knobs import Config
+from nodecheck.model.check import Findings, check
+from nodecheck.model.facts import Attempt, Each, NoAnswer, known
+from nodecheck.model.finding import Finding, fail, ok, skip
+from nodecheck.model.kinds import GPU
+from nodecheck.model.text import advice, count, listing
+from nodecheck.probes.gpu.as_root import RootView
+from nodecheck.probes.gpu.cuda import LIBRARY, NO_DEVICE, CudaView
+from nodecheck.probes.gpu.nvml import Nvml
+from nodecheck.probes.gpu.survey import GpuSurvey
+
+_CODES = {
+    **DEVICE_CODES,
+    **LIBRARY_CODES,
+    "no-uvm": "Create /dev/nvidia-uvm with nvidia-modprobe, at each boot.",
+    "hidden": "Reboot the node, and reseat or replace a card that stays away.",
+    "no-device": "Reinstall the driver's libcuda.so.1, or reboot.",
+    **SILENT_DRIVER_CODES,
+}
+
+
+@check("gpu.cuda", _CODES, blocks=GPU, behind=HARDWARE, needs_root=True)
+def cuda_shows_the_cards(
+    survey: GpuSurvey,
+    config: Attempt[Config],
+    views: Each[CudaView],
+    nvml: Attempt[Nvml],
+    root: Attempt[RootView],
+) -> Findings:
+    """CUDA shows every advertised card to condor and to the accounts that jobs get.
+
+    When one of them lacks a card, the finding names what differs from root: a device file's mode
+    or group, a missing /dev/nvidia-uvm, an unreadable library, or a variable that only a login
+    shell sets. Without root, only this account is tested. Where jobs run as their owners, `nobody`
+    stands in for them, and what it alone lacks blocks nothing.
+    """
+    # CUDA lists one MIG instance at most, and hides other cards while it does.
+    mig = any(card.instances is not None for card in known(nvml, Nvml()).cards)
+    expected = [
+        one for one in survey.advertised if is_uuid(one) and survey.wants_nvidia and not mig
+    ]
+    for account, view in views.items():
+        if isinstance(view, NoAnswer):
+            yield silent_driver(view, survey.wants_nvidia or survey.has_unoffered_nvidia)
+        elif view.uuids and all(is_among(one, view.uuids) for one in expected):
+            seen = count(len(view.uuids), "device")
+            yield ok(f"CUDA shows {seen} to {listing(views)}", tested_as=list(views))
+        else:
+            lacking = [one for one in expected if not is_among(one, view.uuids)]
+            finding = _lacks(account, view, lacking, survey, config, known(root, RootView()))
+            yield weighed(finding, account, survey)
+
+
+def _lacks(
+    account: str,
+    view: CudaView,
+    lacking: list[str],
+    survey: GpuSurvey,
+    config: Attempt[Config],
+    root: RootView,
+) -> Finding:
+    # With nothing advertised, this may be the very reason; or the card only drives a screen.
+    installed = survey.has_unoffered_nvidia and not view.load_error
+    matters = survey.wants_nvidia or installed or (root.cuda_devices and survey.sought)
+    if matters and (cause := _cuda_cause(account, view, root)):
+        what = listing(lacking) if view.uuids else "GPU"
+        return fail(
+            cause.code,
+            f"CUDA shows {account} no {what}: {cause.why}",
+            cause.remedy,
+            tested_as=account,
+        ).about(*lacking)
+    if view.uuids:
+        return about_missing(lacking, "hidden", f"is hidden from {account} by CUDA", survey, config)
+    if survey.wants_nvidia or (installed and view.error not in (0, NO_DEVICE)):
+        why = view.load_error or f"error {view.error or NO_DEVICE}"
+        remedy = advice(f"Reinstall the driver's {LIBRARY}, or reboot", "ldconfig", "nvidia-smi")
+        return fail(
+            "no-device", f"CUDA shows {account} no GPU: {why}", remedy, tested_as=account
+        ).about(*lacking)
+    return skip("no NVIDIA card is in use here")
+
+
+def _cuda_cause(account: str, view: CudaView, root: RootView) -> Optional[Cause]:
+    closed = [node for node in view.closed_nodes if "nvidia" in node.path]
+    if closed and not view.load_error:
+        return closed_nodes(account, closed)
+    if not view.has_uvm and view.error not in (0, NO_DEVICE):
+        return NO_UVM
+    return difference_from_root(account, root) if root.cuda_devices else None

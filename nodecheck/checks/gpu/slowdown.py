@@ -1,0 +1,25 @@
+from nodecheck.checks.gpu._bad_card import warn_of_card
+from nodecheck.checks.gpu._driver import DRIVER
+from nodecheck.checks.gpu._readings import readings
+from nodecheck.model.check import Findings, check
+from nodecheck.probes.gpu import nvml as codes
+from nodecheck.probes.gpu.nvml import Nvml
+
+_CODES = {"held-down": "Check the card's cooling and power cables."}
+
+
+@check("gpu.slowdown", _CODES, behind=DRIVER)
+def clocks_are_not_held_down(nvml: Nvml) -> Findings:
+    """No card is slowed down by heat or by its power supply.
+
+    Jobs still run, so it warns. The sign must last over several samples; an idle card or a
+    software power cap is normal.
+    """
+    yield from readings(nvml, "slowdown", "its clocks", "no card is slowed by its hardware")
+    for card in nvml.cards:
+        reasons = [
+            why for bit, why in codes.HARDWARE_SLOWDOWN.items() if (card.slowdown or 0) & bit
+        ]
+        if reasons:
+            note = "Check its cooling and power cables"
+            yield warn_of_card(card, "held-down", f"is held down by {' and '.join(reasons)}", note)

@@ -1,0 +1,1 @@
+"""The node is not eating jobs."""

@@ -1,0 +1,57 @@
+from nodecheck.checks._capacity import with_no_ad
+from nodecheck.checks.memory._usable import usable_mib
+from nodecheck.condor.knobs import RESTART_STARTD
+from nodecheck.model.check import check
+from nodecheck.model.facts import Attempt, NoAnswer
+from nodecheck.model.finding import Finding, Measurements, fail, ok, unknown
+from nodecheck.model.kinds import ALL, NOTHING
+from nodecheck.model.text import advice, shell, size
+from nodecheck.probes.condor.startd import Slots
+from nodecheck.probes.host.machine import Machine, MemoryLimit
+
+_CODES = {
+    "lost": "Find the lost memory in dmesg, or restart the startd so that it measures again.",
+    "cgroup-limit": "Lift the limit, or restart the startd so that it measures again.",
+    "not-advertised": "The startd has no working slot. See daemons.slots.",
+}
+
+
+@check("memory.installed", _CODES, blocks=ALL)
+def memory_is_there(
+    machine: Machine, limit: MemoryLimit, slots: Attempt[Slots], *, slack_percent: float = 2
+) -> Finding:
+    """The memory that the startd found is still there.
+
+    The startd measures it once, when it starts. A loss blocks jobs only if the slots hand out more
+    than is left. A cgroup limit set on the startd since then fails and blocks nothing, because
+    jobs may be in cgroups of their own.
+    """
+    finding = _compared(machine, limit, slots, slack_percent).noting(
+        installed_mib=machine.memory_mib
+    )
+    return finding.measuring(Measurements(memory_mib=usable_mib(machine, limit)))
+
+
+def _compared(
+    machine: Machine, limit: MemoryLimit, slots: Attempt[Slots], slack_percent: float
+) -> Finding:
+    usable = usable_mib(machine, limit)
+    if isinstance(slots, NoAnswer):
+        return with_no_ad(slots, size(usable))
+    detected = slots.machine.number("DetectedMemory")
+    if detected is None:
+        finding = unknown("not-advertised", "the startd advertises no DetectedMemory")
+        return finding.explained_by("daemons.slots")
+    enough = detected * (1 - slack_percent / 100)
+    if usable >= enough:
+        return ok(f"{size(usable)}, and the startd found {size(detected)}")
+    found = f"the startd found {detected:.0f} MiB when it started"
+    if machine.memory_mib >= enough:
+        note = "Lift the limit, or let the startd measure again"
+        remedy = advice(note, shell("cat {}", limit.file), RESTART_STARTD)
+        summary = f"{found}, and its cgroup now allows {usable} MiB ({limit.file})"
+        return fail("cgroup-limit", summary, remedy).blocking(NOTHING)
+    note = "Find the lost memory, or let the startd measure again"
+    remedy = advice(note, "dmesg | grep -iE 'edac|mce|offline|balloon'", RESTART_STARTD)
+    finding = fail("lost", f"{found}, and the node now has {usable} MiB", remedy)
+    return finding if slots.total("TotalSlotMemory") > usable else finding.blocking(NOTHING)

@@ -1,0 +1,39 @@
+from nodecheck.checks._capacity import (
+    OVERCOMMIT_CODES,
+    configured_memory,
+    offered_by,
+    overcommitted,
+)
+from nodecheck.checks.memory._usable import usable_mib
+from nodecheck.condor.knobs import Config
+from nodecheck.model.check import check
+from nodecheck.model.facts import Attempt
+from nodecheck.model.finding import Finding, ok
+from nodecheck.model.text import size
+from nodecheck.probes.condor.startd import Slots
+from nodecheck.probes.host.machine import Machine, MemoryLimit
+
+
+@check("memory.overcommit", OVERCOMMIT_CODES, behind=("memory.installed",))
+def memory_is_not_overcommitted(
+    config: Config,
+    machine: Machine,
+    limit: MemoryLimit,
+    slots: Attempt[Slots],
+    *,
+    slack_percent: float = 2,
+    fail_ratio: float = 2,
+) -> Finding:
+    """MEMORY, less RESERVED_MEMORY, does not exceed the hardware.
+
+    HTCondor starts a job that asks for all that the knob offers, and says nothing. Overcommit is
+    often deliberate, so it warns. Far above the hardware it fails, and still blocks nothing.
+    """
+    usable = usable_mib(machine, limit)
+    offered = offered_by(slots, "TotalMemory") or configured_memory(config, usable)
+    if offered <= usable * (1 + slack_percent / 100):
+        return ok(f"offers {size(offered)} of {size(usable)}")
+    negative = (config.number("RESERVED_MEMORY") or 0) < 0
+    knob = "RESERVED_MEMORY" if negative and (config.number("MEMORY") or 0) <= usable else "MEMORY"
+    summary = f"offers {offered:.0f} MiB of memory and has {usable} MiB"
+    return overcommitted(config, knob, summary, offered > fail_ratio * usable)

@@ -1,0 +1,1 @@
+"""The file systems that jobs need are mounted and answer."""

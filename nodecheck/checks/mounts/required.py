@@ -1,0 +1,80 @@
+from typing import Optional
+
+from nodecheck.checks._gaps import unanswered
+from nodecheck.model.check import Findings, check
+from nodecheck.model.facts import Each, NoAnswer
+from nodecheck.model.finding import Finding, fail, ok, unknown, warn
+from nodecheck.model.kinds import ALL
+from nodecheck.model.text import advice, count, shell
+from nodecheck.probes.host.mounts import RequiredPath
+
+# An empty folder on one of these is a mount point with nothing on it.
+_SYSTEM_MOUNTS = ("/", "/usr", "/var", "/opt", "/run", "/tmp")
+_LOCAL_TYPES = ("ext3", "ext4", "xfs", "btrfs", "zfs", "tmpfs", "overlay")
+_CODES = {
+    "not-mounted": "Mount it, or take it out of mounts.required.",
+    "not-a-mount": "Mount it, or take it out of mounts.required.",
+    "autofs-fails": "See in the automounter's journal why it cannot mount the path.",
+    "not-working": "Mount it afresh, or restore the path.",
+    "timeout": "Mend the server behind it. If the mount stays hung, mount it afresh.",
+}
+
+
+@check("mounts.required", _CODES, blocks=ALL)
+def required_paths_answer(paths: Each[RequiredPath]) -> Findings:
+    """Each path in `mounts.required` is mounted and answers.
+
+    A hung NFS or CVMFS mount is the commonest cause of a node that eats jobs. The root of a mount
+    can answer while deeper paths hang, so list a deep path that jobs use.
+    """
+    for path, found in paths.items():
+        if isinstance(found, NoAnswer):
+            note = f"Mend the server behind {path}; if the mount stays hung, mount it afresh"
+            yield unanswered(found, advice(note, "dmesg | tail")).about(path)
+        elif finding := _judge(path, found):
+            yield finding.about(path)
+    mounts = [f"{p}: {one.mount.type}" for p, one in paths.items() if isinstance(one, RequiredPath)]
+    yield ok(f"{count(len(paths), 'path')} mounted and answering", mounts=mounts)
+
+
+def _judge(path: str, found: RequiredPath) -> Optional[Finding]:
+    point, kind = found.mount.point, found.mount.type
+    on_system_disk = point in _SYSTEM_MOUNTS and point != path
+    if found.awaited:
+        return fail(
+            "not-mounted", f"{found.awaited} is not mounted", shell("mount {}", found.awaited)
+        )
+    # The root of an indirect map, such as /cvmfs, is empty until something is asked for.
+    if kind == "autofs" and (found.error or "direct" in found.mount.options):
+        remedy = advice("See why the automounter cannot mount it", "journalctl -u autofs -n 20")
+        return fail("autofs-fails", f"autofs does not mount {path}", remedy)
+    if on_system_disk and (found.empty or found.error == "ENOENT"):
+        state = "is an empty folder" if found.empty else "does not exist"
+        return fail("not-mounted", f"{path} is not mounted: it {state}", _mount_or_drop(path))
+    if found.error in ("EACCES", "EPERM"):  # a refusal is an answer, and jobs have other accounts
+        return (
+            unknown("unavailable", f"{path} is closed to this account") if on_system_disk else None
+        )
+    if found.error:
+        return fail("not-working", f"{path} does not work: {found.message}", _mending(path, found))
+    if on_system_disk or (found.empty and kind in _LOCAL_TYPES and point != path):
+        remedy = _mount_or_drop(path)
+        return warn(
+            "not-a-mount",
+            f"{path} is an ordinary path on {point}, not on a mount of its own",
+            remedy,
+        )
+    return None
+
+
+def _mount_or_drop(path: str) -> str:
+    note = "Mount it, or take it out of mounts.required; this shows what holds it now"
+    return advice(note, shell("findmnt -T {}", path.rpartition("/")[0] or "/"))
+
+
+def _mending(path: str, found: RequiredPath) -> str:
+    point = found.mount.point
+    if found.error not in ("ESTALE", "ENOTCONN", "EIO") or point in _SYSTEM_MOUNTS:
+        return advice("Restore it, or correct mounts.required", shell("namei -l {}", path))
+    remount = shell("umount --lazy {}", point), shell("mount {}", point)
+    return advice("Mount it afresh; under autofs, the first line is enough", *remount)

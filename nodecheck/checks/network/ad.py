@@ -1,0 +1,50 @@
+from nodecheck.checks._gaps import unanswered
+from nodecheck.checks.network._contact import CONTACT_CHECKS, none_reached
+from nodecheck.condor.knobs import Config
+from nodecheck.model.check import Findings, check
+from nodecheck.model.facts import Each, NoAnswer
+from nodecheck.model.finding import fail, ok, skip
+from nodecheck.model.text import advice, duration, shell
+from nodecheck.probes.condor.processes import Daemons
+from nodecheck.probes.network.collectors import CollectorView
+
+_CODES = {
+    "absent": "See in StartLog what becomes of the startd's updates.",
+    "stale": "See in StartLog what becomes of the startd's updates.",
+}
+
+
+@check(
+    "network.ad",
+    _CODES,
+    behind=(*CONTACT_CHECKS, "daemons.startd", "daemons.shared_port", "disk.log"),
+)
+def collector_has_a_fresh_ad(
+    config: Config, daemons: Daemons, views: Each[CollectorView], *, grace_seconds: float = 30
+) -> Findings:
+    """Each collector holds a fresh ad of this node.
+
+    Only a manual run asks, because the question costs the collector a search of every slot.
+    """
+    yield none_reached()
+    if not daemons.startd:
+        yield skip("no startd is known to run")
+        return
+    longest = 2 * (config.number("UPDATE_INTERVAL") or 300) + grace_seconds
+    first_update = daemons.startd.started + (config.number("UPDATE_OFFSET") or 0)
+    young = daemons.time < first_update + grace_seconds
+    log = shell("tail {}", config.text("STARTD_LOG"))
+    remedy = advice("The startd's log says what becomes of its updates", log)
+    for entry, view in views.items():
+        if isinstance(view, NoAnswer):
+            yield unanswered(view)
+        elif view.asked_for_ad and view.ad_age is not None and view.ad_age <= longest:
+            yield ok(f"{entry} heard from this node {duration(view.ad_age)} ago")
+        elif not view.asked_for_ad or young:
+            yield skip("the startd has only just started" if young else "only a manual run asks")
+        elif view.ad_age is None:
+            yield fail("absent", f"{entry} has no ad of this node", remedy).about(entry)
+        else:
+            yield fail(
+                "stale", f"{entry} last heard from this node {duration(view.ad_age)} ago", remedy
+            ).about(entry)

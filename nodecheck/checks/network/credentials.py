@@ -1,0 +1,59 @@
+from nodecheck.checks._gaps import unanswered
+from nodecheck.checks.network._contact import NAME_CHECKS, none_reached
+from nodecheck.condor.knobs import RESTART_CONDOR
+from nodecheck.model.check import Findings, check
+from nodecheck.model.facts import Attempt, Each, NoAnswer, known
+from nodecheck.model.finding import fail, ok, warn
+from nodecheck.model.text import advice
+from nodecheck.probes.condor.logs import DaemonLogs
+from nodecheck.probes.condor.processes import Daemons
+from nodecheck.probes.network.collectors import Admission
+
+_CODES = {
+    "not-authenticated": "Put a token in tokens.d, or the pool's key in passwords.d.",
+    "not-authorised": "On the central manager, make ALLOW_ADVERTISE_STARTD cover this node.",
+}
+
+
+@check(
+    "network.credentials",
+    _CODES,
+    behind=(*NAME_CHECKS, "dns.own", "network.collector"),
+    needs_root=True,
+)
+def collector_accepts_the_node(
+    admissions: Each[Admission], daemons: Attempt[Daemons], logs: Attempt[DaemonLogs]
+) -> Findings:
+    """Each collector authenticates this node, and lets it advertise a startd.
+
+    A token or the pool's key is enough. If they vanish after the start, the startd carries on with
+    its session, so that only warns. The master asks for a token after any refusal, which misleads.
+    """
+    yield none_reached()
+    running = known(daemons, Daemons(0)).startd
+    settled = running and not isinstance(logs, NoAnswer) and not logs.updates_fail
+    for entry, admission in admissions.items():
+        if isinstance(admission, NoAnswer):
+            yield unanswered(admission)
+        elif admission.authorised:
+            yield ok(f"{entry} accepts this node as {admission.identity}")
+        elif admission.identity:
+            note = "On the central manager, make ALLOW_ADVERTISE_STARTD cover that name from here"
+            summary = f"{entry} knows this node as {admission.identity}, and it is not authorised"
+            yield fail("not-authorised", summary, advice(note)).about(entry)
+        else:
+            note = "In /etc/condor, put a token in tokens.d or the pool's key in passwords.d"
+            summary = f"{entry} cannot authenticate this node: it has no token or key that works"
+            if settled:
+                yield warn(
+                    "not-authenticated",
+                    f"{summary}; the startd will drop out when it restarts",
+                    advice(note),
+                ).about(entry)
+            else:
+                yield fail(
+                    "not-authenticated",
+                    summary,
+                    advice(note, RESTART_CONDOR),
+                    said=admission.complaint,
+                ).about(entry)

@@ -1,0 +1,45 @@
+from nodecheck.checks.vm._stack import STACK
+from nodecheck.condor.knobs import RESTART_STARTD, Config
+from nodecheck.model.check import check
+from nodecheck.model.facts import Attempt, known
+from nodecheck.model.finding import Finding, fail, ok, warn
+from nodecheck.model.kinds import VM
+from nodecheck.model.text import advice
+from nodecheck.probes.condor.startd import Slots
+from nodecheck.probes.host.vm import Libvirt, VmSetup
+
+_CODES = {
+    "no-memory": "Set VM_MEMORY, in MiB, and restart the startd.",
+    "off": "Mend what VMGahpLog or VMOfflineReason says, and restart the startd.",
+    "stale": "Mend KVM, libvirt or the gahp, or restart the startd so that it tests them again.",
+    "unconfigured": "Restart the startd.",
+}
+
+
+@check("vm.advertised", _CODES, blocks=VM, behind=STACK)
+def has_vm_is_true(
+    config: Config, setup: VmSetup, slots: Slots, libvirt: Attempt[Libvirt]
+) -> Finding:
+    """HasVM says what is so.
+
+    The startd never repeats a test that passed, so `HasVM = true` outlives the stack, and VM jobs
+    match and stay idle. After one guest fails to start, it says false until it is restarted.
+    """
+    restart = advice("The startd tests again when it starts", RESTART_STARTD)
+    if not setup.advertised:
+        reason = slots.machine.text("VMOfflineReason")
+        if not reason and not (config.number("VM_MEMORY") or 0) > 0:
+            remedy = config.advise_setting("VM_MEMORY = 4096", "Set it, in MiB", RESTART_STARTD)
+            return fail("no-memory", "HasVM is false, since VM_MEMORY is not set", remedy).about(
+                "VM_MEMORY"
+            )
+        why = f"VMOfflineReason is {reason}" if reason else "the gahp's test failed; see VMGahpLog"
+        return fail("off", f"HasVM is false despite {config.cite('VM_TYPE')}: {why}", restart)
+    dead = known(libvirt, Libvirt()).error
+    if dead or setup.gahp_error or (setup.kvm_error and setup.hypervisor == "kvm"):
+        return fail("stale", "HasVM = true is stale: no VM can start", restart)
+    if not config.text("VM_TYPE"):
+        return warn(
+            "unconfigured", "HasVM = true is advertised, though VM_TYPE is no longer set", restart
+        )
+    return ok("HasVM is true")

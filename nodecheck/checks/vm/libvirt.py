@@ -1,0 +1,26 @@
+from nodecheck.checks.vm._stack import stale_note
+from nodecheck.model.check import check
+from nodecheck.model.finding import Finding, fail, ok
+from nodecheck.model.kinds import VM
+from nodecheck.model.text import advice
+from nodecheck.probes.host.vm import Libvirt, VmSetup
+
+_CODES = {
+    "not-answering": "Install and start libvirt.",
+    "no-kvm": "Install QEMU, and let its account open /dev/kvm.",
+}
+
+
+@check("vm.libvirt", _CODES, blocks=VM, behind=("vm.kvm",), needs_root=True)
+def libvirt_offers_kvm(setup: VmSetup, libvirt: Libvirt) -> Finding:
+    """libvirt answers, and offers KVM guests."""
+    if libvirt.error:
+        remedy = advice("Install and start it", "systemctl restart libvirtd")
+        return fail(
+            "not-answering", f"libvirt does not answer ({libvirt.error}){stale_note(setup)}", remedy
+        )
+    if setup.hypervisor == "kvm" and not libvirt.offers_kvm:
+        note = "Install QEMU, and let its account open /dev/kvm"
+        remedy = advice(note, "virt-host-validate qemu", "systemctl restart libvirtd")
+        return fail("no-kvm", f"libvirt offers no KVM guests{stale_note(setup)}", remedy)
+    return ok(f"libvirt answers, and offers {setup.hypervisor}")

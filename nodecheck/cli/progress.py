@@ -1,0 +1,59 @@
+"""One passing line on stderr, while a person waits.
+
+rich draws it, and is loaded only then. Its live display is not used: that takes over the standard
+streams and starts a thread, and the children of a run would inherit both.
+"""
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Optional
+
+from nodecheck.cli.terminal import show
+from nodecheck.system import debug
+
+_NOTICEABLE_SECONDS = 0.7
+
+
+class StatusLine:
+    def __init__(self) -> None:
+        is_terminal = sys.stderr is not None and sys.stderr.isatty()
+        self._watched = is_terminal and os.environ.get("TERM") != "dumb" and not debug.is_enabled()
+        self._shown = ""
+
+    def waiting(self, seconds_by_subject: dict[str, float]) -> None:
+        """Name what has been awaited longest."""
+        subject, seconds = max(
+            seconds_by_subject.items(), key=lambda item: item[1], default=("", 0)
+        )
+        others = len(seconds_by_subject) - 1
+        if seconds < _NOTICEABLE_SECONDS:
+            self.clear()
+        else:
+            self._draw(
+                f"{seconds:.0f} s: waiting for {subject}" + f" and {others} more" * (others > 0)
+            )
+
+    def connecting(self, done: int, total: int) -> None:
+        self._draw(f"Connecting {done}/{total}", done / total)
+
+    def clear(self) -> None:
+        if self._shown:
+            self._draw("")
+
+    def _draw(self, words: str, share_done: Optional[float] = None) -> None:
+        if self._watched and words != self._shown:
+            from nodecheck.outputs.layout import passing_line
+
+            show(f"\r{passing_line(words, share_done)}\r", err=True)
+            self._shown = words
+
+
+@contextmanager
+def status_line() -> Iterator[StatusLine]:
+    line = StatusLine()
+    try:
+        yield line
+    finally:
+        line.clear()

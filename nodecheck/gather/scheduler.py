@@ -1,0 +1,221 @@
+"""Gathers facts: starts each probe once its own needs are met, and waits for none too long."""
+
+import os
+import select
+import signal
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from nodecheck.gather.child import Child, abandon
+from nodecheck.gather.stuck import StuckProcesses
+from nodecheck.gather.task import Task
+from nodecheck.gather.worker import SHARING_SECONDS, STOP_SIGNALS
+from nodecheck.model.facts import Facts, NoAnswer, NoFact, Why
+from nodecheck.model.probe import PROBES, Probe, Target, arguments_for
+from nodecheck.model.record import replace
+from nodecheck.model.text import duration
+from nodecheck.system import debug
+
+USUAL_TIMEOUT = 20
+MAX_CHILDREN = 128
+_TICK_SECONDS = 0.1
+
+# Told, a few times a second, what is awaited and for how many seconds so far.
+Progress = Callable[[dict[str, float]], None]
+
+
+def gather(
+    wanted: Iterable[type],
+    given: Iterable[object],
+    timeout: float,
+    progress: Progress = lambda _: None,
+) -> Facts:
+    """Every wanted fact, or the NoAnswer that stands for it, within `timeout` seconds."""
+    with Gathering(given, timeout) as gathering:
+        gathering.start(wanted)
+        return gathering.finish(progress)
+
+
+class Gathering:
+    """As a context, it leaves no child behind."""
+
+    def __init__(self, given: Iterable[object], timeout: float) -> None:
+        self.facts: Facts = {type(fact): fact for fact in given}
+        self.known = set(self.facts)  # given, or asked for
+        self.end = time.monotonic() + timeout
+        self.timeout = timeout
+        self.stretch = max(1, timeout / USUAL_TIMEOUT)
+        self.waiting: dict[Probe, set[type]] = {}
+        self.queued: list[Task] = []
+        self.running: dict[int, Child] = {}
+        self.finished: list[Child] = []
+        self.partial: dict[type, dict[str, Any]] = {}  # answers so far, of probes with targets
+        self.stuck = StuckProcesses()
+
+    def __enter__(self) -> "Gathering":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with _uninterrupted():
+            abandon(self.running.values())
+            for child in (*self.finished, *self.running.values()):
+                child.reap()
+
+    def start(self, wanted: Iterable[type]) -> None:
+        for fact in sorted(wanted, key=lambda fact: fact.__name__):
+            self._want(fact)
+        self._start_what_can()
+
+    def finish(self, progress: Progress) -> Facts:
+        while self._start_what_can():
+            self._listen()
+            now = time.monotonic()
+            progress({c.tasks[0].subject: now - c.started for c in self.running.values()})
+        return self.facts
+
+    def _want(self, fact: type) -> None:
+        if fact not in self.known:
+            self.known.add(fact)
+            probe = PROBES[fact]
+            self.waiting[probe] = probe.needs
+            for need in self.waiting[probe]:
+                self._want(need)
+
+    def _start_what_can(self) -> bool:
+        """Tell whether anything is left to wait for."""
+        while True:
+            while ready := [p for p, needs in self.waiting.items() if needs <= self.facts.keys()]:
+                for probe in ready:
+                    del self.waiting[probe]
+                    self._plan(probe)
+            if not self.queued or len(self.running) >= MAX_CHILDREN:
+                return bool(self.running)
+            self._start(self._next_batch())
+
+    def _plan(self, probe: Probe) -> None:
+        try:
+            plan = probe.plan(**arguments_for(probe.plan, self.facts))
+            arguments_for(probe.read, {**self.facts, Target: Target()})  # or it cannot run
+        except NoFact as missing:
+            self._record(Task(probe, Target(), {}), missing.answer.passed_on())
+        except Exception as error:
+            gap = NoAnswer(
+                Why.UNAVAILABLE, f"a bug in nodecheck's {probe.read.__name__}: {error!r}"
+            )
+            self._record(Task(probe, Target(), {}), gap, traceback=debug.traceback())
+        else:
+            facts = {need: self.facts[need] for need in probe.needs}
+            targets = {one.key: one for one in ([plan] if isinstance(plan, Target) else plan)}
+            self.queued += (Task(probe, one, facts, 0, probe.quick) for one in targets.values())
+            if not targets:
+                self.facts[probe.fact] = {}
+            elif not isinstance(plan, Target):
+                self.partial[probe.fact] = dict.fromkeys(targets)
+
+    def _next_batch(self) -> list[Task]:
+        """A fork costs more than most probes do, so quick ones of one identity share a child."""
+        first, *rest = self.queued
+
+        def joins(task: Task) -> bool:
+            return (
+                first.may_share and task.may_share and task.target.identity == first.target.identity
+            )
+
+        self.queued = [task for task in rest if not joins(task)]
+        return [first, *filter(joins, rest)]
+
+    def _start(self, batch: list[Task]) -> None:
+        tasks = []
+        for task in batch:
+            uid = task.target.account.uid if task.target.account else os.geteuid()
+            if pid := self.stuck.find(task.name, uid):
+                earlier = f"an earlier test (process {pid}) is still stuck"
+                self._record(
+                    task, NoAnswer(Why.TIMEOUT, f"no answer from {task.subject}: {earlier}")
+                )
+            elif (seconds := min(self._allowance(task), self.end - time.monotonic())) <= 0:
+                self._record(task, NoAnswer(Why.UNAVAILABLE, f"no time left for {task.subject}"))
+            else:
+                tasks.append(replace(task, seconds=seconds))
+        try:
+            with _uninterrupted():
+                if child := tasks and Child(tasks):
+                    self.running[child.pipe] = child
+        except OSError as error:
+            for task in tasks:
+                reason = f"could not start the test of {task.subject}: {error.strerror}"
+                self._record(task, NoAnswer(Why.UNAVAILABLE, reason))
+
+    def _allowance(self, task: Task) -> float:
+        probe = task.probe
+        return task.target.deadline or probe.deadline * (self.stretch if probe.stretches else 1)
+
+    def _listen(self) -> None:
+        pipes = select.poll()
+        for pipe in self.running:
+            pipes.register(pipe, select.POLLIN)
+        soonest = min(child.deadline for child in self.running.values())
+        events = dict(pipes.poll(1000 * min(_TICK_SECONDS, max(0, soonest - time.monotonic()))))
+        now = time.monotonic()
+        # A child with words in its pipe is not late: we are, on a loaded node.
+        silent = [child for pipe, child in self.running.items() if pipe not in events]
+        with _uninterrupted():
+            for pipe in events:
+                self._hear(self.running[pipe])
+            for child in silent:
+                if now - child.started > 2 * SHARING_SECONDS:
+                    self._give_each_a_child(child.tasks[1:])
+                    del child.tasks[1:]
+            abandon(late := [child for child in silent if child.deadline <= now])
+            for child in late:
+                self.finished.append(self.running.pop(child.pipe))
+                self._record(child.tasks[0], self._silence(child.tasks[0]), now - child.started)
+                self._give_each_a_child(child.tasks[1:])
+
+    def _hear(self, child: Child) -> None:
+        for task, answer, reply in child.listen():
+            self._record(task, answer, reply.seconds, reply.traceback)
+        if child.tasks and not child.has_ended:
+            return
+        if child.shared:
+            self._give_each_a_child(child.tasks)
+        elif child.tasks:
+            self._record(child.tasks[0], child.last_words(), time.monotonic() - child.started)
+        child.dismiss()
+        self.finished.append(self.running.pop(child.pipe))
+
+    def _give_each_a_child(self, tasks: list[Task]) -> None:
+        self.queued += (replace(task, may_share=False) for task in tasks)
+
+    def _silence(self, task: Task) -> NoAnswer:
+        # A probe that got only the last moment of the run has not shown that anything hangs.
+        fair = task.seconds >= max(0.5, min(self._allowance(task), self.timeout / 3))
+        reason = f"no answer from {task.subject} in {duration(task.seconds)}"
+        return NoAnswer(Why.TIMEOUT if fair else Why.UNAVAILABLE, reason)
+
+    def _record(self, task: Task, answer: object, seconds: float = 0, traceback: str = "") -> None:
+        outcome = "answered"
+        if isinstance(answer, NoAnswer):
+            answer = replace(answer, origin=answer.origin or task.probe.fact.__name__)
+            outcome = f"{answer.why.value or 'skipped'}: {answer.reason}"
+        what = " ".join(filter(None, (task.probe.read.__name__, task.target.key)))
+        debug.note(f"{1000 * seconds:6.0f} ms  {what}: {outcome}", traceback)
+        answers = self.partial.get(task.probe.fact)
+        if answers is None:
+            self.facts[task.probe.fact] = answer
+            return
+        answers[task.target.key] = answer
+        if None not in answers.values():
+            self.facts[task.probe.fact] = answers
+
+
+@contextmanager
+def _uninterrupted() -> Iterator[None]:
+    """Hold back stop signals while the list of children is not the truth."""
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS)
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)

@@ -1,0 +1,1 @@
+"""What everything else speaks of: findings, reports, requests, settings, checks and probes."""

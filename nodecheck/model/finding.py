@@ -1,0 +1,137 @@
+"""What a check finds. Code acts on the typed fields; the words are for people alone."""
+
+from collections.abc import Iterable, Mapping
+from enum import Enum
+from typing import Any, Optional
+
+from msgspec.structs import asdict
+
+from nodecheck.model.kinds import Blocks
+from nodecheck.model.record import Record, replace
+from nodecheck.model.text import one_line
+
+# Codes that mean the same in every check, each with its remedy.
+COMMON_CODES = {
+    "timeout": "Something gave no answer in time. Run it again, with a longer --timeout.",
+    "crash": "A test crashed. Run it again, and look for the reason in dmesg.",
+    "unavailable": "Something could not be looked at. Mend what the summary names.",
+    "out-of-sight": "It failed before, and cannot run now. Mend the unknown check beside it.",
+    "interrupted": "The hook did not finish. Run nodecheck cron --debug as condor.",
+    "bug": "Run it again with --debug, and report what that prints.",
+}
+# The code of a skip that the agent's finding can replace.
+NEEDS_ROOT = "needs-root"
+# From this code, `why` learns that a node with no slots was meant to have GPUs.
+TOO_FEW_GPUS = "too-few-gpus"
+
+
+class Status(Enum):
+    """Listed worst first."""
+
+    FAIL = "fail"
+    UNKNOWN = "unknown"
+    WARN = "warn"
+    OK = "ok"
+    SKIP = "skip"
+
+    @property
+    def rank(self) -> int:
+        return _RANKS[self]
+
+    @property
+    def is_problem(self) -> bool:
+        return self not in (Status.OK, Status.SKIP)
+
+
+_RANKS = {status: rank for rank, status in enumerate(Status)}
+
+
+def worst(statuses: Iterable[Status]) -> Status:
+    return min(statuses, key=lambda status: status.rank, default=Status.SKIP)
+
+
+class Measurements(Record):
+    """What attributes and metrics publish; None where nothing was measured."""
+
+    cpus: Optional[int] = None
+    memory_mib: Optional[int] = None
+    execute_free_kib: Optional[int] = None
+    gpus_usable: Optional[int] = None
+    gate_enforced: Optional[bool] = None
+
+    @property
+    def taken(self) -> dict[str, Any]:
+        return {name: value for name, value in asdict(self).items() if value is not None}
+
+
+class Finding(Record):
+    status: Status
+    code: str  # which way the check failed; every problem has one
+    summary: str
+    remedy: str = ""
+    evidence: Mapping[str, object] = {}
+    also: tuple[str, ...] = ()  # the summaries of the check's lesser problems
+    subjects: tuple[str, ...] = ()  # the cards, paths, knobs or hosts that it is about
+    measurements: Measurements = Measurements()
+    blocks: Optional[Blocks] = None  # None: the check's own default
+    behind: tuple[str, ...] = ()  # checks whose failure would explain it
+    depends_on: str = ""  # the one of those for which it was skipped
+    timed_out: bool = False
+
+    @property
+    def details(self) -> dict[str, object]:
+        """All the figures and notes, to show to a person."""
+        return {**self.measurements.taken, **self.evidence}
+
+    def about(self, *subjects: str) -> "Finding":
+        joined = dict.fromkeys((*self.subjects, *filter(None, subjects)))
+        return replace(self, subjects=tuple(joined))
+
+    def measuring(self, measurements: Measurements) -> "Finding":
+        return replace(self, measurements=measurements)
+
+    def blocking(self, blocks: Blocks) -> "Finding":
+        return replace(self, blocks=blocks)
+
+    def explained_by(self, *check_ids: str) -> "Finding":
+        """This finding, to be skipped in favour of any of those checks that fails."""
+        return replace(self, behind=self.behind + check_ids)
+
+    def noting(self, **evidence: object) -> "Finding":
+        return replace(self, evidence={**self.evidence, **evidence})
+
+
+def measurements_of(findings: Iterable[Finding]) -> Measurements:
+    """Of each figure, the first that was taken."""
+    taken = reversed([finding.measurements.taken for finding in findings])
+    return Measurements(**{name: value for some in taken for name, value in some.items()})
+
+
+def ok(summary: str, **evidence: object) -> Finding:
+    return Finding(Status.OK, "", one_line(summary), "", evidence)
+
+
+def skip(reason: str, **evidence: object) -> Finding:
+    return Finding(Status.SKIP, "", one_line(reason), "", evidence)
+
+
+def left_to_root(reason: str) -> Finding:
+    """A skip, because this account may not look."""
+    return replace(skip(reason), code=NEEDS_ROOT)
+
+
+def unknown(code: str, summary: str, remedy: str = "", **evidence: object) -> Finding:
+    return Finding(Status.UNKNOWN, code, one_line(summary), remedy, evidence)
+
+
+def warn(code: str, summary: str, remedy: str, **evidence: object) -> Finding:
+    return Finding(Status.WARN, code, one_line(summary), remedy, evidence)
+
+
+def fail(code: str, summary: str, remedy: str, **evidence: object) -> Finding:
+    return Finding(Status.FAIL, code, one_line(summary), remedy, evidence)
+
+
+def hung(summary: str, remedy: str) -> Finding:
+    """A failure that rests on silence alone, which a periodic run must see twice."""
+    return replace(fail("timeout", summary, remedy), timed_out=True)

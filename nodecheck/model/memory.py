@@ -1,0 +1,44 @@
+"""What a periodic run has from other runs. These fields are stored: add, and never rename."""
+
+from collections.abc import Mapping
+
+from nodecheck.model.finding import Status
+from nodecheck.model.kinds import Blocks
+from nodecheck.model.record import Record
+
+
+class Block(Record, array_like=True):
+    kinds: Blocks
+    seen: int
+    subjects: tuple[str, ...] = ()
+
+
+class History(Record):
+    timeouts: Mapping[str, int] = {}  # when each check that timed out last run did so
+    blocks: Mapping[str, Block] = {}  # each check's last definite block
+    announced: str = ""  # the verdict that others were last told
+    # For a run that cannot read HTCondor's configuration or its own settings:
+    period: int = 0
+    node_is_healthy: bool = False
+
+
+class AgentFinding(Record):
+    id: str
+    status: Status
+    summary: str
+    remedy: str
+    blocks: Blocks
+    code: str = ""  # an agent of version 0.1 gives neither
+    subjects: tuple[str, ...] = ()
+
+
+class AgentReport(Record):
+    """The part of it that the hook uses."""
+
+    time: int = 0
+    valid_until: int = 0
+    checks: list[AgentFinding] = []
+
+
+class Deliveries(Record):
+    failing: tuple[str, ...] = ()  # the places that the agent's last report did not reach

@@ -1,0 +1,121 @@
+"""How a probe is declared, and how a function asks for facts."""
+
+from collections.abc import Callable, Mapping
+from functools import cache
+from typing import Any, Optional, TypeVar, Union, cast, get_args, get_origin
+
+from nodecheck.model.facts import NoAnswer, NoFact
+from nodecheck.model.record import Record
+
+
+class Account(Record):
+    name: str
+    uid: int
+    gid: int
+    groups: tuple[int, ...] = ()
+
+
+class Target(Record):
+    """One run of a probe: on what, and as whom."""
+
+    key: str = ""
+    account: Optional[Account] = None  # None: whoever runs nodecheck
+    environment: Optional[dict[str, str]] = None  # None: that of nodecheck
+    deadline: Optional[float] = None  # None: the probe's own
+
+    @property
+    def identity(self) -> object:
+        return self.account, self.environment
+
+
+class Need(Record):
+    fact: type
+    optional: bool
+
+
+@cache
+def needs_of(function: Callable[..., object]) -> dict[str, Need]:
+    """The facts that a function asks for, by its annotated positional parameters."""
+    code = function.__code__
+    needs = {}
+    for name in code.co_varnames[: code.co_argcount]:
+        hint: object = function.__annotations__[name]
+        optional = get_origin(hint) is Union
+        while arguments := get_args(hint):
+            hint = arguments[1] if get_origin(hint) is dict else arguments[0]
+        needs[name] = Need(cast(type, hint), optional)
+    return needs
+
+
+def fact_of(read: Callable[..., object]) -> type:
+    return cast(type, read.__annotations__["return"])
+
+
+def arguments_for(function: Callable[..., object], facts: Mapping[type, Any]) -> dict[str, Any]:
+    """Raises NoFact with the first needed fact that is missing."""
+    arguments = {}
+    for name, need in needs_of(function).items():
+        arguments[name] = facts[need.fact]
+        if isinstance(arguments[name], NoAnswer) and not need.optional:
+            raise NoFact(arguments[name])
+    return arguments
+
+
+Planner = Callable[..., Union[Target, list[Target]]]
+
+
+def _once() -> Target:
+    return Target()
+
+
+class Probe(Record):
+    read: Callable[..., Any]
+    plan: Planner
+    deadline: float
+    stretches: bool
+    imports: tuple[str, ...]
+    loads_drivers: bool
+    quick: bool
+
+    @property
+    def fact(self) -> type:
+        return fact_of(self.read)
+
+    @property
+    def needs(self) -> set[type]:
+        needs = (*needs_of(self.plan).values(), *needs_of(self.read).values())
+        return {need.fact for need in needs} - {Target}
+
+
+PROBES: dict[type, Probe] = {}
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def probe(
+    *,
+    deadline: float = 8,
+    stretches: bool = True,
+    plan: Planner = _once,
+    imports: tuple[str, ...] = (),
+    loads_drivers: bool = False,
+    quick: bool = False,
+) -> Callable[[Function], Function]:
+    """Declare the function that returns one type of fact. It runs in a child.
+
+    The first line of its docstring names its subject, with `{}` for the target's key.
+
+    deadline: seconds, in a run of 20; if it `stretches`, a longer run allows more in proportion.
+    plan: takes facts, does no I/O, and returns one Target or a list of them.
+    imports: loaded before the account changes, which may leave Python's own files unreadable.
+    loads_drivers: the dynamic linker, too, must see the target's environment and not ours.
+    quick: it usually takes a millisecond and leaves its process as it was, so it can share one.
+    """
+
+    def register(read: Function) -> Function:
+        declared = Probe(read, plan, deadline, stretches, imports, loads_drivers, quick)
+        if any(fact.__name__ == declared.fact.__name__ for fact in PROBES):
+            raise ValueError(f"two probes give a fact named {declared.fact.__name__}")
+        PROBES[declared.fact] = declared
+        return read
+
+    return register

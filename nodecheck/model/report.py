@@ -1,0 +1,73 @@
+"""The findings of one run, and what they add up to."""
+
+from nodecheck.model.finding import Finding, Measurements, Status, measurements_of, worst
+from nodecheck.model.kinds import NOTHING
+from nodecheck.model.memory import History
+from nodecheck.model.record import Record
+
+AREAS = (
+    *("daemons", "config", "cpu", "memory", "disk", "gpu", "vm"),
+    *("dns", "network", "mounts", "containers", "jobs", "batch", "site"),
+)
+# Those of an execute node, which its ad speaks of.
+NODE_AREAS = tuple(area for area in AREAS if area != "batch")
+
+
+def area_of(check_id: str) -> str:
+    return check_id.partition(".")[0]
+
+
+class Report(Record):
+    host: str
+    time: int
+    findings: dict[str, Finding]  # by check id
+
+    @property
+    def status(self) -> Status:
+        """The worst status; ok also where no check that was asked for applies."""
+        return worst([Status.OK, *(finding.status for finding in self.findings.values())])
+
+    @property
+    def problems(self) -> dict[str, Finding]:
+        """What needs attention: worst first, and within a status, what closes the most."""
+
+        def urgency(item: tuple[str, Finding]) -> tuple[int, bool, bool]:
+            blocks = item[1].blocks or NOTHING
+            return item[1].status.rank, "all" not in blocks, not blocks
+
+        found = (item for item in self.findings.items() if item[1].status.is_problem)
+        return dict(sorted(found, key=urgency))
+
+    @property
+    def reason(self) -> str:
+        reasons = (f"{id_}: {finding.summary}" for id_, finding in self.problems.items())
+        return next(reasons, "")
+
+    def ids(self, status: Status) -> list[str]:
+        return [id_ for id_, finding in self.findings.items() if finding.status is status]
+
+    def area_status(self, area: str) -> Status:
+        return worst(f.status for id_, f in self.findings.items() if area_of(id_) == area)
+
+    def accepts(self, kind: str) -> bool:
+        """Whether the gate is open to jobs of that kind; `all` is the main switch."""
+        blocked = {kind for finding in self.findings.values() for kind in finding.blocks or ()}
+        return not blocked & {"all", kind}
+
+    @property
+    def measurements(self) -> Measurements:
+        return measurements_of(self.findings.values())
+
+    @property
+    def gist(self) -> str:
+        """What must change before others need telling: statuses and blocks, not wording."""
+        return " ".join(
+            ":".join((id_, finding.status.value, *(finding.blocks or ())))
+            for id_, finding in sorted(self.problems.items())
+        )
+
+
+class Verdict(Record):
+    report: Report
+    history: History  # for the next run
+    is_news: bool  # whether its gist has changed since the last

@@ -1,0 +1,50 @@
+"""What a run was asked to do. Probes and checks can take it like any fact."""
+
+from collections.abc import Collection
+from enum import Enum
+
+from nodecheck.model.record import Record
+from nodecheck.model.report import area_of
+from nodecheck.model.settings import Settings
+
+
+class Mode(Enum):
+    MANUAL = "manual"
+    CRON = "cron"
+    PREFLIGHT = "preflight"
+    AGENT = "agent"
+
+    @property
+    def periodic(self) -> bool:
+        return self in (Mode.CRON, Mode.AGENT)
+
+
+class Request(Record):
+    mode: Mode = Mode.MANUAL
+    timeout: float = 20
+    settings: Settings = Settings()
+    settings_error: str = ""  # why a periodic run is on the defaults
+    only: tuple[str, ...] = ()
+    skip: tuple[str, ...] = ()
+    user: str = ""
+    deep: bool = False
+    period: int = 0  # of the hook, if the startd told it
+
+    def asks(self, check_id: str) -> bool:
+        """Whether the command line selects it."""
+        return is_selected(check_id, self.only, self.skip)
+
+    def allows(self, check_id: str) -> bool:
+        """Whether the settings leave it on. Naming it in --only overrules them."""
+        turned_off = set(self.settings.skip) - set(self.only)
+        return check_id in self.only or is_selected(check_id, (), turned_off)
+
+    def runs(self, check_id: str) -> bool:
+        return self.asks(check_id) and self.allows(check_id)
+
+
+def is_selected(check_id: str, only: Collection[str], skip: Collection[str]) -> bool:
+    names = {check_id, area_of(check_id)}
+    if check_id.endswith(".*"):
+        only = {area_of(selector) for selector in only}
+    return (not only or not names.isdisjoint(only)) and names.isdisjoint(skip)

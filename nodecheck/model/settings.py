@@ -1,0 +1,61 @@
+"""Every setting, with its default. A class is a TOML table; a field is a key."""
+
+from collections.abc import Mapping
+from typing import Any, Optional
+
+from nodecheck.model.record import Record
+
+DEFAULT_FILE = "/etc/nodecheck/nodecheck.toml"
+
+
+class Mounts(Record):
+    required: tuple[str, ...] = ()
+
+
+class Dns(Record):
+    peers: tuple[str, ...] = ()
+
+
+class Gpu(Record):
+    expected: Optional[int] = None
+
+
+class Publish(Record):
+    node_is_healthy: bool = False
+
+
+class Agent(Record):
+    advertise: bool = True
+    textfile: str = ""
+
+
+class Override(Record):
+    """A `[checks."area.name"]` table."""
+
+    severity: Optional[str] = None
+    blocks: Optional[tuple[str, ...]] = None
+    thresholds: Mapping[str, Any] = {}
+
+
+class Settings(Record):
+    skip: tuple[str, ...] = ()
+    mounts: Mounts = Mounts()
+    dns: Dns = Dns()
+    gpu: Gpu = Gpu()
+    publish: Publish = Publish()
+    agent: Agent = Agent()
+    checks: Mapping[str, Override] = {}
+    # Not keys: where the settings came from.
+    files: tuple[str, ...] = ()
+    folder: str = "/etc/nodecheck"
+
+    def override(self, check_id: str) -> Override:
+        return self.checks.get(check_id, Override())
+
+
+class SettingsError(Exception):
+    """The message names the file, the line and the cause."""
+
+
+class SettingsUnread(SettingsError):
+    """The files gave no answer, so what they say is not known to be wrong."""

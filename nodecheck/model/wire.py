@@ -1,0 +1,29 @@
+"""Records as JSON, by field name. Decoding builds only the type asked for, so it runs no code."""
+
+import json
+from typing import TypeVar
+
+import msgspec
+
+Data = TypeVar("Data")
+
+
+# msgspec's own JSON refuses the surrogates that stand for a file name's odd bytes.
+def encode(value: object) -> bytes:
+    return json.dumps(msgspec.to_builtins(value)).encode()
+
+
+def decode(kind: type[Data], data: bytes) -> Data:
+    """Raises ValueError unless `data` is a value of that kind."""
+    try:
+        return convert(kind, json.loads(data))
+    except RecursionError:
+        raise ValueError("it is nested too deeply") from None
+
+
+def convert(kind: type[Data], plain: object) -> Data:
+    """The same, from what JSON decodes to."""
+    try:
+        return msgspec.convert(plain, kind)
+    except msgspec.ValidationError as error:
+        raise ValueError(str(error)) from None

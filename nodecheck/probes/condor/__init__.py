@@ -1,0 +1,1 @@
+"""HTCondor on this host: its configuration, daemons, logs and programs."""

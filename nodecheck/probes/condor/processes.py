@@ -1,0 +1,168 @@
+"""Finds the daemons of this installation. No command line is read: that can block for good."""
+
+import os
+import re
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Optional
+
+from nodecheck.condor.knobs import Config
+from nodecheck.model.facts import NotApplicable
+from nodecheck.model.probe import probe
+from nodecheck.model.record import Record, replace
+from nodecheck.model.request import Mode, Request
+from nodecheck.probes.condor.config import read_address
+from nodecheck.system.files import read_text
+from nodecheck.system.mounts import mount_of
+
+_RESAMPLES, _RESAMPLE_SECONDS = 4, 0.25
+
+
+class Process(Record):
+    pid: int
+    name: str
+    parent: int
+    uid: int  # the real one: daemons that root starts keep 0
+    started: float
+    frozen: str = ""  # "signal", or the file that thaws its cgroup
+
+
+class Daemons(Record):
+    time: float
+    master: Optional[Process] = None
+    startd: Optional[Process] = None
+    procd: Optional[Process] = None
+    shared_port: Optional[Process] = None
+    startd_address: str = ""
+    startd_configured: float = 0  # when it last read its configuration, and rewrote its address
+    hidden: bool = False  # /proc shows this account only its own processes
+
+
+@probe(deadline=5, quick=True)
+def find_daemons(request: Request, config: Config) -> Daemons:
+    """HTCondor's processes"""
+    if request.mode is Mode.PREFLIGHT:
+        raise NotApplicable("preflight needs no running daemon")
+    daemons = _sample(config)
+    # A daemon is briefly gone while it restarts, and briefly stopped under a debugger.
+    for _ in range(_RESAMPLES):
+        if _is_settled(daemons, config):
+            break
+        time.sleep(_RESAMPLE_SECONDS)
+        daemons = _sample(config)
+    return daemons
+
+
+def _is_settled(daemons: Daemons, config: Config) -> bool:
+    processes = (daemons.master, daemons.startd, daemons.procd, daemons.shared_port)
+    procd_awaited = daemons.startd and not daemons.procd and config.flag("USE_PROCD", True)
+    return not procd_awaited and not any(process.frozen for process in processes if process)
+
+
+def _sample(config: Config) -> Daemons:
+    address_file = config.text("STARTD_ADDRESS_FILE")
+    address = read_address(address_file)
+    startd = _named(os.environ.get("CONDOR_INHERIT", "").partition(" ")[0], "condor_startd")
+    master = _named(startd.parent, "condor_master") if startd else _find_master(config)
+    found = Daemons(time.time(), startd_address=address)
+    with suppress(OSError):
+        found = replace(found, startd_configured=os.stat(address_file).st_mtime)
+    if not master and not startd and _processes_are_hidden():
+        return replace(found, hidden=True)
+    family = _children(master) if master else {}
+    startd = startd or family.get("condor_startd")
+    if not startd and not master and address:
+        startd = _only_one("condor_startd")  # started by hand, or outliving its master
+    procd = family.get("condor_procd") or (startd and _children(startd).get("condor_procd"))
+    shared_port = family.get("condor_shared_p")
+    return replace(found, master=master, startd=startd, procd=procd, shared_port=shared_port)
+
+
+def _processes_are_hidden() -> bool:
+    hiding = any(option.startswith("hidepid=") for option in mount_of("/proc").options)
+    return hiding and not read_text("/proc/1/stat")
+
+
+def _find_master(config: Config) -> Optional[Process]:
+    address = read_address(config.text("MASTER_ADDRESS_FILE"))
+    if own_socket := re.search(r"sock=master_(\d+)_", address):
+        return _named(own_socket[1], "condor_master")
+    log = config.text("LOG")
+    return _only_one("condor_master", log)
+
+
+def _only_one(name: str, working_folder: str = "") -> Optional[Process]:
+    """The daemon that belongs to no job, container or other installation."""
+    for pid in _all_pids():
+        if (process := _named(pid, name)) and _is_ours(process, working_folder):
+            return process
+    return None
+
+
+def _is_ours(process: Process, log: str) -> bool:
+    if any(ancestor.name == "condor_starter" for ancestor in _ancestors(process)):
+        return False
+    if _namespace_depth(process.pid) > _namespace_depth(os.getpid()):
+        return False
+    try:
+        return not log or os.readlink(f"/proc/{process.pid}/cwd") == os.path.realpath(log)
+    except OSError:  # only root may see that daemons work in their LOG
+        return not os.path.exists(log) or process.uid in (0, os.stat(log).st_uid)
+
+
+def _namespace_depth(pid: int) -> int:
+    return len(_status_field(pid, "NSpid"))
+
+
+def _ancestors(process: Process) -> Iterator[Process]:
+    while parent := _process(process.parent):
+        yield (process := parent)
+
+
+def _children(parent: Process) -> dict[str, Process]:
+    listed = f"/proc/{parent.pid}/task/{parent.pid}/children"
+    pids = map(int, read_text(listed).split()) if os.path.exists(listed) else _all_pids()
+    processes = filter(None, map(_process, pids))
+    return {child.name: child for child in processes if child.parent == parent.pid}
+
+
+def _all_pids() -> Iterator[int]:
+    return map(int, filter(str.isdecimal, os.listdir("/proc")))
+
+
+def _named(pid: object, name: str) -> Optional[Process]:
+    if not str(pid).isdecimal() or read_text(f"/proc/{pid}/comm") != f"{name}\n":
+        return None
+    return _process(int(str(pid)))
+
+
+def _process(pid: int) -> Optional[Process]:
+    head, _, tail = read_text(f"/proc/{pid}/stat").rpartition(")")
+    fields, uids = tail.split(), _status_field(pid, "Uid")
+    if not fields or not uids or fields[0] in "ZX":
+        return None
+    age = time.clock_gettime(time.CLOCK_BOOTTIME) - int(fields[19]) / os.sysconf("SC_CLK_TCK")
+    frozen = "signal" if fields[0] in "Tt" else _freezer(pid)
+    name = head.partition("(")[2]
+    return Process(pid, name, int(fields[1]), int(uids[0]), time.time() - age, frozen)
+
+
+def _status_field(pid: int, name: str) -> list[str]:
+    found = re.search(rf"^{name}:(.*)", read_text(f"/proc/{pid}/status"), re.MULTILINE)
+    return found[1].split() if found else []
+
+
+def cgroup_folder(pid: object, controller: str) -> str:
+    """Where the process's cgroup is: that of a version 1 controller, else the unified one."""
+    lines = [line.split(":", 2) for line in read_text(f"/proc/{pid}/cgroup").splitlines()]
+    paths = {name: line[2] for line in lines if len(line) == 3 for name in line[1].split(",")}
+    path = f"/{controller}{paths[controller]}" if controller in paths else paths.get("", "")
+    return f"/sys/fs/cgroup{path}".rstrip("/")
+
+
+def _freezer(pid: int) -> str:
+    folder = cgroup_folder(pid, "freezer")
+    if "frozen 1" in read_text(f"{folder}/cgroup.events"):
+        return f"{folder}/cgroup.freeze"
+    return f"{folder}/freezer.state" if "FROZEN" in read_text(f"{folder}/freezer.state") else ""

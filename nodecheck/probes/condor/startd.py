@@ -1,0 +1,99 @@
+"""Asks the running startd what it advertises, with no help from the collector or DNS."""
+
+import re
+
+from nodecheck.condor.ads import Ad, parse_ads
+from nodecheck.condor.expressions import mentions
+from nodecheck.condor.knobs import Config
+from nodecheck.condor.slots import slot_types
+from nodecheck.model.facts import NotApplicable, Unavailable
+from nodecheck.model.probe import Target, probe
+from nodecheck.model.record import Record
+from nodecheck.probes.condor.processes import Daemons
+from nodecheck.probes.condor.tools import gist, run_tool
+
+# All that any check reads. Whole ads would make a node with many slots slow.
+ATTRIBUTES = """
+    Name Machine MyAddress SlotID SlotType State Activity BackfillSlot SlotBrokenReason
+    Cpus TotalCpus TotalSlotCpus DetectedCpus Memory TotalMemory TotalSlotMemory DetectedMemory
+    Disk TotalDisk TotalSlotDisk BrokenSlotCpus BrokenSlotMemory BrokenSlotDisk BrokenSlotGPUs
+    DetectedGPUs AssignedGPUs OfflineGPUs TotalGPUs TotalSlotGPUs GPUs
+    HasVM VM_Type VM_Memory VM_AvailNum VM_Networking VM_Networking_Types VMOfflineReason
+    HasSingularity HasDocker HasUserNamespaces SingularityUserNamespaces DockerOfflineReason
+    HasFileTransfer DedicatedScheduler NodeCheckValidUntil NodeCheckBlockedBy
+"""
+# Short enough to leave a whole report within 10 s when dead DNS hangs the startd.
+_DEADLINE = 6.5
+
+
+class Slots(Record):
+    ads: list[Ad]
+
+    @property
+    def machine(self) -> Ad:
+        """Any slot's ad tells the attributes of the whole machine."""
+        return next(iter(self.whole or self.ads), Ad({}))
+
+    @property
+    def whole(self) -> list[Ad]:
+        """Working slots that share nothing, and so can be summed: no children, no backfill."""
+        return [
+            ad
+            for ad in self.ads
+            if ad.text("SlotType") != "Dynamic"
+            and not ad.flag("BackfillSlot")
+            and not ad.has("SlotBrokenReason")
+        ]
+
+    @property
+    def busy(self) -> list[Ad]:
+        return [ad for ad in self.ads if ad.text("State") in ("Claimed", "Preempting")]
+
+    def total(self, attribute: str) -> float:
+        return sum(ad.number(attribute) or 0 for ad in self.whole)
+
+
+class BrokenResources(Record):
+    reasons: list[str]
+
+
+@probe(deadline=_DEADLINE, stretches=False)
+def query_slots(config: Config, daemons: Daemons) -> Slots:
+    """the startd"""
+    switches = [
+        name
+        for name in config.words("STARTD_ATTRS")
+        if mentions(config.text("START"), re.escape(name))
+    ]
+    return Slots(_query(config, daemons, "-attributes", ",".join([*ATTRIBUTES.split(), *switches])))
+
+
+def _if_something_is_missing(config: Config, slots: Slots) -> Target:
+    """Each query makes the startd recompute every slot, so ask again only for a reason."""
+    built = sum(ad.text("SlotType") != "Dynamic" for ad in slots.ads)
+    shrunk = any(name.startswith("brokenslot") for ad in slots.ads for name in ad.attributes)
+    if not shrunk and built >= sum(kind.number for kind in slot_types(config)):
+        raise NotApplicable("every slot is there, and whole")
+    if re.match(r"(2[0-3]|1?\d)\.", config.text("CONDOR_VERSION")):
+        raise NotApplicable("this version exits rather than leave a slot out")
+    return Target()
+
+
+@probe(plan=_if_something_is_missing, deadline=3)
+def query_broken_resources(config: Config, daemons: Daemons) -> BrokenResources:
+    """the startd's own ad"""
+    ads = _query(config, daemons, "-startd")
+    names = ((ad, name) for ad in ads for name in ad.attributes if name.endswith("brokenreason"))
+    return BrokenResources([ad.text(name) for ad, name in names if ad.text(name)])
+
+
+def _query(config: Config, daemons: Daemons, *options: str) -> list[Ad]:
+    running = daemons.startd or daemons.hidden
+    if not running or not daemons.startd_address:
+        raise Unavailable("no startd is there to ask")
+    if any(process and process.frozen for process in (daemons.startd, daemons.shared_port)):
+        raise Unavailable("the startd cannot answer")
+    said = run_tool(config, "condor_status", "-direct", daemons.startd_address, "-json", *options)
+    if said.status != 0:
+        raise Unavailable(f"cannot query the startd: {gist(said)}")
+    return parse_ads(said.stdout)

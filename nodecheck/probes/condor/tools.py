@@ -1,0 +1,48 @@
+"""Runs the host's own HTCondor programs, which can always talk to its daemons."""
+
+import os
+import re
+from typing import Optional
+
+from nodecheck.condor.knobs import Config
+from nodecheck.system.programs import MAX_OUTPUT_BYTES, Output, find_program, run
+
+BYPASS_FILE = "/proc/self/fd/"
+
+
+def run_tool(
+    config: Config,
+    tool: str,
+    *arguments: str,
+    patience: Optional[float] = None,
+    limit: int = MAX_OUTPUT_BYTES,
+) -> Output:
+    """Run a program such as condor_status."""
+    command = [find_program(tool, config.tools, config.text("SBIN")) or tool, *arguments]
+    if not config.name_without_dns:
+        return run(command, patience=patience, limit=limit)
+    # Every program looks this host up before it reads the environment; only a file can stop it.
+    with open(os.memfd_create("condor_config", 0), "w") as bypass:
+        bypass.write(_without_dns(config))
+        bypass.flush()
+        environment = {"CONDOR_CONFIG": f"{BYPASS_FILE}{bypass.fileno()}"}
+        return run(command, environment, patience=patience, limit=limit)
+
+
+def _without_dns(config: Config) -> str:
+    domain = config.name_without_dns.partition(".")[2] or "localdomain"
+    return (
+        f"NO_DNS = true\nNETWORK_HOSTNAME = {config.name_without_dns}\n"
+        f"DEFAULT_DOMAIN_NAME = {domain}\ninclude : {config.main_file}\n"
+    )
+
+
+def gist(said: Output) -> str:
+    """The first line of an error stack, such as `CEDAR:6001:Failed to connect`, says the most."""
+    found = re.search(r"^[A-Z]+:\d+:(.*)", said.stderr + said.stdout, re.MULTILINE)
+    return re.sub(r"\?[^>]*>", ">", found[1])[:200] if found else said.complaint
+
+
+def was_refused(said: Output) -> bool:
+    """The daemon answered, and would not have this account."""
+    return bool(re.search("AUTHENTICATE|DENIED", said.stderr + said.stdout))

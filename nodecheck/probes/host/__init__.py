@@ -1,0 +1,1 @@
+"""The host itself: accounts, hardware, folders, mounts and runtimes."""

@@ -1,0 +1,1 @@
+"""Each way that nodecheck runs: it gathers facts, asks for the verdict, and delivers it."""

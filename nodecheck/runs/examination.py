@@ -1,0 +1,29 @@
+"""Gathers the facts that the requested checks need."""
+
+import os
+import time
+from collections.abc import Callable, Iterable
+
+from nodecheck.checks import catalogue
+from nodecheck.gather.scheduler import Gathering, Progress
+from nodecheck.model.facts import Facts, Occasion
+from nodecheck.model.probe import fact_of
+from nodecheck.model.request import Mode, Request
+
+
+def examine(
+    request: Request,
+    progress: Progress = lambda _: None,
+    first: Iterable[Callable[..., object]] = (),
+) -> Facts:
+    """The probes in `first` run while the checks load."""
+    with Gathering([request], request.timeout) as gathering:
+        gathering.start(fact_of(read) for read in first)
+        checks = (one for one in catalogue().values() if request.runs(one.id))
+        gathering.start({fact for check in checks for fact in check.needs})
+        return {**gathering.finish(progress), Occasion: here_and_now(request)}
+
+
+def here_and_now(request: Request) -> Occasion:
+    inherited = os.environ.get("CONDOR_INHERIT", "") if request.mode is Mode.CRON else ""
+    return Occasion(os.uname().nodename, int(time.time()), inherited.partition(" ")[0])

@@ -1,0 +1,60 @@
+"""`nodecheck cron`: one whole ad for the startd, whatever happens."""
+
+import os
+import signal
+from collections.abc import Callable
+from contextlib import suppress
+
+from nodecheck.condor.dropin import PERIOD_VARIABLE
+from nodecheck.condor.knobs import as_seconds
+from nodecheck.gather.worker import STOP_SIGNALS
+from nodecheck.model.facts import Facts, Occasion
+from nodecheck.model.memory import AgentReport, History
+from nodecheck.model.record import replace
+from nodecheck.model.report import Verdict
+from nodecheck.model.request import Mode, Request
+from nodecheck.outputs import classad
+from nodecheck.probes.condor.config import read_config
+from nodecheck.probes.host.machine import read_machine
+from nodecheck.runs.examination import examine, here_and_now
+from nodecheck.runs.periodic import TIMEOUT, with_settings
+from nodecheck.system import debug, state
+from nodecheck.verdict import decide
+
+_HISTORY = "cron-history"
+_PLAIN = Request(Mode.CRON, TIMEOUT)
+
+
+def run_hook(ask: Callable[[], tuple[Request, str]] = lambda: (_PLAIN, "")) -> None:
+    """`ask` gives the request and the --config option, or raises if the usage is wrong."""
+    history = state.load(_HISTORY, History)
+    period = as_seconds(os.environ.get(PERIOD_VARIABLE, ""))
+    try:
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, STOP_SIGNALS)  # the entry point held them back
+        request, settings_file = ask()
+        timeout = _within(period or history.period, request.timeout)
+        request = with_settings(replace(request, period=period, timeout=timeout), settings_file)
+        facts = examine(request, first=[read_config, read_machine])
+        ad = _publish(decide(facts, state.load_agent_report(), history))
+    except BaseException as error:  # a stop signal too: silence would leave the last ad standing
+        debug.note("the hook could not finish", debug.traceback())
+        ad = _publish(decide(_interrupted(error, period), AgentReport(), history))
+    with suppress(OSError):
+        os.write(1, ad.encode())  # in one piece, since half an ad replaces a whole one
+
+
+def _within(period: int, timeout: float) -> float:
+    """The startd kills a run that is not over when the next is due."""
+    return min(timeout, max(period - 1.5, period * 0.6)) if period else timeout
+
+
+def _interrupted(error: BaseException, period: int) -> Facts:
+    reason = "it was told to stop" if isinstance(error, SystemExit) else str(error) or repr(error)
+    occasion = replace(here_and_now(_PLAIN), interruption=reason)
+    return {Request: replace(_PLAIN, period=period), Occasion: occasion}
+
+
+def _publish(verdict: Verdict) -> str:
+    signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS)
+    state.save(_HISTORY, verdict.history)
+    return classad.for_the_startd(verdict)

@@ -1,0 +1,22 @@
+"""What the hook and the agent share: they survive bad settings, and remember earlier runs."""
+
+import time
+
+from nodecheck.model.record import replace
+from nodecheck.model.request import Request
+from nodecheck.model.settings import SettingsError, SettingsUnread
+from nodecheck.settings.load import load_settings
+from nodecheck.verdict.steady import SETTINGS_CHECK
+
+TIMEOUT = 60
+
+
+def with_settings(request: Request, settings_file: str) -> Request:
+    started = time.monotonic()
+    try:
+        request = replace(request, settings=load_settings(settings_file, request.timeout / 2))
+    except SettingsUnread as error:  # the defaults might close a node that the settings keep open
+        request = replace(request, settings_error=str(error), only=(SETTINGS_CHECK,))
+    except SettingsError as error:
+        request = replace(request, settings_error=str(error))
+    return replace(request, timeout=request.timeout - (time.monotonic() - started))

@@ -1,0 +1,113 @@
+"""Runs other programs, from inside a probe. The probe's deadline bounds them."""
+
+import os
+import re
+import select
+import signal
+import subprocess
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from typing import Optional
+
+from nodecheck.model.facts import Unavailable
+from nodecheck.model.record import Record
+from nodecheck.model.text import one_line, without_secrets
+from nodecheck.system.files import read_text
+from nodecheck.system.permissions import writable_by_others
+
+SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+MAX_OUTPUT_BYTES = 8 * 1024 * 1024
+
+
+class Output(Record):
+    status: int  # negative: ended by that signal
+    stdout: str
+    stderr: str
+    cut: bool = False
+
+    @property
+    def complaint(self) -> str:
+        """What the program said went wrong, fit to show."""
+        said = " ".join((self.stderr.strip() or self.stdout)[:2000].split())
+        return one_line(without_secrets(said), 300) or f"exit status {self.status}"
+
+
+def find_program(name: str, *folders: str) -> str:
+    """Its path, looking in `folders`, PATH and then the system's folders; else empty."""
+    search = [*folders, *os.environ.get("PATH", "").split(":"), *SYSTEM_PATH.split(":")]
+    paths = (os.path.join(folder, name) for folder in search if folder.startswith("/"))
+    return next((path for path in paths if os.path.isfile(path) and os.access(path, os.X_OK)), "")
+
+
+def run(
+    command: Sequence[str],
+    environment: Optional[Mapping[str, str]] = None,
+    *,
+    patience: Optional[float] = None,
+    limit: int = MAX_OUTPUT_BYTES,
+) -> Output:
+    """`environment` adds to ours. Raises TimeoutError after `patience` seconds, if given."""
+    for program in (command[0], *interpreter_of(command[0])[:1]) if os.geteuid() == 0 else ():
+        if weak := writable_by_others(program):
+            raise Unavailable(f"will not run {program} as root: another account can write {weak}")
+    process = subprocess.Popen(
+        command,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        env={**os.environ, **(environment or {})},
+        close_fds=False,  # it must inherit the marker by which a stuck process is known
+    )
+    try:
+        stdout, stderr = _drain(process, limit, patience)
+        status = process.wait()
+    except TimeoutError:
+        process.kill()
+        raise
+    said, complained = (data[:limit].decode(errors="replace") for data in (stdout, stderr))
+    return Output(status, said, complained, cut=len(stdout) > limit)
+
+
+def _drain(
+    process: "subprocess.Popen[bytes]", limit: int, patience: Optional[float]
+) -> list[bytearray]:
+    """Read until the program ends, not until its pipes close: a daemon it left may hold them."""
+    heard = {pipe.fileno(): bytearray() for pipe in (process.stdout, process.stderr) if pipe}
+    pipes = list(heard)
+    give_up = None if patience is None else time.monotonic() + patience
+    last_round = False
+    while pipes and not last_round:
+        last_round = process.poll() is not None
+        if give_up and not last_round and time.monotonic() > give_up:
+            raise TimeoutError
+        for pipe in select.select(pipes, [], [], 0 if last_round else 0.05)[0]:
+            if not (chunk := os.read(pipe, 1 << 20)):
+                pipes.remove(pipe)
+            elif len(heard[pipe]) <= limit:
+                heard[pipe] += chunk
+    return list(heard.values())
+
+
+def end_leftovers() -> None:
+    """End what this probe's programs left running, even in process groups of their own."""
+    for pid in map(int, filter(str.isdecimal, os.listdir("/proc"))):
+        with suppress(OSError):
+            if pid != os.getpid() and os.getsid(pid) == os.getpid():
+                os.kill(pid, signal.SIGKILL)
+
+
+def interpreter_of(path: str) -> list[str]:
+    """The words of a script's #! line; none for any other file."""
+    head = read_text(path, 256).partition("\n")[0]
+    return re.findall(r"[^ \t]+", head[2:]) if head.startswith("#!") else []
+
+
+@contextmanager
+def scratch_home() -> Iterator[None]:
+    """Drivers and runtimes keep caches under HOME, and some fail if they cannot."""
+    import tempfile
+
+    roomy = (folder for folder in ("/dev/shm", "/tmp") if os.access(folder, os.W_OK))
+    with tempfile.TemporaryDirectory(prefix="nodecheck-", dir=next(roomy, None)) as home:
+        os.environ.update(HOME=home, XDG_CACHE_HOME=home, CUDA_CACHE_DISABLE="1")
+        yield

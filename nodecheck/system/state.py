@@ -1,0 +1,85 @@
+"""What runs leave for each other, on memory-backed file systems that neither hang nor get preened.
+
+A file that is missing, damaged, of a later format or another account's counts as empty.
+"""
+
+import json
+import os
+import time
+import zlib
+from collections.abc import Iterator
+from typing import Optional, TypeVar
+
+from msgspec.structs import asdict
+
+from nodecheck.model import wire
+from nodecheck.model.memory import AgentReport
+from nodecheck.model.record import Record
+from nodecheck.system import debug
+from nodecheck.system.private import read_private, write_private
+
+FORMAT = 1
+RUN_FOLDER = "/run/nodecheck"
+_AGENT_REPORT = "report.json"
+
+State = TypeVar("State", bound=Record)
+
+
+class _Header(Record):
+    format: int
+    saved: float = 0
+
+
+def load(name: str, kind: type[State]) -> State:
+    """The newest usable copy."""
+    copies = filter(None, (_read(one, _file(name), os.geteuid(), kind) for one in _folders()))
+    return max(copies, key=lambda copy: copy[0], default=(0, kind()))[1]
+
+
+def save(name: str, state: Record) -> None:
+    """Into the first folder that takes it; with none, the next run starts afresh."""
+    data = wire.encode({"format": FORMAT, "saved": time.time(), **asdict(state)})
+    for folder in _folders():
+        try:
+            return write_private(folder, _file(name), data)
+        except OSError as error:
+            debug.note(f"cannot keep {name} in {folder}: {error}")
+    return None
+
+
+def load_agent_report(folder: str = RUN_FOLDER, owner: int = 0) -> AgentReport:
+    copy = _read(folder, _AGENT_REPORT, owner, AgentReport)
+    return copy[1] if copy else AgentReport()
+
+
+def save_agent_report(document: dict[str, object], valid_until: int) -> None:
+    """`document` is the report as --format json has it. Raises OSError."""
+    data = json.dumps({"format": FORMAT, "valid_until": valid_until, **document}, indent=1)
+    write_private(RUN_FOLDER, _AGENT_REPORT, data.encode())
+
+
+def _read(folder: str, file: str, owner: int, kind: type[State]) -> Optional[tuple[float, State]]:
+    """When it was saved, and what."""
+    try:
+        data = read_private(folder, file, owner)
+        if (header := wire.decode(_Header, data)).format != FORMAT:
+            raise ValueError(f"it has format {header.format}")
+        return header.saved, wire.decode(kind, data)
+    except (OSError, ValueError) as error:
+        debug.note(f"not using {folder}/{file}: {error}")
+        return None
+
+
+def _folders() -> Iterator[str]:
+    if chosen := os.environ.get("NODECHECK_STATE_DIR"):
+        yield chosen
+    else:
+        yield RUN_FOLDER if os.geteuid() == 0 else "/run/condor/nodecheck"
+        yield f"/dev/shm/nodecheck-{os.geteuid()}"
+
+
+def _file(name: str) -> str:
+    """A glidein under the same account has another configuration, and so its own state."""
+    config = os.environ.get("CONDOR_CONFIG", "")
+    suffix = f"-{zlib.crc32(os.fsencode(config)):08x}" if config else ""
+    return f"{name}{suffix}.json"

@@ -1,0 +1,27 @@
+"""The one path from facts to a verdict. No I/O: the same facts give the same verdict anywhere."""
+
+from nodecheck.model.facts import Facts, Occasion
+from nodecheck.model.memory import AgentReport, History
+from nodecheck.model.record import replace
+from nodecheck.model.report import Report, Verdict
+from nodecheck.model.request import Mode, Request
+from nodecheck.verdict.agents import with_agents
+from nodecheck.verdict.causes import one_failure_per_cause
+from nodecheck.verdict.judge import judge_all
+from nodecheck.verdict.steady import steady, with_fallbacks
+
+
+def decide(facts: Facts, agents: AgentReport, history: History) -> Verdict:
+    """Only the hook heeds the agent's report, and only it and the agent heed their history."""
+    mode, occasion = facts[Request].mode, facts[Occasion]
+    findings = judge_all(facts)
+    if mode is Mode.CRON:
+        history = with_fallbacks(history, facts)
+        if not occasion.interruption:
+            findings = with_agents(findings, agents, occasion.time)
+    if mode.periodic:
+        findings, history = steady(findings, history, occasion.time)
+    report = Report(occasion.host, occasion.time, one_failure_per_cause(findings))
+    # A startd that has just begun has been told nothing.
+    announced = " ".join((occasion.startd, report.status.value, report.gist))
+    return Verdict(report, replace(history, announced=announced), announced != history.announced)

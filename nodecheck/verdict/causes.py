@@ -1,0 +1,41 @@
+"""Folds effects into their cause, so that one fault is one failure."""
+
+from nodecheck.model.finding import Finding, Status
+from nodecheck.model.kinds import NOTHING
+from nodecheck.model.record import replace
+
+
+def one_failure_per_cause(findings: dict[str, Finding]) -> dict[str, Finding]:
+    """Skip each problem that a failed check explains, pointing at the first cause."""
+
+    def first_cause(check_id: str, path: tuple[str, ...]) -> str:
+        finding = findings.get(check_id)
+        if not finding or not finding.status.is_problem or check_id in path:
+            return ""
+        causes = (first_cause(other, (*path, check_id)) for other in finding.behind)
+        return next(filter(None, causes), check_id if finding.status is Status.FAIL else "")
+
+    settled = dict(findings)
+    for check_id, finding in findings.items():
+        cause = first_cause(check_id, ())
+        if cause not in ("", check_id) and _covers(settled[cause], finding):
+            settled[check_id] = _skipped_for(cause, finding)
+    return settled
+
+
+def _covers(cause: Finding, effect: Finding) -> bool:
+    """Skipping an effect must not open a gate that its cause leaves open."""
+    closed = set(cause.blocks or ())
+    return cause.status is Status.FAIL and ("all" in closed or closed >= set(effect.blocks or ()))
+
+
+def _skipped_for(cause: str, effect: Finding) -> Finding:
+    return replace(
+        effect.noting(seen=effect.summary),
+        status=Status.SKIP,
+        code="",
+        summary=f"depends on {cause}, which failed",
+        remedy="",
+        blocks=NOTHING,
+        depends_on=cause,
+    )

@@ -1,0 +1,91 @@
+"""Applies checks to facts, and the site's settings to what they find."""
+
+from collections.abc import Iterable
+
+from nodecheck.checks import catalogue
+from nodecheck.checks._gaps import unanswered
+from nodecheck.model.check import Check
+from nodecheck.model.facts import Facts, NoFact, Occasion
+from nodecheck.model.finding import Finding, Status, measurements_of, skip, unknown
+from nodecheck.model.kinds import NOTHING, as_blocks
+from nodecheck.model.probe import arguments_for
+from nodecheck.model.record import replace
+from nodecheck.model.report import NODE_AREAS
+from nodecheck.model.request import Request
+from nodecheck.model.settings import Override, Settings
+from nodecheck.system import debug
+
+
+def judge_all(facts: Facts) -> dict[str, Finding]:
+    """One finding for each check that was asked for, by id."""
+    request: Request = facts[Request]
+    if interruption := facts[Occasion].interruption:
+        apology = unknown("interrupted", f"nodecheck could not finish: {interruption}")
+        return {f"{area}.all": apology.blocking(NOTHING) for area in NODE_AREAS}
+    findings = {}
+    for check in (check for check in catalogue().values() if request.asks(check.id)):
+        if request.allows(check.id):
+            findings.update(judge(check, facts, request.settings))
+        elif not check.id.endswith(".*"):
+            findings[check.id] = skip("turned off in the settings").blocking(NOTHING)
+    return findings
+
+
+def judge(check: Check, facts: Facts, settings: Settings) -> dict[str, Finding]:
+    """The finding of `check` by id; of a family, the finding of each member."""
+    return {
+        check_id: _overridden(
+            _merged(_with_defaults(finding, check) for finding in findings),
+            settings.override(check_id),
+        )
+        for check_id, findings in _apply(check, facts, settings).items()
+    }
+
+
+def _apply(check: Check, facts: Facts, settings: Settings) -> dict[str, list[Finding]]:
+    thresholds = settings.override(check.id).thresholds
+    try:
+        result = check.rule(**arguments_for(check.rule, facts), **thresholds)
+        if isinstance(result, dict):
+            return {f"{check.area}.{name}": [finding] for name, finding in result.items()}
+        return {check.id: [result] if isinstance(result, Finding) else list(result)}
+    except NoFact as missing:
+        finding = unanswered(missing.answer)
+    except Exception as error:
+        debug.note(f"the check {check.id} raised an error", debug.traceback())
+        finding = unknown("bug", f"a bug in nodecheck: {error!r}")
+    return {check.id.replace("*", "all"): [finding]}
+
+
+def _with_defaults(finding: Finding, check: Check) -> Finding:
+    if finding.status is not Status.FAIL:
+        finding = finding.blocking(NOTHING)
+    elif finding.blocks is None:
+        finding = finding.blocking(check.blocks)
+    return finding.explained_by(*check.behind)
+
+
+def _merged(findings: Iterable[Finding]) -> Finding:
+    """The worst finding, with the subjects and blocks of those that are as grave and as sure."""
+    ranked = sorted(findings, key=lambda f: (f.status.rank, f.timed_out, not f.blocks))
+    if not ranked:
+        return unknown("bug", "a bug in nodecheck: the check reached no conclusion")
+    first, *others = ranked
+    equals = [f for f in ranked if (f.status, f.timed_out) == (first.status, first.timed_out)]
+    also = dict.fromkeys(f.summary for f in others if f.status.is_problem)
+    also.pop(first.summary, None)
+    return replace(
+        first.about(*(subject for f in equals for subject in f.subjects)),
+        blocks=as_blocks(kind for f in equals for kind in f.blocks or ()),
+        measurements=measurements_of(ranked),
+        evidence={name: value for f in reversed(ranked) for name, value in f.evidence.items()},
+        also=tuple(also),
+    )
+
+
+def _overridden(finding: Finding, override: Override) -> Finding:
+    if override.severity and finding.status in (Status.FAIL, Status.WARN):
+        finding = replace(finding, status=Status(override.severity))
+    if finding.status is not Status.FAIL:
+        return finding.blocking(NOTHING)
+    return finding if override.blocks is None else finding.blocking(override.blocks)

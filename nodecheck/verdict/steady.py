@@ -1,0 +1,65 @@
+"""Weighs findings against earlier runs, so that the gate neither flaps nor forgets."""
+
+from nodecheck.condor.dropin import PERIOD_KNOB
+from nodecheck.condor.knobs import Config, as_seconds
+from nodecheck.model.facts import Facts, Occasion
+from nodecheck.model.finding import Finding, Status, unknown
+from nodecheck.model.kinds import NOTHING
+from nodecheck.model.memory import Block, History
+from nodecheck.model.record import replace
+from nodecheck.model.report import area_of
+from nodecheck.model.request import Request
+
+HOLD_SECONDS = 3600
+SETTINGS_CHECK = "config.settings"
+
+
+def steady(
+    findings: dict[str, Finding], history: History, now: int
+) -> tuple[dict[str, Finding], History]:
+    """Doubt a first timeout, and let the last definite block stand while a check is unknown."""
+    steadied, timeouts, blocks = {}, {}, {}
+    memory = max(HOLD_SECONDS, 3 * history.period)
+    for check_id, found in {**findings, **_out_of_sight(findings, history)}.items():
+        finding = found
+        if finding.timed_out and finding.status is Status.FAIL:
+            timeouts[check_id] = now
+            repeated = abs(now - history.timeouts.get(check_id, -memory)) <= memory
+            # A daemon that is slow to answer is busy; one that is gone publishes nothing anyway.
+            if not repeated or area_of(check_id) == "daemons":
+                finding = replace(finding, status=Status.UNKNOWN, blocks=NOTHING)
+        last = history.blocks.get(check_id)
+        if finding.blocks:
+            blocks[check_id] = Block(finding.blocks, now, finding.subjects)
+        elif finding.status is Status.UNKNOWN and last and abs(now - last.seen) <= HOLD_SECONDS:
+            blocks[check_id] = last
+            finding = finding.about(*last.subjects).blocking(last.kinds)
+            finding = finding.noting(last_definite_failure=last.seen)
+        steadied[check_id] = finding
+    return steadied, replace(history, timeouts=timeouts, blocks=blocks)
+
+
+def _out_of_sight(findings: dict[str, Finding], history: History) -> dict[str, Finding]:
+    """Checks that blocked, and have only gone quiet because their settings or area are unknown."""
+    unknowns = {id_ for id_, finding in findings.items() if finding.status is Status.UNKNOWN}
+
+    def is_hidden(check_id: str) -> bool:
+        finding = findings.get(check_id)
+        if finding and (finding.blocks or finding.status in (Status.OK, Status.UNKNOWN)):
+            return False
+        return SETTINGS_CHECK in unknowns or f"{area_of(check_id)}.all" in unknowns
+
+    quiet = unknown("out-of-sight", "it failed before, and cannot be judged now").blocking(NOTHING)
+    return dict.fromkeys(filter(is_hidden, history.blocks), quiet)
+
+
+def with_fallbacks(history: History, facts: Facts) -> History:
+    """The hook's period and its choice of attributes: this run's if known, else the last one's."""
+    request: Request = facts[Request]
+    if request.period:
+        history = replace(history, period=request.period)
+    elif isinstance(config := facts.get(Config), Config):
+        history = replace(history, period=as_seconds(config.text(PERIOD_KNOB)))
+    if request.settings_error or facts[Occasion].interruption:
+        return history  # keep publishing what START expressions may depend on
+    return replace(history, node_is_healthy=request.settings.publish.node_is_healthy)

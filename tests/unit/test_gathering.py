@@ -1,0 +1,119 @@
+"""Probes in real children: what hangs, crashes or lies costs its own fact and no other."""
+
+import os
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+
+from nodecheck.gather.scheduler import gather
+from nodecheck.model.facts import Attempt, NotApplicable, Why
+from nodecheck.model.probe import Account, Target, probe
+from nodecheck.model.record import Record
+from nodecheck.system.permissions import writable_by_others
+from nodecheck.system.programs import run
+
+needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
+
+
+class Plan(Record):
+    behaviours: list[str]
+    pid_file: str = ""
+
+
+class Result(Record):
+    value: int
+
+
+class Identity(Record):
+    ids: list[int]
+    environment: dict[str, str]
+
+
+class Dependent(Record):
+    text: str
+
+
+def _each(plan: Plan) -> list[Target]:
+    return [Target(behaviour) for behaviour in plan.behaviours]
+
+
+@probe(plan=_each, deadline=1.5, quick=True)
+def misbehave(target: Target, plan: Plan) -> Result:
+    """the {} probe"""
+    if target.key == "hanging":
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)
+        Path(plan.pid_file).write_text(str(subprocess.Popen(["sleep", "99"]).pid))
+        time.sleep(99)
+    if target.key == "crashing":
+        os.kill(os.getpid(), signal.SIGKILL)
+    if target.key == "absent":
+        raise NotApplicable("not here")
+    if target.key == "noisy":
+        os.write(1, b"NodeCheckHealthy = true\n")
+    return Result({"lying": "seven", "noisy": 7, "good": 7}[target.key])
+
+
+def _as_asked(account: Attempt[Account]) -> Target:
+    return Target(account=account, environment={"ONLY": "this"})
+
+
+@probe(plan=_as_asked)
+def tell_identity() -> Identity:
+    """its identity"""
+    return Identity([*os.getresuid(), *os.getresgid(), *os.getgroups()], dict(os.environ))
+
+
+@probe()
+def depend(identity: Identity) -> Dependent:
+    """a dependent"""
+    return Dependent(identity.environment["ONLY"])
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_bad_probe_costs_only_its_own_fact_even_in_a_shared_child(tmp_path, capfd, order):
+    behaviours = ["hanging", "crashing", "raising", "lying", "absent", "noisy", "good"]
+    results = gather({Result}, [Plan(behaviours[::order], str(tmp_path / "pid"))], 20)[Result]
+    assert results["good"] == results["noisy"] == Result(7)
+    whys = [results[behaviour].why for behaviour in behaviours[:5]]
+    assert whys == [Why.TIMEOUT, Why.CRASH, Why.UNAVAILABLE, Why.UNAVAILABLE, Why.NOT_APPLICABLE]
+    assert "the hanging probe" in results["hanging"].reason
+    assert capfd.readouterr().out == ""
+    grandchild = Path(f"/proc/{(tmp_path / 'pid').read_text()}/cmdline")
+    assert not grandchild.exists() or not grandchild.read_text()
+
+
+def test_the_last_moment_of_a_run_shows_no_hang(tmp_path):
+    results = gather({Result}, [Plan(["hanging"], str(tmp_path / "pid"))], 0.2)[Result]
+    assert results["hanging"].why is Why.UNAVAILABLE
+
+
+@needs_root
+def test_a_probe_takes_the_whole_identity_and_feeds_the_next():
+    facts = gather({Dependent}, [Account("x", 4001, 4002, (4003,))], 20)
+    assert facts[Identity] == Identity([4001] * 3 + [4002] * 3 + [4003], {"ONLY": "this"})
+    assert facts[Dependent] == Dependent("this")
+
+
+def test_output_is_cut_and_a_daemon_left_behind_is_not_waited_for():
+    said = run(["/bin/sh", "-c", "sleep 3 & head -c 999999 /dev/zero"], limit=10, patience=2.5)
+    assert (said.status, len(said.stdout), said.cut) == (0, 10, True)
+
+
+@needs_root
+@pytest.mark.parametrize(
+    ("weakening", "weak"),
+    [
+        (":", ""),
+        ("chmod o+w real/program", "real/program"),
+        ("chown 4001 real/program", "real/program"),
+        ("chgrp 4001 real; chmod g+w real", "real"),
+        ("chown -h 4001 link", "link"),
+    ],
+)
+def test_what_another_account_can_change_is_found_through_links(tmp_path, weakening, weak):
+    script = f"mkdir real; touch real/program; ln -s real link; {weakening}"
+    subprocess.run(script, shell=True, cwd=tmp_path, check=True)
+    assert writable_by_others(f"{tmp_path}/link/program") == (weak and str(tmp_path / weak))

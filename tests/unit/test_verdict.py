@@ -1,0 +1,147 @@
+"""Each step from findings to a verdict: judge, merge the agent's, steady, fold causes."""
+
+import pytest
+
+from nodecheck.model.check import Check
+from nodecheck.model.finding import (
+    Measurements,
+    Status,
+    fail,
+    hung,
+    left_to_root,
+    ok,
+    skip,
+    unknown,
+)
+from nodecheck.model.kinds import ALL, GPU, NOTHING, VM
+from nodecheck.model.memory import AgentFinding, AgentReport, Block, History
+from nodecheck.model.request import Mode, Request
+from nodecheck.model.settings import Settings, SettingsUnread
+from nodecheck.runs import periodic
+from nodecheck.runs.examination import examine
+from nodecheck.verdict import decide
+from nodecheck.verdict.agents import with_agents
+from nodecheck.verdict.causes import one_failure_per_cause
+from nodecheck.verdict.judge import judge
+from nodecheck.verdict.steady import steady
+from samples import NOW
+
+HUNG, BROKEN = hung("", "").blocking(ALL), fail("x", "", "").blocking(ALL)
+WELL, UNKNOWN = ok("").blocking(NOTHING), unknown("x", "").blocking(NOTHING)
+
+
+def play(findings, check_id="disk.execute", period=300):
+    history, outcomes = History(), []
+    for run, finding in enumerate(findings):
+        steadied, history = steady({check_id: finding}, history, 1_000_000 + run * period)
+        outcomes.append(" ".join((steadied[check_id].status.value, *steadied[check_id].blocks)))
+    return outcomes
+
+
+def test_only_a_repeated_timeout_fails():
+    assert play([HUNG, WELL, HUNG, HUNG, WELL]) == ["unknown", "ok", "unknown", "fail all", "ok"]
+
+
+def test_timeouts_far_apart_are_not_a_repeat():
+    assert play([HUNG, HUNG], period=86400) == ["unknown", "unknown"]
+
+
+def test_a_slow_daemon_never_fails():
+    assert play([HUNG, HUNG], "daemons.startd") == ["unknown", "unknown"]
+
+
+def test_a_block_stands_through_an_hour_of_unknown():
+    outcomes = play([BROKEN, UNKNOWN, UNKNOWN, UNKNOWN], period=1800)
+    assert outcomes == ["fail all", "unknown all", "unknown all", "unknown"]
+
+
+def test_a_repair_is_not_forgotten():
+    assert play([BROKEN, WELL, UNKNOWN])[-1] == "unknown"
+
+
+def test_a_block_stands_while_its_settings_or_its_area_are_unknown():
+    history = History(blocks={"site.x": Block(ALL, 0)})
+    for findings in (
+        {"site.all": UNKNOWN},
+        {"config.settings": UNKNOWN, "site.x": fail("x", "", "")},
+    ):
+        assert steady(findings, history, 1)[0]["site.x"].blocks == ALL
+    assert steady({"config.settings": UNKNOWN, "site.x": WELL}, history, 1)[0]["site.x"] == WELL
+    assert "site.x" not in steady({"config.settings": WELL}, history, 1)[0]
+
+
+def judged(rule):
+    return judge(Check("cpu.x", rule, {}, ALL, (), False), {}, Settings())["cpu.x"]
+
+
+def test_a_rule_that_raises_or_says_nothing_is_unknown():
+    for finding in (judged(lambda: 1 / 0), judged(lambda: iter(()))):
+        assert (finding.status, finding.code) == (Status.UNKNOWN, "bug")
+
+
+def test_of_several_findings_a_definite_failure_leads_and_keeps_the_others():
+    findings = [
+        ok("a").about("well").measuring(Measurements(cpus=2)),
+        hung("b", "").about("slow"),
+        fail("x", "c", "").blocking(GPU).about("first"),
+        fail("y", "d", "").blocking(VM).about("second"),
+    ]
+    finding = judged(lambda: iter(findings))
+    assert (finding.code, finding.summary, finding.also) == ("x", "c", ("d", "b"))
+    assert (finding.blocks, finding.subjects) == (("gpu", "vm"), ("first", "second"))
+    assert finding.measurements.cpus == 2
+
+
+def test_a_cause_hides_its_effects_unless_that_would_open_a_gate():
+    findings = {
+        "cause": BROKEN.blocking(GPU),
+        "effect": UNKNOWN.explained_by("cause"),
+        "further": UNKNOWN.explained_by("effect"),
+        "graver": BROKEN.explained_by("cause"),
+    }
+    settled = one_failure_per_cause(findings)
+    assert [one.status.value for one in settled.values()] == ["fail", "skip", "skip", "fail"]
+    assert settled["further"].depends_on == "cause"
+
+
+def agents(check_ids, status=Status.WARN, blocks=NOTHING):
+    entries = [AgentFinding(id_, status, "root's", "", blocks) for id_ in check_ids]
+    return AgentReport(NOW, NOW + 900, entries)
+
+
+def test_the_hook_takes_only_what_needs_root():
+    own = {
+        "gpu.xid": left_to_root("no log"),
+        "gpu.cuda": ok("as condor"),
+        "gpu.opencl": BROKEN,
+        "disk.execute": ok("as condor"),
+        "vm.kvm": skip("needs root, but only in words"),
+    }
+    merged = with_agents(own, agents(own), NOW)
+    taken = [id_ for id_, one in merged.items() if one.summary == "root's"]
+    assert taken == ["gpu.xid", "gpu.cuda"]
+
+
+def test_the_hook_takes_site_checks_that_only_root_can_list():
+    merged = with_agents({"site.all": left_to_root("")}, agents(["site.x", "cpu.count"]), NOW)
+    assert list(merged) == ["site.all", "site.x"]
+
+
+@pytest.mark.parametrize(
+    ("status", "age", "blocks"),
+    [("fail", 0, GPU), ("fail", 900, ()), ("fail", -999, ()), ("unknown", 0, ())],
+)
+def test_the_agent_blocks_only_by_a_fresh_failure(status, age, blocks):
+    report = agents(["gpu.xid"], Status(status), GPU)
+    merged = with_agents({"gpu.xid": left_to_root("").blocking(NOTHING)}, report, NOW + age)
+    assert merged["gpu.xid"].blocks == blocks
+
+
+def test_settings_that_give_no_answer_are_not_replaced_by_the_defaults(monkeypatch):
+    def silent(*_):
+        raise SettingsUnread("no answer")
+
+    monkeypatch.setattr(periodic, "load_settings", silent)
+    facts = examine(periodic.with_settings(Request(Mode.CRON), ""))
+    findings = decide(facts, AgentReport(), History()).report.findings
+    assert {id_: one.status for id_, one in findings.items()} == {"config.settings": Status.UNKNOWN}
