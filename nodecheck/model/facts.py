@@ -87,7 +87,7 @@ class Packed(Record, omit_defaults=True):
 
     fact: Any = None
     gap: Optional[NoAnswer] = None
-    each: Optional[dict[str, "Packed"]] = None
+    each: "Optional[dict[str, Packed]]" = None
 
     @classmethod
     def of(cls, attempt: object) -> "Packed":

@@ -9,7 +9,7 @@ Release: 1
 Summary: Self-test agent for HTCondor execute nodes
 License: Unspecified
 AutoReqProv: no
-Requires: python3 >= 3.9
+Requires: python3 >= 3.9, python3 < 3.15
 Recommends: python3-condor
 Suggests: python3-pyopencl
 

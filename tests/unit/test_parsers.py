@@ -85,9 +85,9 @@ def test_an_address_survives(address, port, alias):
 
 def test_other_forms_of_address():
     both = parse_address("<192.0.2.1:1?addrs=192.0.2.1-1+[2001-db8--1]-2>")
-    assert both.endpoints == [("192.0.2.1", 1), ("2001:db8::1", 2)]
-    assert parse_address("2001:db8::1").endpoint == ("2001:db8::1", 9618)
-    assert parse_address("cm.test:9?sock=c").endpoint == ("cm.test", 9)
+    assert both.endpoints == [Endpoint("192.0.2.1", 1), Endpoint("2001:db8::1", 2)]
+    assert parse_address("2001:db8::1").endpoint == Endpoint("2001:db8::1", 9618)
+    assert parse_address("cm.test:9?sock=c").endpoint == Endpoint("cm.test", 9)
 
 
 formulas = st.recursive(

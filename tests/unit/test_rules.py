@@ -443,10 +443,10 @@ def test_nothing_of_htcondor_is_ok_without_its_configuration():
 
 
 def test_only_cards_that_work_for_every_account_are_usable():
-    assert report().measured("gpus_usable") == 2
-    assert report(cards(uncorrected_errors=1)).measured("gpus_usable") == 1
-    assert report({"nobody": CudaView(UUIDS[:1])}).measured("gpus_usable") == 1
-    assert report({"nobody": CudaView(error=999)}).measured("gpus_usable") == 0
+    assert report().measurements.gpus_usable == 2
+    assert report(cards(uncorrected_errors=1)).measurements.gpus_usable == 1
+    assert report({"nobody": CudaView(UUIDS[:1])}).measurements.gpus_usable == 1
+    assert report({"nobody": CudaView(error=999)}).measurements.gpus_usable == 0
 
 
 def test_taking_a_card_offline_keeps_those_that_are_offline_already():
