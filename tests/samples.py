@@ -1,15 +1,15 @@
 """The facts of a healthy node, for tests of rules to change one at a time."""
 
-from nodecheck.checks import catalogue
+from nodecheck.checks import catalogue, declaration
 from nodecheck.condor.addresses import Endpoint
 from nodecheck.condor.ads import Ad
 from nodecheck.condor.knobs import Config
 from nodecheck.model.facts import NoAnswer, Occasion, Why
+from nodecheck.model.finding import COMMON_CODES
 from nodecheck.model.memory import AgentReport, History
 from nodecheck.model.probe import PROBES, Account
 from nodecheck.model.record import replace
 from nodecheck.model.request import Request
-from nodecheck.probes.condor.config import DumpFailure
 from nodecheck.probes.condor.drift import Drift
 from nodecheck.probes.condor.executables import Executables, Obstacle
 from nodecheck.probes.condor.logs import DaemonLogs
@@ -163,7 +163,10 @@ def changed(*changes):
 
 
 def report(*changes):
-    return decide(changed(*changes), AgentReport(), History()).report
+    found = decide(changed(*changes), AgentReport(), History()).report
+    for id_, finding in found.problems.items():
+        assert finding.code in {*declaration(id_).codes, *COMMON_CODES}, f"explain {id_} lacks it"
+    return found
 
 
 def problems(*changes):

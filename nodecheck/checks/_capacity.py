@@ -21,13 +21,11 @@ def overcommitted(config: Config, knob: str, amounts: str, far: bool) -> Finding
     verdict = fail if far else warn
     if not config.is_set(knob):
         remedy = advice("The startd keeps the figure that it began with", RESTART_STARTD)
-        return verdict(
-            "stale-figure", f"the node {amounts}, though {knob} is not set now", remedy
-        ).about(knob)
+        summary = f"the node {amounts}, though {knob} is not set now"
+        return verdict("stale-figure", summary, remedy).about(knob)
     remedy = config.advise_edit(knob, f"Unless it is meant, remove {knob}", then=RESTART_STARTD)
-    return verdict(
-        "overcommitted", f"the node {amounts}, because of {config.cite(knob)}", remedy
-    ).about(knob)
+    summary = f"the node {amounts}, because of {config.cite(knob)}"
+    return verdict("overcommitted", summary, remedy).about(knob)
 
 
 def offered_by(slots: Attempt[Slots], attribute: str) -> float:

@@ -6,6 +6,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Optional, Union
 
+from nodecheck.checks import declaration
+from nodecheck.model.finding import COMMON_CODES
 from testpool.hook import install_waiting_hook, printed_ad, published_ad
 from testpool.host import wait_until
 from testpool.pool import HELD, Pool
@@ -80,6 +82,11 @@ def stage(case, pool):
     perform(case.after, pool)
 
 
+def has_a_listed_code(found):
+    codes = {*declaration(found["id"]).codes, *COMMON_CODES}
+    return found["status"] in ("ok", "skip") or found["code"] in codes
+
+
 def mismatch(case, report):
     """How the report differs from what the case expects; empty if it does not."""
     found = report[case.check]
@@ -88,6 +95,7 @@ def mismatch(case, report):
         f"{case.check} to be {case.status}": found["status"] == case.status,
         "no other failure": report.having("fail") <= {case.check},
         "no other warning": report.having("warn") <= {case.check, *case.also_warns},
+        "a code that explain lists": has_a_listed_code(found),
         "nothing unknown": not report.having("unknown") - {case.check},
         f"it to block {case.blocks}": tuple(found["blocks"]) == case.blocks,
         **{f"the words {words!r}": words in wording for words in case.says},
@@ -138,6 +146,7 @@ def assert_ad_agrees(case, ad):
         found,
         ad["NodeCheckReason"],
     )
+    assert status != "fail" or ad["NodeCheckCode"].startswith(f"{case.check}:")
     assert ad["NodeCheckBlockedBy"] == ",".join(f"{case.check}:{kind}" for kind in blocks)
     for kind in ("", "Gpu", "Vm", "Container"):
         assert ad[f"NodeCheckAccepts{kind}Jobs"] == {"all", kind.lower()}.isdisjoint(blocks)

@@ -17,8 +17,7 @@ def batch_commands_are_found(blahp: Blahp) -> Findings:
             where = f"in {system.binpath} or " if system.binpath else ""
             note = f"Set {system.name}_binpath to the folder that holds them"
             remedy = advice(note, "${EDITOR:-vi} " + shell("{}", blahp.config_file))
-            yield fail(
-                "missing", f"{listing(system.missing)} is not {where}on a daemon's PATH", remedy
-            ).about(*system.missing)
+            summary = f"{listing(system.missing)} is not {where}on a daemon's PATH"
+            yield fail("missing", summary, remedy).about(*system.missing)
         else:
             yield ok(f"{listing(COMMANDS[system.name])} found")

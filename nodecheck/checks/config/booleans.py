@@ -36,15 +36,11 @@ def booleans_are_booleans(config: Config) -> Findings:
         meant = "false" if value in ("no", "off", "n", "f") else "true"
         remedy = config.advise_setting(f"{knob} = {meant}", f"If {meant} is what it means")
         if name in ("TRUST_UID_DOMAIN", "ENCRYPT_EXECUTE_DIRECTORY") and value[0] in "tf":
-            yield warn(
-                "first-letter", f"{config.cite(knob)} is read by its first letter alone", remedy
-            ).about(knob)
+            summary = f"{config.cite(knob)} is read by its first letter alone"
+            yield warn("first-letter", summary, remedy).about(knob)
         elif re.fullmatch(_READ_FOR_EVERY_JOB, name):
-            yield fail(
-                "not-boolean",
-                f"{config.cite(knob)} is not true or false, so each starter aborts",
-                remedy,
-            ).about(knob)
+            summary = f"{config.cite(knob)} is not true or false, so each starter aborts"
+            yield fail("not-boolean", summary, remedy).about(knob)
         else:
             summary = f"{config.cite(knob)} is not true or false; a daemon that reads it aborts"
             yield fail("not-boolean", summary, remedy).about(knob).blocking(NOTHING)

@@ -27,6 +27,5 @@ def startd_has_read_the_files(config: Config, drifts: Each[Drift]) -> Finding:
         f"the startd has not read {config.cite(first)}; it has {drift.running[first] or 'no value'}"
     )
     remedy = advice("Slots, hardware and EXECUTE need a restart instead", RECONFIG)
-    return warn("not-reread", summary, remedy, changed=listing(drift.running, 20)).about(
-        *drift.running
-    )
+    finding = warn("not-reread", summary, remedy, changed=listing(drift.running, 20))
+    return finding.about(*drift.running)

@@ -33,14 +33,12 @@ def dedicated_scheduler_exists(
     if not re.fullmatch(rf'(?i)"{knob}@.*"', value):
         line = f'{knob} = "{knob}@' + (schedd or value.strip('"')) + '"'
         remedy = config.advise_setting(line, "The quotes and the prefix are part of the value")
-        return fail(
-            "malformed", f'{config.cite(knob)} must be "{knob}@NAME", in quotes', remedy
-        ).about(knob)
+        summary = f'{config.cite(knob)} must be "{knob}@NAME", in quotes'
+        return fail("malformed", summary, remedy).about(knob)
     if not isinstance(slots, NoAnswer) and slots.ads and not slots.machine.text(knob):
         remedy = config.advise_setting(f"STARTD_ATTRS = $(STARTD_ATTRS) {knob}", "Publish it")
-        return fail(
-            "not-advertised", f"the startd does not advertise {config.cite(knob)}", remedy
-        ).about(knob)
+        summary = f"the startd does not advertise {config.cite(knob)}"
+        return fail("not-advertised", summary, remedy).about(knob)
     answers = [views] if isinstance(views, NoAnswer) else list(views.values())
     names = [name for view in answered(views).values() for name in view.schedds or ()]
     if schedd.lower() in map(str.lower, names):
@@ -50,13 +48,7 @@ def dedicated_scheduler_exists(
         return unanswered(gap) if gap else skip("it is well formed; no collector lists any schedd")
     summary = f"{config.cite(knob)} names no schedd of this pool, which has {listing(names)}"
     if len(names) > 1:
-        return fail(
-            "no-such-schedd",
-            summary,
-            config.advise_edit(knob, "Name the one that runs parallel jobs"),
-        ).about(schedd)
-    return fail(
-        "no-such-schedd",
-        summary,
-        config.advise_setting(f'{knob} = "{knob}@{names[0]}"', "Name the pool's schedd"),
-    ).about(schedd)
+        remedy = config.advise_edit(knob, "Name the one that runs parallel jobs")
+        return fail("no-such-schedd", summary, remedy).about(schedd)
+    remedy = config.advise_setting(f'{knob} = "{knob}@{names[0]}"', "Name the pool's schedd")
+    return fail("no-such-schedd", summary, remedy).about(schedd)

@@ -48,27 +48,23 @@ def _defeats(config: Config) -> Findings:
         follows_start = knob != "START" and _requires(config.text(knob), "START")
         if not _requires(config.text(knob), GATE) and not follows_start:
             effect = "drops" if knob == "START" else "bypasses"
-            yield warn(
-                "bypassed",
-                f"{config.cite(knob)} {effect} the gate, so jobs start on a broken node",
-                config.advise_setting(
-                    f"{knob} = ($({knob})) && (MY.{GATE} ?: $(NODECHECK_OFF:true))",
-                    "Add the gate, last",
-                ),
-            ).about(knob)
+            summary = f"{config.cite(knob)} {effect} the gate, so jobs start on a broken node"
+            remedy = config.advise_setting(
+                f"{knob} = ($({knob})) && (MY.{GATE} ?: $(NODECHECK_OFF:true))",
+                "Add the gate, last",
+            )
+            yield warn("bypassed", summary, remedy).about(knob)
     if start_is_gated and GATE.lower() not in map(str.lower, config.words("STARTD_ATTRS")):
-        yield fail(
-            "attribute-dropped",
-            f"{config.cite('STARTD_ATTRS')} drops {GATE}, so the gate stays shut",
-            config.advise_setting(f"STARTD_ATTRS = $(STARTD_ATTRS) {GATE}", "Add it again, last"),
-        ).about("STARTD_ATTRS")
+        summary = f"{config.cite('STARTD_ATTRS')} drops {GATE}, so the gate stays shut"
+        remedy = config.advise_setting(
+            f"STARTD_ATTRS = $(STARTD_ATTRS) {GATE}", "Add it again, last"
+        )
+        yield fail("attribute-dropped", summary, remedy).about("STARTD_ATTRS")
     for knob in config.matching(_EVICTING):
         if mentions(config.text(knob), f"(START|{GATE})"):
-            yield warn(
-                "evicts",
-                f"{config.cite(knob)} refers to START, so closing the gate stops running jobs",
-                config.advise_edit(knob, f"Write {knob} without START"),
-            ).about(knob)
+            summary = f"{config.cite(knob)} refers to START, so closing the gate stops running jobs"
+            remedy = config.advise_edit(knob, f"Write {knob} without START")
+            yield warn("evicts", summary, remedy).about(knob)
 
 
 def _requires(expression: str, attribute: str) -> bool:

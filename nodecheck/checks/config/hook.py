@@ -33,11 +33,9 @@ def verdict_is_fresh(
     if until and until > daemons.time and blockers and request.mode is Mode.MANUAL:
         summary = f"the hook's last verdict blocks jobs for {listing(dict.fromkeys(blockers))}"
         note = "After a repair, this runs it again. If it stays, the fault shows only to condor"
-        return (
-            warn("disagrees", f"{summary}, which this run does not find", advice(note, RECONFIG))
-            .about(*blockers)
-            .explained_by(*blockers)
-        )
+        remedy = advice(note, RECONFIG)
+        finding = warn("disagrees", f"{summary}, which this run does not find", remedy)
+        return finding.about(*blockers).explained_by(*blockers)
     if until and until > daemons.time:
         return ok(f"the hook's verdict is valid for {duration(until - daemons.time)} more")
     if not until and daemons.time - daemons.startd_configured < grace_seconds:

@@ -21,12 +21,8 @@ def htcondor_is_installed(
     """
     if not isinstance(config, NoAnswer):
         return ok(f"HTCondor {config.text('CONDOR_VERSION')} in {config.tools}")
-    if (
-        isinstance(failure, DumpFailure)
-        and not failure.installed
-        and request.mode is Mode.PREFLIGHT
-    ):
-        return fail(
-            "not-installed", config.reason, advice("Install HTCondor, or put its programs on PATH")
-        )
+    is_absent = isinstance(failure, DumpFailure) and not failure.installed
+    if is_absent and request.mode is Mode.PREFLIGHT:
+        remedy = advice("Install HTCondor, or put its programs on PATH")
+        return fail("not-installed", config.reason, remedy)
     return unanswered(config)

@@ -16,9 +16,8 @@ def wrapper_would_run(config: Config, executables: Executables) -> Finding:
     if WRAPPER not in executables.obstacles:
         return skip(f"{WRAPPER} is not set")
     if (obstacle := executables.obstacles[WRAPPER]).kind == "env":
-        return warn(
-            *obstructed(config, knob, obstacle, "only a job whose PATH has it can start")
-        ).about(knob)
+        effect = "only a job whose PATH has it can start"
+        return warn(*obstructed(config, knob, obstacle, effect)).about(knob)
     if obstacle.kind:
         return fail(*obstructed(config, knob, obstacle, "no job can start")).about(knob)
     return ok(f"{config.text(knob)} would run")

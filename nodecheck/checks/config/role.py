@@ -14,9 +14,5 @@ def is_an_execute_node(request: Request, config: Config) -> Finding:
     if config.runs_startd:
         return ok("DAEMON_LIST has the startd")
     remedy = config.advise_setting("use ROLE : Execute", "Make this an execute node")
-    return at_next_start(
-        request,
-        fail("no-startd", f"no startd is in {config.cite('DAEMON_LIST')}", remedy).about(
-            "DAEMON_LIST"
-        ),
-    )
+    summary = f"no startd is in {config.cite('DAEMON_LIST')}"
+    return at_next_start(request, fail("no-startd", summary, remedy).about("DAEMON_LIST"))

@@ -34,21 +34,16 @@ def slot_users_exist(config: Config, who: Identities, jobs: JobAccounts) -> Find
         verdict = fail if _always_used(config, knob) else warn
         if name == "root":
             remedy = config.advise_edit(knob, "Remove it, or name an ordinary account")
-            yield warn(
-                "ignored", f"{config.cite(knob)} is ignored: such jobs run as nobody", remedy
-            ).about(name)
+            summary = f"{config.cite(knob)} is ignored: such jobs run as nobody"
+            yield warn("ignored", summary, remedy).about(name)
         elif name in privileged:
             remedy = config.advise_edit(knob, "Name an ordinary account")
-            yield verdict(
-                "privileged",
-                f"{config.cite(knob)} has uid or gid 0, which HTCondor rejects",
-                remedy,
-            ).about(name)
+            summary = f"{config.cite(knob)} has uid or gid 0, which HTCondor rejects"
+            yield verdict("privileged", summary, remedy).about(name)
         elif name in jobs.unknown:
             remedy = shell("useradd --system --no-create-home {}", name)
-            yield verdict(
-                "no-account", f"{config.cite(knob)} is no account, so jobs that need it die", remedy
-            ).about(name)
+            summary = f"{config.cite(knob)} is no account, so jobs that need it die"
+            yield verdict("no-account", summary, remedy).about(name)
 
 
 def _always_used(config: Config, knob: str) -> bool:

@@ -28,9 +28,8 @@ def uid_domain_takes_effect(config: Config, lookups: Attempt[Each[Lookup]]) -> F
             return skip("UID_DOMAIN is this node's own name, so jobs run as slot users")
         knob = "TRUST_UID_DOMAIN"
         remedy = config.advise_edit(knob, "Also set UID_DOMAIN, as the access points have it")
-        return warn(
-            "no-domain", f"{config.cite(knob)} does nothing while UID_DOMAIN is this node's", remedy
-        ).about(knob)
+        summary = f"{config.cite(knob)} does nothing while UID_DOMAIN is this node's"
+        return warn("no-domain", summary, remedy).about(knob)
     if trusted or domain == "*":
         return ok(f"jobs from {domain} run as their owners")
     peers = senders(lookups)
@@ -41,6 +40,5 @@ def uid_domain_takes_effect(config: Config, lookups: Attempt[Each[Lookup]]) -> F
         return skip("no access point's name is known")
     summary = f"{names[0]} is outside {config.cite('UID_DOMAIN')}, so its jobs run as nobody"
     note = "If the accounts are the same on both hosts"
-    return warn("outside", summary, config.advise_setting("TRUST_UID_DOMAIN = true", note)).about(
-        names[0]
-    )
+    remedy = config.advise_setting("TRUST_UID_DOMAIN = true", note)
+    return warn("outside", summary, remedy).about(names[0])

@@ -30,9 +30,8 @@ def _compared(machine: Machine, slots: Attempt[Slots]) -> Finding:
         return with_no_ad(slots, cpus)
     detected = slots.machine.number("DetectedCpus")
     if detected is None:
-        return unknown("not-advertised", "the startd advertises no DetectedCpus").explained_by(
-            "daemons.slots"
-        )
+        summary = "the startd advertises no DetectedCpus"
+        return unknown("not-advertised", summary).explained_by("daemons.slots")
     if machine.cpus >= detected:
         return ok(f"{cpus}, and the startd found {detected:g}")
     note = "Find the lost CPUs, or let the startd count again"

@@ -20,9 +20,8 @@ def if_frozen(process: Process) -> Optional[Finding]:
         value = "0" if process.frozen.endswith(".freeze") else "THAWED"
         how, thaw = "in a frozen cgroup", shell("echo {} > {}", value, process.frozen)
     summary = f"{_program(process)} (pid {process.pid}) is frozen: {how}"
-    return fail("frozen", summary, advice("Let it continue", thaw), pid=process.pid).about(
-        _program(process)
-    )
+    remedy = advice("Let it continue", thaw)
+    return fail("frozen", summary, remedy, pid=process.pid).about(_program(process))
 
 
 def running_for(process: Process, daemons: Daemons) -> Finding:

@@ -27,9 +27,6 @@ def master_runs(daemons: Daemons) -> Finding:
         return left_to_root(HIDDEN)
     if not daemons.master:
         remedy = advice("Start HTCondor", "systemctl start condor")
-        return (
-            fail("not-running", "condor_master is not running", remedy)
-            .about("condor_master")
-            .explained_by(*FOLDER_CHECKS)
-        )
+        finding = fail("not-running", "condor_master is not running", remedy)
+        return finding.about("condor_master").explained_by(*FOLDER_CHECKS)
     return if_frozen(daemons.master) or running_for(daemons.master, daemons)

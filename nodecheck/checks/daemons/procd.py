@@ -30,6 +30,5 @@ def procd_runs(config: Config, daemons: Daemons) -> Finding:
     if not daemons.master or not daemons.startd:
         return skip("only a master that runs a startd needs one")
     remedy = advice("Restart HTCondor", RESTART_CONDOR)
-    return fail(
-        "not-running", "condor_procd is not running, and the master has not replaced it", remedy
-    ).about("condor_procd")
+    summary = "condor_procd is not running, and the master has not replaced it"
+    return fail("not-running", summary, remedy).about("condor_procd")

@@ -39,8 +39,5 @@ def no_restart_loop(
             )
             log = config.text(f"{daemon}_LOG") or config.text("MASTER_LOG")
             remedy = advice("Its log says why", shell("grep -B 5 'STARTING UP' {} | tail -40", log))
-            yield (
-                (warn if recovered else fail)("restart-loop", summary, remedy)
-                .about(f"condor_{daemon}")
-                .explained_by(f"daemons.{daemon}")
-            )
+            finding = (warn if recovered else fail)("restart-loop", summary, remedy)
+            yield finding.about(f"condor_{daemon}").explained_by(f"daemons.{daemon}")

@@ -25,8 +25,5 @@ def shared_port_runs(daemons: Daemons) -> Finding:
     if not (daemons.master and daemons.startd and "sock=" in daemons.startd_address):
         return skip("no running startd uses it")
     remedy = advice("The master restarts it after a pause; if it stays away", RESTART_CONDOR)
-    return (
-        fail("not-running", "condor_shared_port is not running", remedy)
-        .about("condor_shared_port")
-        .blocking(NOTHING)
-    )
+    summary = "condor_shared_port is not running"
+    return fail("not-running", summary, remedy).about("condor_shared_port").blocking(NOTHING)

@@ -58,15 +58,12 @@ def startd_answers(
 def _why_down(config: Config, daemons: Daemons, logs: DaemonLogs) -> Finding:
     if not config.runs_startd:
         remedy = config.advise_setting("use ROLE : Execute", "Make this an execute node")
-        return fail(
-            "not-configured",
-            f"no startd runs, since it is not in {config.cite('DAEMON_LIST')}",
-            remedy,
-        ).about(_STARTD)
+        summary = f"no startd runs, since it is not in {config.cite('DAEMON_LIST')}"
+        return fail("not-configured", summary, remedy).about(_STARTD)
     if not daemons.master:
-        finding = fail(
-            "not-running", "no startd runs", advice("Start HTCondor", "systemctl start condor")
-        ).about(_STARTD)
+        summary = "no startd runs"
+        remedy = advice("Start HTCondor", "systemctl start condor")
+        finding = fail("not-running", summary, remedy).about(_STARTD)
         return finding.blocking(NOTHING).explained_by("daemons.master")
     down = "the master and procd run, but no startd" if daemons.procd else "no startd runs"
     if logs.cannot_execute:
@@ -76,22 +73,16 @@ def _why_down(config: Config, daemons: Daemons, logs: DaemonLogs) -> Finding:
     exits = [exit_ for exit_ in logs.exits if exit_.daemon == "startd"]
     if not exits:
         remedy = advice("Start it, unless it was turned off on purpose", _START_STARTD)
-        return (
-            fail("not-running", f"{down}, and the master logged no crash", remedy)
-            .about(_STARTD)
-            .explained_by(*FOLDER_CHECKS)
-        )
+        summary = f"{down}, and the master logged no crash"
+        return fail("not-running", summary, remedy).about(_STARTD).explained_by(*FOLDER_CHECKS)
     said = " ".join(logs.last_words)
     if slot_type := re.search(r"allocate \w+ slot of type (\d+)", said):
         return _slots_do_not_fit(config, down, f"SLOT_TYPE_{slot_type[1]}", said)
     log = shell("tail -n 30 {}", config.text("STARTD_LOG"))
     remedy = advice("Mend what its log reports, then start it", log, _START_STARTD)
     summary = f"{down}: it {exits[-1].how}" + (f", saying {said}" if said else "")
-    return (
-        fail("exited", summary, remedy, last_words=logs.last_words)
-        .about(_STARTD)
-        .explained_by(*FOLDER_CHECKS)
-    )
+    finding = fail("exited", summary, remedy, last_words=logs.last_words)
+    return finding.about(_STARTD).explained_by(*FOLDER_CHECKS)
 
 
 def _slots_do_not_fit(config: Config, down: str, knob: str, said: str) -> Finding:
@@ -99,6 +90,5 @@ def _slots_do_not_fit(config: Config, down: str, knob: str, said: str) -> Findin
     code, lack = shortage(of_gpus=wanted > left)
     note = "Mend the GPUs, or ask for none" if wanted > left else "Make the slots fit the machine"
     remedy = config.advise_edit(knob, note, then=_START_STARTD)
-    return fail(
-        code, f"{down}: {config.cite(knob)} asks for {lack}", remedy, last_words=said
-    ).about(knob)
+    summary = f"{down}: {config.cite(knob)} asks for {lack}"
+    return fail(code, summary, remedy, last_words=said).about(knob)

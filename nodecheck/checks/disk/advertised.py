@@ -50,6 +50,5 @@ def advertised_disk_is_free(
         else:
             far = offered > fail_ratio * folder.free_kib and not slots.busy
             remedy = advice_for_room(folder, "-h") + "\n# Or let the startd measure again\n"
-            yield (fail if far else warn)("shortfall", summary, remedy + RESTART_STARTD).about(
-                folder.path
-            )
+            finding = (fail if far else warn)("shortfall", summary, remedy + RESTART_STARTD)
+            yield finding.about(folder.path)

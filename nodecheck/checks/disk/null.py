@@ -22,9 +22,6 @@ def null_device_works(machine: Machine) -> Finding:
         state = f"has mode {machine.null_mode & 0o777:o}" if machine.null_mode else "is missing"
         return fail("unusable", f"/dev/null {state}, so jobs are held", remedy).about("/dev/null")
     if not stat.S_ISCHR(machine.null_mode):
-        return warn(
-            "ordinary-file",
-            "/dev/null is an ordinary file, which keeps all that is written to it",
-            remedy,
-        ).about("/dev/null")
+        summary = "/dev/null is an ordinary file, which keeps all that is written to it"
+        return warn("ordinary-file", summary, remedy).about("/dev/null")
     return ok("/dev/null is open to all")

@@ -33,9 +33,8 @@ def disk_is_not_overcommitted(
     amounts = f"offers {size(max(0, offered) / 1024)} of disk and has {size(capacity / 1024)}"
     if offered <= 0 < reserved:
         remedy = config.advise_edit("RESERVED_DISK", "Lower it; its unit is MiB", RESTART_STARTD)
-        return fail(
-            "all-reserved", f"{config.cite('RESERVED_DISK')} leaves no disk for jobs", remedy
-        ).about("RESERVED_DISK")
+        summary = f"{config.cite('RESERVED_DISK')} leaves no disk for jobs"
+        return fail("all-reserved", summary, remedy).about("RESERVED_DISK")
     if offered <= capacity:
         return ok(amounts)
     knob = "DISK" if config.number("DISK") else "RESERVED_DISK"

@@ -29,9 +29,6 @@ def tmp_has_room(
     """
     folder = folders[TMP]
     if isinstance(folder, Folder) and not folder.refusal and folder.mode & 0o777 != 0o777:
-        return fail(
-            "wrong-mode",
-            f"{TMP} has mode {folder.mode:o}, so not all can use it",
-            f"chmod 1777 {TMP}",
-        ).about(TMP)
+        summary = f"{TMP} has mode {folder.mode:o}, so not all can use it"
+        return fail("wrong-mode", summary, f"chmod 1777 {TMP}").about(TMP)
     return Disks(config, who, folders, scratches).judge("tmp", warn_free_mib, fail_free_mib)

@@ -65,11 +65,8 @@ def _disagreement(name: str, servers: list[NameServer]) -> Findings:
     said = {who: listing(answer) or "no such name" for who, answer in answers if answer is not None}
     if len(set(said.values())) > 1:
         views = "; ".join(f"{who} says {what}" for who, what in said.items())
-        yield warn(
-            "disagree",
-            f"the name servers disagree on {name}: {views}",
-            advice("Mend the stale one"),
-        ).about(name)
+        summary = f"the name servers disagree on {name}: {views}"
+        yield warn("disagree", summary, advice("Mend the stale one")).about(name)
 
 
 def _trouble(server: NameServer) -> str:

@@ -8,14 +8,13 @@ from nodecheck.model.text import advice, listing
 from nodecheck.probes.gpu.nvml import Card
 from nodecheck.probes.gpu.survey import GpuSurvey, Offer
 
+RESET = "Once it is idle, reset it (nvidia-smi --gpu-reset) or reboot"
+
 
 def warn_of_card(card: Card, code: str, what: str, note: str) -> Finding:
-    return warn(
-        code, f"{name_of(card)} {what}", advice(note, f"nvidia-smi -q -i {card.index}")
-    ).about(id_of_card(card))
-
-
-RESET = "Once it is idle, reset it (nvidia-smi --gpu-reset) or reboot"
+    summary = f"{name_of(card)} {what}"
+    remedy = advice(note, f"nvidia-smi -q -i {card.index}")
+    return warn(code, summary, remedy).about(id_of_card(card))
 
 
 def id_of_card(card: Card) -> str:
@@ -42,9 +41,8 @@ def about_card(
     left_out = survey.offer and all(map(is_uuid, offer.ids)) and (card.uuid or offer.offline)
     turned_off = is_among(card.uuid, known(config, Config({})).words(OFFLINE_KNOB))
     if left_out or turned_off or not survey.sought:
-        return warn(code, f"{summary}; it is not offered to jobs", advice(note)).about(
-            id_of_card(card)
-        )
+        remedy = advice(note)
+        return warn(code, f"{summary}; it is not offered to jobs", remedy).about(id_of_card(card))
     return fail(code, summary, advice(note)).about(id_of_card(card))
 
 
@@ -64,6 +62,5 @@ def _about_ids(
         return fail(code, summary, advice(note, RESTART_STARTD)).about(*ids)
     offline = ", ".join(dict.fromkeys([*config.words(OFFLINE_KNOB), *ids]))
     keep_others = f"{note}. Until then, take it offline so that the others can work"
-    return fail(
-        code, summary, config.advise_setting(f"{OFFLINE_KNOB} = {offline}", keep_others)
-    ).about(*ids)
+    remedy = config.advise_setting(f"{OFFLINE_KNOB} = {offline}", keep_others)
+    return fail(code, summary, remedy).about(*ids)

@@ -17,6 +17,5 @@ def readings(nvml: Nvml, reading: str, what: str, all_well: str) -> Iterator[Fin
     for card in nvml.cards:
         expected = card.error in (codes.GPU_IS_LOST, codes.NO_PERMISSION)  # other checks tell
         if card.error and not expected and getattr(card, reading) is None:
-            yield unknown(
-                "unavailable", f"{name_of(card)} did not report on {what}: {card.error_text}"
-            ).about(id_of_card(card))
+            summary = f"{name_of(card)} did not report on {what}: {card.error_text}"
+            yield unknown("unavailable", summary).about(id_of_card(card))

@@ -37,8 +37,6 @@ def judge_trials(
         if card := cards.get(trial.device):
             yield about_card(card, "trial-failed", failed, RESET, survey, config)
         else:
-            yield fail(
-                "trial-failed",
-                f"{trial.device} {failed}",
-                advice("Reinstall its driver, or reset it"),
-            ).about(trial.device)
+            summary = f"{trial.device} {failed}"
+            remedy = advice("Reinstall its driver, or reset it")
+            yield fail("trial-failed", summary, remedy).about(trial.device)

@@ -70,9 +70,8 @@ def _against_nvml(survey: GpuSurvey, config: Attempt[Config], nvml: Nvml) -> Fin
     lost = any(card.error == codes.GPU_IS_LOST and not card.uuid for card in nvml.cards)
     if any(card.error == codes.NO_PERMISSION and not card.uuid for card in nvml.cards):
         if not all(is_among(one, present) for one in survey.advertised):
-            yield unknown("unavailable", "the driver refuses this account a card").explained_by(
-                "gpu.cuda"
-            )
+            summary = "the driver refuses this account a card"
+            yield unknown("unavailable", summary).explained_by("gpu.cuda")
         return
     offered = survey.offer.ids if survey.offer else []
     missing = [one for one in offered if is_uuid(one) and not is_among(one, present)]

@@ -78,20 +78,15 @@ def _lacks(
     matters = survey.wants_nvidia or installed or (root.cuda_devices and survey.sought)
     if matters and (cause := _cuda_cause(account, view, root)):
         what = listing(lacking) if view.uuids else "GPU"
-        return fail(
-            cause.code,
-            f"CUDA shows {account} no {what}: {cause.why}",
-            cause.remedy,
-            tested_as=account,
-        ).about(*lacking)
+        summary = f"CUDA shows {account} no {what}: {cause.why}"
+        return fail(cause.code, summary, cause.remedy, tested_as=account).about(*lacking)
     if view.uuids:
         return about_missing(lacking, "hidden", f"is hidden from {account} by CUDA", survey, config)
     if survey.wants_nvidia or (installed and view.error not in (0, NO_DEVICE)):
         why = view.load_error or f"error {view.error or NO_DEVICE}"
         remedy = advice(f"Reinstall the driver's {LIBRARY}, or reboot", "ldconfig", "nvidia-smi")
-        return fail(
-            "no-device", f"CUDA shows {account} no GPU: {why}", remedy, tested_as=account
-        ).about(*lacking)
+        summary = f"CUDA shows {account} no GPU: {why}"
+        return fail("no-device", summary, remedy, tested_as=account).about(*lacking)
     return skip("no NVIDIA card is in use here")
 
 

@@ -33,9 +33,8 @@ def driver_works(survey: GpuSurvey, nvml: Attempt[Nvml]) -> Finding:
         summary = f"version mismatch: the loaded kernel module{loaded} is not the library's"
         return fail("version-mismatch", summary, REBOOT)
     if nvml.error == codes.NO_PERMISSION and matters:
-        return unknown("unavailable", f"NVML refuses this account: {nvml.error_text}").explained_by(
-            "gpu.cuda"
-        )
+        summary = f"NVML refuses this account: {nvml.error_text}"
+        return unknown("unavailable", summary).explained_by("gpu.cuda")
     if nvml.error == codes.LIBRARY_NOT_FOUND and matters and survey.has_nvidia_nodes:
         summary = "libnvidia-ml.so.1 cannot be loaded, so the cards' health is not known"
         finding = unknown("unavailable", summary).explained_by("gpu.cuda")

@@ -26,10 +26,9 @@ def memory_is_there(
     than is left. A cgroup limit set on the startd since then fails and blocks nothing, because
     jobs may be in cgroups of their own.
     """
-    finding = _compared(machine, limit, slots, slack_percent).noting(
-        installed_mib=machine.memory_mib
-    )
-    return finding.measuring(Measurements(memory_mib=usable_mib(machine, limit)))
+    finding = _compared(machine, limit, slots, slack_percent)
+    measured = Measurements(memory_mib=usable_mib(machine, limit))
+    return finding.measuring(measured).noting(installed_mib=machine.memory_mib)
 
 
 def _compared(

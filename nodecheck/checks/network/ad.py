@@ -45,6 +45,5 @@ def collector_has_a_fresh_ad(
         elif view.ad_age is None:
             yield fail("absent", f"{entry} has no ad of this node", remedy).about(entry)
         else:
-            yield fail(
-                "stale", f"{entry} last heard from this node {duration(view.ad_age)} ago", remedy
-            ).about(entry)
+            summary = f"{entry} last heard from this node {duration(view.ad_age)} ago"
+            yield fail("stale", summary, remedy).about(entry)

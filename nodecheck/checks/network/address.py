@@ -77,9 +77,8 @@ def _through_ccb(config: Config, slots: Slots) -> Finding:
     remedy = config.advise_edit(
         "CCB_ADDRESS", "Unless it has only just started, mend the broker or this"
     )
-    return warn("ccb-unregistered", summary, remedy).explained_by(
-        *_NO_CONTACT, "network.credentials"
-    )
+    finding = warn("ccb-unregistered", summary, remedy)
+    return finding.explained_by(*_NO_CONTACT, "network.credentials")
 
 
 def _off_the_route(config: Config, host: str, interface: str, source: Optional[str]) -> Finding:
@@ -91,27 +90,18 @@ def _off_the_route(config: Config, host: str, interface: str, source: Optional[s
     remedy = config.advise_setting(f"NETWORK_INTERFACE = {source or '*'}", note, RESTART_CONDOR)
     is_public = hosts.is_ip(host) and ipaddress.ip_address(host).is_global
     if not interface and chosen and is_public:  # perhaps a cloud's floating address
-        return warn("needs-nat", f"{says}, which only NAT could bring to this node", remedy).about(
-            host
-        )
+        summary = f"{says}, which only NAT could bring to this node"
+        return warn("needs-nat", summary, remedy).about(host)
     if not interface:
-        return (
-            fail("not-ours", f"{says}, which this node does not have", remedy)
-            .about(host)
-            .blocking(NOTHING)
-        )
+        summary = f"{says}, which this node does not have"
+        return fail("not-ours", summary, remedy).about(host).blocking(NOTHING)
     if not source:
-        return unknown("unavailable", f"no route to the pool to compare {host} with").explained_by(
-            *_NO_CONTACT
-        )
+        summary = f"no route to the pool to compare {host} with"
+        return unknown("unavailable", summary).explained_by(*_NO_CONTACT)
     if interface == "lo" or re.fullmatch(_HOST_ONLY, interface):
-        return fail(
-            "host-only", f"{says}, on {interface}, which no other host can reach", remedy
-        ).about(host)
+        summary = f"{says}, on {interface}, which no other host can reach"
+        return fail("host-only", summary, remedy).about(host)
     meant = (chosen and re.fullmatch(_PHYSICAL, interface)) or config.is_set("PRIVATE_NETWORK_NAME")
     summary = f"{says} on {interface}, but the route to the pool leaves from {source}"
-    return (
-        (warn if is_public or meant else fail)("off-route", summary, remedy)
-        .about(host)
-        .blocking(NOTHING)
-    )
+    verdict = warn if is_public or meant else fail
+    return verdict("off-route", summary, remedy).about(host).blocking(NOTHING)

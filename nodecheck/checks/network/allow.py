@@ -45,9 +45,8 @@ def access_points_are_allowed(
         if denied or not hosts.covers(config.words(allow), host.address, names):
             culprit = config.cite(deny if denied else allow)
             summary = f"match passwords are off, and {culprit} shuts out {name}"
-            yield (fail if peers.certain else warn)(
-                "shut-out", summary, _letting_in(config, host.address)
-            ).about(name)
+            remedy = _letting_in(config, host.address)
+            yield (fail if peers.certain else warn)("shut-out", summary, remedy).about(name)
 
 
 def _letting_in(config: Config, address: str) -> str:

@@ -26,6 +26,5 @@ def clock_agrees(views: Each[CollectorView], *, seconds: float = 120) -> Finding
         else:
             way = "behind" if view.ahead_seconds > 0 else "ahead of"
             remedy = advice("Synchronise whichever is wrong", "timedatectl set-ntp true")
-            yield warn(
-                "skewed", f"the clock is {duration(abs(view.ahead_seconds))} {way} {entry}", remedy
-            ).about(entry)
+            summary = f"the clock is {duration(abs(view.ahead_seconds))} {way} {entry}"
+            yield warn("skewed", summary, remedy).about(entry)

@@ -45,15 +45,8 @@ def collector_accepts_the_node(
             note = "In /etc/condor, put a token in tokens.d or the pool's key in passwords.d"
             summary = f"{entry} cannot authenticate this node: it has no token or key that works"
             if settled:
-                yield warn(
-                    "not-authenticated",
-                    f"{summary}; the startd will drop out when it restarts",
-                    advice(note),
-                ).about(entry)
+                summary += "; the startd will drop out when it restarts"
+                yield warn("not-authenticated", summary, advice(note)).about(entry)
             else:
-                yield fail(
-                    "not-authenticated",
-                    summary,
-                    advice(note, RESTART_CONDOR),
-                    said=admission.complaint,
-                ).about(entry)
+                finding = fail("not-authenticated", summary, advice(note, RESTART_CONDOR))
+                yield finding.about(entry).noting(said=admission.complaint)

@@ -30,9 +30,8 @@ def has_vm_is_true(
         reason = slots.machine.text("VMOfflineReason")
         if not reason and not (config.number("VM_MEMORY") or 0) > 0:
             remedy = config.advise_setting("VM_MEMORY = 4096", "Set it, in MiB", RESTART_STARTD)
-            return fail("no-memory", "HasVM is false, since VM_MEMORY is not set", remedy).about(
-                "VM_MEMORY"
-            )
+            summary = "HasVM is false, since VM_MEMORY is not set"
+            return fail("no-memory", summary, remedy).about("VM_MEMORY")
         why = f"VMOfflineReason is {reason}" if reason else "the gahp's test failed; see VMGahpLog"
         return fail("off", f"HasVM is false despite {config.cite('VM_TYPE')}: {why}", restart)
     dead = known(libvirt, Libvirt()).error

@@ -34,9 +34,8 @@ def attributes_agree(
     """
     if setup.hypervisor not in ("kvm", "xen"):
         remedy = config.advise_edit("VM_TYPE", "Set it to kvm or xen", RESTART_STARTD)
-        yield fail(
-            "unknown-type", f"{config.cite('VM_TYPE')} is no hypervisor that HTCondor knows", remedy
-        ).about("VM_TYPE")
+        summary = f"{config.cite('VM_TYPE')} is no hypervisor that HTCondor knows"
+        yield fail("unknown-type", summary, remedy).about("VM_TYPE")
     ad = slots.machine if setup.advertised and not isinstance(slots, NoAnswer) else None
     memory = max(config.number("VM_MEMORY") or 0, (ad and ad.number("VM_Memory")) or 0)
     yield ok(f"{setup.hypervisor} guests may use {size(memory)} of {size(machine.memory_mib)}")
@@ -48,15 +47,12 @@ def attributes_agree(
         return
     restart = advice("The startd keeps what it began with", RESTART_STARTD)
     if (kind := ad.text("VM_Type").lower()) != setup.hypervisor:
-        yield fail(
-            "outdated", f"VM_Type is {kind}, despite {config.cite('VM_TYPE')}", restart
-        ).about("VM_Type")
+        summary = f"VM_Type is {kind}, despite {config.cite('VM_TYPE')}"
+        yield fail("outdated", summary, restart).about("VM_Type")
     free, most = ad.number("VM_AvailNum"), config.number("VM_MAX_NUMBER")
     if free == 0 and not slots.busy:
-        yield fail("none-free", "VM_AvailNum is 0, though no job runs", restart).about(
-            "VM_AvailNum"
-        )
+        summary = "VM_AvailNum is 0, though no job runs"
+        yield fail("none-free", summary, restart).about("VM_AvailNum")
     elif free and most and free > most:
-        yield warn(
-            "outdated", f"VM_AvailNum is {free:g}, above {config.cite('VM_MAX_NUMBER')}", restart
-        ).about("VM_AvailNum")
+        summary = f"VM_AvailNum is {free:g}, above {config.cite('VM_MAX_NUMBER')}"
+        yield warn("outdated", summary, restart).about("VM_AvailNum")

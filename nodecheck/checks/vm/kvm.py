@@ -22,6 +22,5 @@ def kvm_works(setup: VmSetup) -> Finding:
         return ok(f"{KVM} creates a virtual machine")
     note = "Turn on virtualisation in the firmware, then load the module"
     remedy = advice(note, "modprobe kvm_intel || modprobe kvm_amd")
-    return fail(
-        "not-working", f"{KVM} does not work ({setup.kvm_error}){stale_note(setup)}", remedy
-    ).about(KVM)
+    summary = f"{KVM} does not work ({setup.kvm_error}){stale_note(setup)}"
+    return fail("not-working", summary, remedy).about(KVM)
