@@ -2,6 +2,7 @@
 
 import pytest
 
+from nodecheck.condor.ads import Ad
 from nodecheck.condor.jobs import as_constraint, machines_named_by
 from nodecheck.pool.causes import causes_of
 from nodecheck.pool.job import Candidate, Prospects
@@ -49,6 +50,34 @@ def test_each_block_goes_to_the_check_that_causes_it():
 def test_a_remedy_that_another_machine_wrote_is_only_comments():
     (cause,) = causes_of([node_from("n", verdict("a.b", NodeCheckRemedy="rm x ;; rm y"), None)])
     assert [line for line in cause.remedy.split("\n") if line[0] != "#"] == ["nodecheck --only a.b"]
+
+
+def coded(code, subjects, words="broken"):
+    found = verdict(code.partition(":")[0], NodeCheckCode=code, NodeCheckSubjects=subjects)
+    return Ad({**found.attributes, "nodecheckreason": words})
+
+
+def groups(**slots):
+    nodes = [node_from(name, slot, None) for name, slot in slots.items()]
+    return sorted("".join(node.name for node in cause.nodes) for cause in causes_of(nodes))
+
+
+def test_nodes_are_grouped_by_code_and_subjects_whatever_their_words():
+    assert groups(
+        p=coded("disk.execute:full", "/scratch", "in these words"),
+        q=coded("disk.execute:full", "/scratch", "in others"),
+        w=coded("disk.execute:read-only", "/scratch"),
+        x=coded("disk.execute:full", "/local"),
+        y=coded("gpu.ecc:uncorrected", "GPU-1a2b3c4d"),
+        z=coded("gpu.ecc:uncorrected", "GPU-99999999"),
+    ) == ["pq", "w", "x", "yz"]
+
+
+def test_nodes_of_version_0_1_have_no_code_and_are_still_grouped():
+    def old(words):
+        return Ad({**verdict("disk.log").attributes, "nodecheckreason": f"disk.log: {words}"})
+
+    assert groups(x=old("has 1 MiB"), y=old("has 20 KiB"), z=old("is read-only")) == ["xy", "z"]
 
 
 def job(requirements="true", **attributes):

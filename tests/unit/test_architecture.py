@@ -1,81 +1,185 @@
-"""Data flows one way: settings, probes, facts, checks, report, outputs."""
+"""Each folder keeps to its job, and imports only from the rows below its own."""
 
 import ast
 import re
 import subprocess
 import sys
+from functools import cache
 
 import pytest
 
 from nodecheck.checks import catalogue
-from nodecheck.model.probe import PROBES
+from nodecheck.checks._gaps import EXPLANATIONS
+from nodecheck.model.check import check
+from nodecheck.model.finding import COMMON_CODES
+from nodecheck.model.probe import PROBES, probe
+from nodecheck.model.record import Record
 from testpool.roots import CHECKOUT
 
 PACKAGE = CHECKOUT / "nodecheck"
-PURE_MODULES = {"collections", "contextlib", "enum", "fnmatch", "ipaddress", "itertools", "json"}
-PURE_MODULES |= {"math", "re", "stat", "textwrap", "time", "typing", "classad2", "nodecheck"}
-FORBIDDEN = {
-    "condor": ("engine", "probes", "checks", "outputs", "pool", "cli"),
-    "probes": ("checks", "outputs", "pool", "cli", "engine.check", "engine.judge"),
-    "checks": ("outputs", "pool", "cli", "probes.programs", "probes.files", "probes.condor_tools"),
-    "outputs": ("probes", "checks", "pool", "cli"),
-    "engine": ("probes", "outputs", "pool", "cli"),
-    "pool": ("cli",),
-}
+FOLDERS = sorted(path.parent.name for path in PACKAGE.glob("*/__init__.py"))
+ROWS = [
+    {"cli"},
+    {"runs"},
+    {"pool", "verdict", "settings"},
+    {"checks"},
+    {"probes"},
+    {"gather", "outputs"},
+    {"system", "condor"},
+    {"model"},
+]
+PURE_MODULES = """
+    classad2 collections dataclasses difflib enum fnmatch functools io ipaddress itertools json math
+    msgspec nodecheck re rich shlex stat textwrap time typing typing_extensions urllib.parse
+"""
+PROSE = {"summary", "remedy", "evidence", "details", "also", "reason"}
 
 
-def nodes(layer):
-    for path in (PACKAGE / layer).rglob("*.py"):
-        for node in ast.walk(ast.parse(path.read_text())):
-            yield path.name, node
+@cache
+def nodes(folder):
+    """Each with its file, such as `checks/disk/log.py`."""
+    return [
+        (str(path.relative_to(PACKAGE)), node)
+        for path in (PACKAGE / folder).rglob("*.py")
+        for node in ast.walk(ast.parse(path.read_text()))
+    ]
 
 
-def imports(layer):
-    for file, node in nodes(layer):
+def imports(folder):
+    for file, node in nodes(folder):
         if isinstance(node, (ast.Import, ast.ImportFrom)):
             prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
             yield from ((file, prefix + alias.name) for alias in node.names)
 
 
-@pytest.mark.parametrize("layer", FORBIDDEN)
-def test_imports_point_one_way(layer):
-    banned = tuple(f"nodecheck.{other}." for other in FORBIDDEN[layer])
-    assert [entry for entry in imports(layer) if f"{entry[1]}.".startswith(banned)] == []
+def is_from(name, modules):
+    return f"{name}.".startswith(tuple(f"{module}." for module in modules))
 
 
-@pytest.mark.parametrize("layer", ["checks", "condor", "outputs"])
-def test_no_io(layer):
-    assert [one for one in imports(layer) if one[1].partition(".")[0] not in PURE_MODULES] == []
-    names = {getattr(node, "id", "") for _, node in nodes(layer)}
-    assert not names & {"open", "print", *(probe.read.__name__ for probe in PROBES.values())}
+@pytest.mark.parametrize("folder", FOLDERS)
+def test_a_folder_imports_only_from_below(folder):
+    (row,) = (number for number, folders in enumerate(ROWS) if folder in folders)
+    banned = [f"nodecheck.{other}" for other in set().union(*ROWS[: row + 1]) - {folder}]
+    assert [(file, name) for file, name in imports(folder) if is_from(name, banned)] == []
+
+
+@pytest.mark.parametrize("folder", ["verdict", "checks", "outputs", "condor", "model"])
+def test_no_io(folder):
+    harmless = {"nodecheck.system.debug", "nodecheck.system.permissions.Barrier"}
+    impure = {
+        file
+        for file, name in imports(folder)
+        if name not in harmless
+        and (not is_from(name, PURE_MODULES.split()) or is_from(name, ["nodecheck.system"]))
+    }
+    assert impure <= {"checks/__init__.py"}  # which finds the checks' files
+    catalogue()
+    names = {getattr(node, "id", "") for _, node in nodes(folder)}
+    assert not names & {"open", "print", *(one.read.__name__ for one in PROBES.values())}
 
 
 def test_probes_do_not_judge():
-    verdicts = {"Finding", "Status", "ok", "warn", "fail", "hung", "skip", "unknown"}
-    assert not {f"nodecheck.report.{name}" for name in verdicts} & {n for _, n in imports("probes")}
+    judging = [f"nodecheck.model.{module}" for module in ("finding", "check", "kinds")]
+    assert [entry for entry in imports("probes") if is_from(entry[1], judging)] == []
+    assert check_ids_in("probes") == set()
 
 
-def test_the_hook_loads_nothing_heavy(tmp_path):
-    program = (
-        "import sys, nodecheck.__main__, nodecheck.hook as h; h.run_hook(); print(*sys.modules)"
-    )
+def examined(node):
+    """What the node compares, looks up in or searches."""
+    if isinstance(node, ast.Compare):
+        return [node.left, *node.comparators]
+    if isinstance(node, ast.Subscript):
+        return [node.value]
+    if isinstance(node, ast.Call) and isinstance(method := node.func, ast.Attribute):
+        if getattr(method.value, "id", "") == "re":
+            return node.args
+        if re.match(r"get|.*with|.*find|.*index|.*partition|.*split|count|lower", method.attr):
+            return [method.value]
+    return []
+
+
+@pytest.mark.parametrize("folder", FOLDERS)
+def test_no_code_reads_what_is_written_for_people(folder):
+    reading = [
+        f"{file}, line {node.lineno}"
+        for file, node in nodes(folder)
+        if any(getattr(part, "attr", "") in PROSE for part in examined(node))
+    ]
+    assert reading == []
+
+
+@pytest.mark.parametrize("options", [[], ["--skip", "vm"]])
+def test_the_hook_loads_nothing_heavy(tmp_path, options):
+    command = [sys.executable, "-X", "importtime", "-m", "nodecheck", "cron", *options]
     environment = {"NODECHECK_STATE_DIR": str(tmp_path)}
-    output = subprocess.check_output([sys.executable, "-c", program, "cron"], env=environment)
-    heavy = {"click", "psutil", "classad2", "htcondor2", "pynvml", "pyopencl", "dns", "dataclasses"}
-    assert b"NodeCheckVersion" in output
-    assert not heavy & set(output.decode().splitlines()[-1].split())
+    done = subprocess.run(command, env=environment, capture_output=True, text=True)
+    loaded = set(re.findall(r"(?m)\| +(\w+)$", done.stderr))
+    heavy = {"rich", "psutil", "classad2", "htcondor2", "pynvml", "pyopencl", "dns"}
+    if not options:
+        heavy |= {"click", "dataclasses", "logging"}
+    assert "NodeCheckVersion" in done.stdout
+    assert ("msgspec" in loaded, heavy & loaded) == (True, set())
 
 
-def test_every_check_is_documented_and_points_at_checks_that_exist():
-    assert all(check.title.endswith(".") for check in catalogue().values())
-    areas = "|".join({check.area for check in catalogue().values()} - {"site"})
-    texts = (
-        node.value
-        for layer in ("checks", "probes")
-        for _, node in nodes(layer)
-        if isinstance(node, ast.Constant)
-    )
-    named = {
-        text for text in texts if isinstance(text, str) and re.fullmatch(rf"({areas})\.\w+", text)
-    }
-    assert named <= set(catalogue())
+def test_a_checks_id_tells_its_file():
+    modules = {id_: one.rule.__module__ for id_, one in catalogue().items()}
+    assert modules == {id_: f"nodecheck.checks.{id_}".removesuffix(".*") for id_ in modules}
+    files = PACKAGE.glob("checks/*/[!_]*.py")
+    assert {f"{path.parent.name}.{path.stem}" for path in files} == set(modules) - {"site.*"}
+
+
+@pytest.mark.parametrize(
+    ("check_id", "says"),
+    [("disk.log", "already declared in nodecheck.checks.disk.log"), ("disks.x", "one of daemons")],
+)
+def test_a_duplicate_id_or_an_unknown_area_is_an_error_at_once(check_id, says):
+    catalogue()
+    with pytest.raises(ValueError, match=says):
+        check(check_id, {})(lambda: None)
+
+
+def test_so_are_two_facts_of_one_name():
+    class Config(Record): ...
+
+    def read() -> Config: ...
+
+    catalogue()
+    with pytest.raises(ValueError, match="two probes give a fact named Config"):
+        probe()(read)
+
+
+def strings_in(folder):
+    constants = (node.value for _, node in nodes(folder) if isinstance(node, ast.Constant))
+    return {value for value in constants if isinstance(value, str)}
+
+
+def check_ids_in(folder):
+    areas = "|".join({one.area for one in catalogue().values()} - {"site"})
+    words = {text for text in strings_in(folder) if re.fullmatch(rf"({areas})\.\w+", text)}
+    return words - {"dns.message", "dns.query", "memory.max", "memory.high"}  # modules and files
+
+
+def test_every_check_and_fact_that_is_named_exists():
+    assert set().union(*map(check_ids_in, FOLDERS)) <= set(catalogue())
+    assert set(EXPLANATIONS) <= {fact.__name__ for fact in PROBES}
+
+
+def test_every_check_is_documented_with_its_codes():
+    for one in catalogue().values():
+        assert one.title.endswith("."), one.id
+        assert one.codes, one.id
+        for code, remedy in one.codes.items():
+            assert (bool(re.fullmatch(r"[a-z]+(-[a-z]+)*", code)), remedy[-1]) == (True, "."), code
+
+
+def test_a_code_that_a_check_writes_out_is_one_that_explain_lists():
+    """Those that come from a helper are held to the same by each rule's test."""
+    unlisted = []
+    for file, node in nodes("checks"):
+        owner = catalogue().get(file.removeprefix("checks/").removesuffix(".py").replace("/", "."))
+        if owner and isinstance(node, ast.Call) and node.args:
+            is_problem = re.search(r"\b(fail|warn|unknown|verdict)$", ast.unparse(node.func))
+            code = getattr(node.args[0], "value", None)
+            if is_problem and isinstance(code, str) and code not in {**COMMON_CODES, **owner.codes}:
+                unlisted.append((file, code))
+    assert unlisted == []

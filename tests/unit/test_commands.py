@@ -3,6 +3,7 @@
 import json
 import os
 import pty
+import re
 import shutil
 import signal
 import subprocess
@@ -10,7 +11,9 @@ import sys
 from pathlib import Path
 
 import pytest
+from click.testing import CliRunner
 
+from nodecheck.cli.main import nodecheck
 from nodecheck.condor.dropin import dropin
 from testpool.host import wait_until
 
@@ -225,6 +228,58 @@ def test_list_and_explain_show_the_settings(node):
     node.settings('[checks."disk.log"]\nblocks = "gpu"\nwarn_free_mib = 7')
     assert "disk.log gpu LOG has room" in " ".join(node.run("list").stdout.split())
     assert "warn_free_mib = 7" in node.run("explain disk.log").stdout
+
+
+def test_explain_lists_each_code_with_its_remedy(node):
+    shown = " ".join(node.run("explain disk.execute").stdout.split())
+    assert "noexec Remount it without noexec." in shown
+    assert "bug Run it again with --debug" in shown
+    entries = json.loads(node.run("list --format json").stdout)["checks"]
+    (execute,) = (entry for entry in entries if entry["id"] == "disk.execute")
+    assert {"code": "noexec", "remedy": "Remount it without noexec."} in execute["codes"]
+
+
+def test_the_json_has_each_problems_code_and_subjects(node):
+    script = node.script("bad", "exit 2")
+    found = node.checks()["site.bad"]
+    assert (found["code"], found["subjects"]) == ("reported", [str(script)])
+
+
+@pytest.mark.parametrize("command", ["", *nodecheck.list_commands(None)])
+def test_every_command_takes_debug(command):
+    assert "--debug" in CliRunner().invoke(nodecheck, [*command.split(), "--help"]).output
+
+
+@pytest.mark.parametrize("command", ["--format json", "cron"])
+def test_debug_gives_each_probes_time_and_outcome_on_stderr_alone(node, command):
+    node.settings('[checks."site.slow"]\ntimeout = 1')
+    node.script("slow", "sleep 99")
+    node.script("good", ":")
+    plain, debugged = (node.run(f"{command} --only site {option}") for option in ("", "--debug"))
+    assert re.search(r"debug: +\d+ ms  run_site_script good: answered\n", debugged.stderr)
+    assert re.search(r"debug: +\d{4} ms  run_site_script slow: timeout: no answer", debugged.stderr)
+    assert "debug" not in plain.stderr + debugged.stdout
+
+
+BUGS = {
+    "probe": "import nodecheck.probes.host.site as m; m.run = lambda *_, **__: 1 / 0",
+    "check": "import nodecheck.checks.site as m; m.without_secrets = lambda _: 1 / 0",
+    "verdict": "import nodecheck.runs.hook as m; m.state.load_agent_report = lambda: 1 / 0",
+}
+
+
+@pytest.mark.parametrize("place", BUGS)
+def test_debug_gives_the_traceback_of_a_bug(node, place):
+    node.script("good", ":")
+    program = f"{BUGS[place]}; from nodecheck.__main__ import main; main()"
+    command = [sys.executable, "-c", program, *node.command("cron --only site")[3:]]
+    plain, debugged = (
+        subprocess.run([*command, *option], capture_output=True, text=True, env=node.environment)
+        for option in ([], ["--debug"])
+    )
+    assert 'NodeCheckStatus = "unknown"' in plain.stdout
+    assert plain.stderr == ""
+    assert re.search(r"(?s)Traceback.*in <lambda>.*ZeroDivisionError", debugged.stderr)
 
 
 def test_the_dropin_holds_any_plain_path_and_refuses_a_macro():

@@ -66,7 +66,9 @@ def test_the_example_site_check_runs(tmp_path):
 
 def test_a_check_is_added_with_the_two_files_of_the_example(tmp_path):
     shutil.copytree(CHECKOUT / "nodecheck", tmp_path / "nodecheck")
-    for folder, source in zip(("probes", "checks"), blocks("python", "architecture.md")):
+    for folder, source in zip(
+        ("probes/host", "checks/memory"), blocks("python", "architecture.md")
+    ):
         (tmp_path / "nodecheck" / folder / "swap.py").write_text(source)
     (tmp_path / "main.toml").write_text('[checks."memory.swap"]\nmost_mib = 1e9')
     command = [sys.executable, "-m", "nodecheck", "-v", "--only=memory.swap", "--config=main.toml"]

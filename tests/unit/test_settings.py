@@ -2,7 +2,16 @@ import re
 
 import pytest
 
-from nodecheck.model.settings import Override, SettingsError
+from nodecheck.model.settings import (
+    Agent,
+    Dns,
+    Gpu,
+    Mounts,
+    Override,
+    Publish,
+    Settings,
+    SettingsError,
+)
 from nodecheck.settings.load import load_settings
 from testpool.roots import CHECKOUT
 
@@ -64,6 +73,26 @@ def test_a_mistake_names_the_file_the_line_and_the_cause(tmp_path, content, mess
 def test_a_file_that_is_named_must_exist(tmp_path):
     with pytest.raises(SettingsError, match="No such file"):
         load_settings(str(tmp_path / "typo.toml"))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_the_settings_of_version_0_1_open_whole(tmp_path, encoding):
+    text = (CHECKOUT / "tests/releases/0.1.0/nodecheck.toml").read_text()
+    assert load(tmp_path, text.encode(encoding)) == Settings(
+        skip=("network.clock", "vm"),
+        mounts=Mounts(("/dev/shm",)),
+        dns=Dns(("cm.pool.test",)),
+        gpu=Gpu(2),
+        publish=Publish(True),
+        agent=Agent(False, "/srv/nodecheck.prom"),
+        checks={
+            "disk.log": Override(thresholds={"warn_free_mib": 1.5}),
+            "gpu.xid": Override("fail", thresholds={"warn_codes": (92,)}),
+            "site.secret": Override(blocks=("gpu", "container"), thresholds={"timeout": 30}),
+        },
+        files=(str(tmp_path / "main.toml"),),
+        folder=str(tmp_path),
+    )
 
 
 def test_every_example_in_the_packaged_file_is_valid(tmp_path):

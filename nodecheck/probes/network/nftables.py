@@ -12,6 +12,7 @@ _VERDICTS = {
     **{word: word for word in ("accept", "drop", "return", "jump", "goto")},
 }
 _HARMLESS = ("counter", "log", "continue", "mangle", "notrack")
+_UNREADABLE_VERDICTS = {"vmap", "xt", "queue"}
 _FIELDS = {
     **dict.fromkeys(("tcp dport", "th dport"), "port"),
     **dict.fromkeys(("tcp sport", "th sport"), "source_port"),
@@ -71,13 +72,8 @@ def _rules(statements: list[dict[str, Any]]) -> Iterator[Rule]:
             return
         if kind in _VERDICTS:
             target = body["target"] if kind in ("jump", "goto") else ""
-            yield Rule(
-                " ".join([*words, kind, target]).strip(),
-                conditions,
-                _VERDICTS[kind],
-                target,
-                opaque,
-            )
+            text = " ".join([*words, kind, target]).strip()
+            yield Rule(text, conditions, _VERDICTS[kind], target, opaque)
             return
         if kind == "match":
             understood, is_whole = _conditions(body)
@@ -88,9 +84,7 @@ def _rules(statements: list[dict[str, Any]]) -> Iterator[Rule]:
         elif kind not in _HARMLESS:
             opaque = True
             words.append(kind)
-    if not {"vmap", "xt", "queue"}.isdisjoint(
-        words
-    ):  # a verdict that cannot be read may be to accept
+    if not _UNREADABLE_VERDICTS.isdisjoint(words):  # any of them may be to accept
         yield Rule(" ".join(words), conditions, "accept", opaque=True)
 
 
