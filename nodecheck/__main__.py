@@ -16,6 +16,7 @@ def main() -> None:
     for number in _STOP_SIGNALS:
         signal.signal(number, _unwind)
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # if inherited as ignored, statuses are lost
+    _load_msgspec_alone()
     if sys.argv[1:] == ["cron"]:  # the frequent run has no options, and need not load click
         from nodecheck.runs.hook import run_hook
 
@@ -32,6 +33,14 @@ def _open_standard_streams() -> None:
     while (spare := os.open("/", os.O_RDONLY)) <= 2:  # unlike /dev/null, this cannot be broken
         os.set_inheritable(spare, True)
     os.close(spare)
+
+
+def _load_msgspec_alone() -> None:
+    """It loads typing_extensions if it can, which no record needs and which costs some 10 ms."""
+    sys.modules["typing_extensions"] = None  # type: ignore[assignment]
+    import msgspec  # noqa: F401
+
+    del sys.modules["typing_extensions"]
 
 
 def _unwind(number: int, _: object) -> None:

@@ -6,9 +6,7 @@ An area's `ORDER` lists the checks that a report shows first. The others follow 
 import importlib
 import os
 import re
-import sys
 from functools import cache
-from types import ModuleType
 
 from nodecheck.model.check import CHECKS, Check
 from nodecheck.model.report import AREAS, area_of
@@ -18,23 +16,28 @@ from nodecheck.model.text import did_you_mean
 @cache
 def catalogue() -> dict[str, Check]:
     """Every check by id, in the order of a report."""
-    _import_all(sys.modules[__name__])
-    return {check.id: check for check in sorted(CHECKS.values(), key=_place)}
+    for name in filter(_is_public, os.listdir(__path__[0])):
+        if name not in AREAS:
+            raise ValueError(f"checks/{name} is not one of the areas {', '.join(AREAS)}")
+    return {id_: check for area in AREAS for id_, check in checks_of(area).items()}
 
 
-def _import_all(package: ModuleType) -> None:
-    for entry in os.listdir(package.__path__[0]):
-        name = entry.removesuffix(".py")
-        if name.isidentifier() and not name.startswith("_"):
-            module = importlib.import_module(f"{package.__name__}.{name}")
-            if hasattr(module, "__path__"):
-                _import_all(module)
+@cache
+def checks_of(area: str) -> dict[str, Check]:
+    """The same for one area, which alone is loaded; none for what is no area."""
+    if area not in AREAS:
+        return {}
+    package = importlib.import_module(f"{__name__}.{area}")
+    stems = (file.removesuffix(".py") for file in os.listdir(package.__path__[0]))
+    for name in filter(_is_public, stems):
+        importlib.import_module(f"{package.__name__}.{name}")
+    first = [f"{area}.{name}" for name in getattr(package, "ORDER", "").split()]
+    declared = sorted(id_ for id_ in CHECKS if area_of(id_) == area)
+    return {id_: CHECKS[id_] for id_ in (*first, *declared)}
 
 
-def _place(check: Check) -> tuple[int, int, str]:
-    name = check.id.partition(".")[2]
-    order = getattr(sys.modules[f"{__name__}.{check.area}"], "ORDER", "").split()
-    return AREAS.index(check.area), [*order, name].index(name), name
+def _is_public(name: str) -> bool:
+    return name.isidentifier() and not name.startswith("_")
 
 
 def declaration(check_id: str) -> Check:
@@ -45,7 +48,8 @@ def declaration(check_id: str) -> Check:
 def known_selector(word: object) -> str:
     """`word` as an area or a check id. Raises ValueError, with the nearest one."""
     selector = str(word).strip().lower()
-    in_family = f"{area_of(selector)}.*" in catalogue() and re.fullmatch(r"\w+\.[\w-]+", selector)
-    if selector in AREAS or selector in catalogue() or in_family:
+    checks = checks_of(area := area_of(selector))
+    in_family = f"{area}.*" in checks and re.fullmatch(r"\w+\.[\w-]+", selector)
+    if selector in AREAS or selector in checks or in_family:
         return selector.removesuffix(".*")
     raise ValueError(f"no check or area {word!r}{did_you_mean(selector, [*AREAS, *catalogue()])}")

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Mapping
 from typing import Optional
-from urllib.parse import unquote
 
 from nodecheck.model.record import Record
 
@@ -51,4 +50,12 @@ def parse_address(text: str, default_port: int = SHARED_PORT) -> Optional[Addres
         return None
     # Not parse_qsl, which would take the + between addresses for a space.
     pairs = (item.partition("=") for item in re.split("[&;]", query) if item)
-    return Address(Endpoint(found[1], port), {key: unquote(value) for key, _, value in pairs})
+    return Address(Endpoint(found[1], port), {key: _unquoted(value) for key, _, value in pairs})
+
+
+def _unquoted(value: str) -> str:
+    if "%" not in value:  # as in most addresses, so the hook need not load urllib
+        return value
+    from urllib.parse import unquote
+
+    return unquote(value)

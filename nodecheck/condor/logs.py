@@ -8,10 +8,8 @@ from itertools import chain
 from nodecheck.model.record import Record
 from nodecheck.model.text import one_line, without_secrets
 
-_STAMP = re.compile(
-    r"(?:(\d\d/\d\d/\d\d|\d{4}-\d\d-\d\d)[ T](\d\d):(\d\d):(\d\d)|\(?(\d{10}))\S* ", re.ASCII
-)
-_EXIT = re.compile(r"The (\w+) \(pid \d+\) ((?:exited with|died due|was killed).*)")
+_STAMP = r"(?a)(?:(\d\d/\d\d/\d\d|\d{4}-\d\d-\d\d)[ T](\d\d):(\d\d):(\d\d)|\(?(\d{10}))\S* "
+_EXIT = r"The (\w+) \(pid \d+\) ((?:exited with|died due|was killed).*)"
 _JOBS_OWN_FAULT = (
     r"Create_Process\(.*failed: \(errno=(2|8|13):|as standard (in|out|err)|[Ff]ailed to transfer"
 )
@@ -49,7 +47,7 @@ def entries(log: str, containing: str) -> Iterator[Entry]:
 
 
 def _entry(line: str) -> Entry:
-    stamp = _STAMP.match(line)
+    stamp = re.match(_STAMP, line)
     message = one_line(without_secrets(line[stamp.end() if stamp else 0 :]), 300)
     if not stamp or stamp[5]:
         return Entry(int(stamp[5]) if stamp else 0, message)
@@ -60,7 +58,7 @@ def _entry(line: str) -> Entry:
 
 
 def abnormal_exits(master_log: str) -> list[Exit]:
-    found = ((entry, _EXIT.search(entry.message)) for entry in entries(master_log, r"\(pid \d"))
+    found = ((entry, re.search(_EXIT, entry.message)) for entry in entries(master_log, r"\(pid \d"))
     return [
         Exit(entry.time, exit_[1].lower(), exit_[2])
         for entry, exit_ in found

@@ -68,9 +68,15 @@ class Gathering:
             self._want(fact)
         self._start_what_can()
 
+    def keep_up(self) -> None:
+        """Take the answers that have come, and start what they allow, without waiting."""
+        if self.running:
+            self._listen(patience=0)
+            self._start_what_can()
+
     def finish(self, progress: Progress) -> Facts:
         while self._start_what_can():
-            self._listen()
+            self._listen(_TICK_SECONDS)
             now = time.monotonic()
             progress({c.tasks[0].subject: now - c.started for c in self.running.values()})
         return self.facts
@@ -152,12 +158,12 @@ class Gathering:
         probe = task.probe
         return task.target.deadline or probe.deadline * (self.stretch if probe.stretches else 1)
 
-    def _listen(self) -> None:
+    def _listen(self, patience: float) -> None:
         pipes = select.poll()
         for pipe in self.running:
             pipes.register(pipe, select.POLLIN)
         soonest = min(child.deadline for child in self.running.values())
-        events = dict(pipes.poll(1000 * min(_TICK_SECONDS, max(0, soonest - time.monotonic()))))
+        events = dict(pipes.poll(1000 * min(patience, max(0, soonest - time.monotonic()))))
         now = time.monotonic()
         # A child with words in its pipe is not late: we are, on a loaded node.
         silent = [child for pipe, child in self.running.items() if pipe not in events]

@@ -113,8 +113,8 @@ def probe(
 
     def register(read: Function) -> Function:
         declared = Probe(read, plan, deadline, stretches, imports, loads_drivers, quick)
-        if any(fact.__name__ == declared.fact.__name__ for fact in PROBES):
-            raise ValueError(f"two probes give a fact named {declared.fact.__name__}")
+        if (name := declared.fact.__name__) in (fact.__name__ for fact in PROBES):
+            raise ValueError(f"two probes give a fact named {name}")
         PROBES[declared.fact] = declared
         return read
 

@@ -4,10 +4,12 @@ import os
 import time
 from collections.abc import Callable, Iterable
 
-from nodecheck.checks import catalogue
+from nodecheck.checks import checks_of
 from nodecheck.gather.scheduler import Gathering, Progress
+from nodecheck.model.check import Check
 from nodecheck.model.facts import Facts, Occasion
 from nodecheck.model.probe import fact_of
+from nodecheck.model.report import AREAS
 from nodecheck.model.request import Mode, Request
 
 
@@ -16,10 +18,13 @@ def examine(
     progress: Progress = lambda _: None,
     first: Iterable[Callable[..., object]] = (),
 ) -> Facts:
-    """The probes in `first` run while the checks load."""
+    """The probes in `first`, and those that they need, run while the checks load."""
     with Gathering([request], request.timeout) as gathering:
         gathering.start(fact_of(read) for read in first)
-        checks = (one for one in catalogue().values() if request.runs(one.id))
+        checks: list[Check] = []
+        for area in AREAS:
+            checks += (one for one in checks_of(area).values() if request.runs(one.id))
+            gathering.keep_up()
         gathering.start({fact for check in checks for fact in check.needs})
         return {**gathering.finish(progress), Occasion: here_and_now(request)}
 

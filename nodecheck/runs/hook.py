@@ -15,6 +15,7 @@ from nodecheck.model.report import Verdict
 from nodecheck.model.request import Mode, Request
 from nodecheck.outputs import classad
 from nodecheck.probes.condor.config import read_config
+from nodecheck.probes.condor.startd import query_slots
 from nodecheck.probes.host.machine import read_machine
 from nodecheck.runs.examination import examine, here_and_now
 from nodecheck.runs.periodic import TIMEOUT, with_settings
@@ -23,6 +24,7 @@ from nodecheck.verdict import decide
 
 _HISTORY = "cron-history"
 _PLAIN = Request(Mode.CRON, TIMEOUT)
+_SLOWEST = (read_config, query_slots, read_machine)
 
 
 def run_hook(ask: Callable[[], tuple[Request, str]] = lambda: (_PLAIN, "")) -> None:
@@ -34,7 +36,7 @@ def run_hook(ask: Callable[[], tuple[Request, str]] = lambda: (_PLAIN, "")) -> N
         request, settings_file = ask()
         timeout = _within(period or history.period, request.timeout)
         request = with_settings(replace(request, period=period, timeout=timeout), settings_file)
-        facts = examine(request, first=[read_config, read_machine])
+        facts = examine(request, first=[read_config] if request.only else _SLOWEST)
         ad = _publish(decide(facts, state.load_agent_report(), history))
     except BaseException as error:  # a stop signal too: silence would leave the last ad standing
         debug.note("the hook could not finish", debug.traceback())

@@ -5,8 +5,9 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from nodecheck.checks import catalogue, known_selector
+from nodecheck.checks import checks_of, known_selector
 from nodecheck.model.kinds import JOB_KINDS
+from nodecheck.model.report import area_of
 
 Reader = Callable[[Any], Any]
 
@@ -84,8 +85,8 @@ SELECTORS = _each(known_selector)
 def readers_for(check_id: str) -> dict[str, Reader]:
     """Of the keys in a [checks."area.name"] table."""
     readers = {"severity": _one_of("fail", "warn"), "blocks": _each(_one_of(*JOB_KINDS))}
-    if check_id not in catalogue():  # a site's own check
+    if not (check := checks_of(area_of(check_id)).get(check_id)):  # a site's own
         return {**readers, "timeout": _number}
-    for key, default in catalogue()[check_id].thresholds.items():
+    for key, default in check.thresholds.items():
         readers[key] = _each(_whole_number) if isinstance(default, tuple) else _number
     return readers

@@ -2,6 +2,7 @@
 
 import ast
 import re
+import shutil
 import subprocess
 import sys
 from functools import cache
@@ -116,7 +117,7 @@ def test_the_hook_loads_nothing_heavy(tmp_path, options):
     loaded = set(re.findall(r"(?m)\| +(\w+)$", done.stderr))
     heavy = {"rich", "psutil", "classad2", "htcondor2", "pynvml", "pyopencl", "dns"}
     if not options:
-        heavy |= {"click", "dataclasses", "logging"}
+        heavy |= {"click", "dataclasses", "logging", "inspect"}
     assert "NodeCheckVersion" in done.stdout
     assert ("msgspec" in loaded, heavy & loaded) == (True, set())
 
@@ -124,7 +125,7 @@ def test_the_hook_loads_nothing_heavy(tmp_path, options):
 def test_a_checks_id_tells_its_file():
     modules = {id_: one.rule.__module__ for id_, one in catalogue().items()}
     assert modules == {id_: f"nodecheck.checks.{id_}".removesuffix(".*") for id_ in modules}
-    files = PACKAGE.glob("checks/*/[!_]*.py")
+    files = PACKAGE.glob("checks/**/[!_]*.py")
     assert {f"{path.parent.name}.{path.stem}" for path in files} == set(modules) - {"site.*"}
 
 
@@ -136,6 +137,14 @@ def test_a_duplicate_id_or_an_unknown_area_is_an_error_at_once(check_id, says):
     catalogue()
     with pytest.raises(ValueError, match=says):
         check(check_id, {})(lambda: None)
+
+
+def test_so_is_a_folder_of_checks_that_is_no_area(tmp_path):
+    shutil.copytree(PACKAGE, tmp_path / "nodecheck")
+    (tmp_path / "nodecheck/checks/disks").mkdir()
+    command = [sys.executable, "-m", "nodecheck", "list"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert "checks/disks is not one of the areas" in done.stderr
 
 
 def test_so_are_two_facts_of_one_name():

@@ -8,12 +8,13 @@ from pathlib import Path
 
 import pytest
 
-from nodecheck.gather.scheduler import gather
+from nodecheck.gather.scheduler import Gathering, gather
 from nodecheck.model.facts import Attempt, NotApplicable, Why
 from nodecheck.model.probe import Account, Target, probe
 from nodecheck.model.record import Record
 from nodecheck.system.permissions import writable_by_others
 from nodecheck.system.programs import run
+from testpool.host import wait_until
 
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
 
@@ -95,6 +96,16 @@ def test_a_probe_takes_the_whole_identity_and_feeds_the_next():
     facts = gather({Dependent}, [Account("x", 4001, 4002, (4003,))], 20)
     assert facts[Identity] == Identity([4001] * 3 + [4002] * 3 + [4003], {"ONLY": "this"})
     assert facts[Dependent] == Dependent("this")
+
+
+def test_keeping_up_waits_for_nothing_and_starts_what_an_answer_allows(tmp_path):
+    given = [Plan(["hanging"], str(tmp_path / "pid")), Account("us", os.geteuid(), 0)]
+    with Gathering(given, 20) as gathering:
+        gathering.start([Dependent])
+        wait_until(lambda: gathering.keep_up() or Dependent in gathering.facts, "the second probe")
+        gathering.start([Result])
+        gathering.keep_up()
+        assert Result not in gathering.facts
 
 
 def test_output_is_cut_and_a_daemon_left_behind_is_not_waited_for():

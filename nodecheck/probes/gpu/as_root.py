@@ -52,7 +52,7 @@ def look_as_root(survey: GpuSurvey) -> RootView:
     own = {
         name: value
         for name, value in os.environ.items()
-        if DRIVER_VARIABLES.fullmatch(name) and survey.environment.get(name) != value
+        if re.fullmatch(DRIVER_VARIABLES, name) and survey.environment.get(name) != value
     }
     before = _loaded_libraries()
     cuda, opencl = list_cuda_devices(survey), list_opencl_devices()

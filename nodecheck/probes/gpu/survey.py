@@ -20,7 +20,7 @@ from nodecheck.system.files import read_text
 
 NVIDIA, AMD = "0x10de", "0x1002"
 VENDORS_FOLDER = "/etc/OpenCL/vendors"
-DRIVER_VARIABLES = re.compile(
+DRIVER_VARIABLES = (
     r"LD_LIBRARY_PATH|LD_PRELOAD|GPU_DEVICE_ORDINAL|(CUDA|OCL|OPENCL|HIP|ROCR|ROCM|HSA|POCL)_\w+"
 )
 _PCI = "/sys/bus/pci/devices"
@@ -176,7 +176,7 @@ def _has_opencl_vendors() -> bool:
 
 def _driver_variables(pid: int) -> dict[str, str]:
     pairs = (item.partition("=") for item in read_text(f"/proc/{pid}/environ").split("\0"))
-    return {name: value for name, _, value in pairs if DRIVER_VARIABLES.fullmatch(name)}
+    return {name: value for name, _, value in pairs if re.fullmatch(DRIVER_VARIABLES, name)}
 
 
 def _listing(folder: str) -> list[str]:

@@ -13,9 +13,9 @@ from nodecheck.probes.gpu.survey import GpuSurvey
 from nodecheck.system.programs import MAX_OUTPUT_BYTES, find_program, run
 
 FELL_OFF_THE_BUS = 79
-_STAMP = re.compile(r"\d+,\d+,(\d{1,18}),[^;]*;|\[\s*(\d{1,12}\.\d+)\]", re.ASCII)
-_XID = re.compile(r"NVRM: Xid \((?:PCI:)?([0-9A-Fa-f:.]+)[^)]*\): (\d{1,4})\b", re.ASCII)
-_FELL = re.compile(r"NVRM: (?:The NVIDIA )?GPU (?:at )?([0-9A-Fa-f:.]{7,}).*fallen off the bus")
+_STAMP = r"(?a)\d+,\d+,(\d{1,18}),[^;]*;|\[\s*(\d{1,12}\.\d+)\]"
+_XID = r"(?a)NVRM: Xid \((?:PCI:)?([0-9A-Fa-f:.]+)[^)]*\): (\d{1,4})\b"
+_FELL = r"NVRM: (?:The NVIDIA )?GPU (?:at )?([0-9A-Fa-f:.]{7,}).*fallen off the bus"
 
 
 class Xid(Record):
@@ -60,13 +60,13 @@ def parse_xids(log: str, uptime: float) -> list[Xid]:
     """Reads the form of /dev/kmsg and that of dmesg."""
     events: list[Xid] = []
     for line in (line for line in log.split("\n") if "NVRM" in line):
-        stamp = _STAMP.match(line)
+        stamp = re.match(_STAMP, line)
         logged = (int(stamp[1]) / 1e6 if stamp[1] else float(stamp[2])) if stamp else uptime
         age = max(0, uptime - logged)
         if "NVRM: loading NVIDIA" in line:
             events.clear()
-        elif xid := _XID.search(line):
+        elif xid := re.search(_XID, line):
             events.append(Xid(pci_address(xid[1]), int(xid[2]), age))
-        elif fell := _FELL.search(line):
+        elif fell := re.search(_FELL, line):
             events.append(Xid(pci_address(fell[1].rstrip(":")), FELL_OFF_THE_BUS, age))
     return events

@@ -10,7 +10,7 @@ from nodecheck.model.request import Request
 from nodecheck.system.programs import end_leftovers, interpreter_of, run
 
 MAX_OUTPUT_BYTES = 4096
-_LEFTOVER = re.compile(r"^[.#]|~$|\.(rpm\w+|dpkg-\w+|ucf-\w+|bak|old|orig|swp|disabled)$")
+_LEFTOVER = r"^[.#]|~$|\.(rpm\w+|dpkg-\w+|ucf-\w+|bak|old|orig|swp|disabled)$"
 
 
 class SiteScripts(Record):
@@ -30,7 +30,7 @@ def list_site_scripts(request: Request) -> SiteScripts:
     """the folder of site checks"""
     folder = os.path.join(request.settings.folder, "checks.d")
     try:
-        files = sorted(name for name in os.listdir(folder) if not _LEFTOVER.search(name))
+        files = sorted(name for name in os.listdir(folder) if not re.search(_LEFTOVER, name))
     except FileNotFoundError:
         return SiteScripts({})
     except PermissionError:

@@ -97,8 +97,8 @@ def forward(name: str) -> list[str]:
 
 def _host(address: str, asked: str) -> Host:
     names: list[str] = []
-    with suppress(OSError):
-        main, aliases, _ = socket.gethostbyaddr(address)
+    with suppress(OSError):  # given text, it would load the slow codec of international names
+        main, aliases, _ = socket.gethostbyaddr(address.encode())  # type: ignore[arg-type]
         names = [name.lower() for name in (main, *aliases)]
     confirmed = [name for name in names if name == asked or _resolves_to(name, address)]
     return Host(address, names, confirmed, route_to(address))
