@@ -50,12 +50,16 @@ ADMITTING = [
     ruleset("ip saddr != @friends drop"),
     ruleset("tcp dport 9618 drop", flags="flags dormant"),
     ruleset("tcp dport 9618 drop", hook="forward"),
+    ruleset(f"tcp dport 9618 jump {{ ip saddr {CM} accept; }}"),
+    ruleset("tcp dport 22 jump { drop; }"),
 ]
 IN_DOUBT = [
     ruleset("ip saddr @friends accept", "drop"),
     ruleset("tcp dport vmap @ports", "drop"),
     ruleset("tcp dport 9618 limit rate 100/second accept", "drop"),
     ruleset(f"ip saddr . tcp dport {{ {CM} . 9618 }} accept", "drop"),
+    ruleset(f"tcp dport 9618 jump {{ ip saddr {CM} accept; }}", "drop"),
+    ruleset(f"tcp dport 9618 jump {{ ip saddr {CM} accept; drop; }}"),
 ]
 # Under this name, firewalld keeps the chain of its panic mode.
 PANIC = ruleset("", "drop", hook="prerouting", table="inet firewalld_policy_drop")
@@ -74,9 +78,19 @@ def test_each_ruleset_is_judged_as_the_kernel_judges_it(pool):
         **dict.fromkeys(ADMITTING, (True, "ok", "")),
         **dict.fromkeys(IN_DOUBT, (True, "skip", "")),
         **dict.fromkeys(DROPPING, (False, "warn", "drops")),
+        ruleset("tcp dport 9618 jump { drop; }"): (False, "skip", ""),
         PANIC: (False, "warn", "panic"),
     }
     assert {rules: outcome(rules) for rules in expected} == expected
+
+
+def test_a_rule_is_quoted_as_nft_lists_it(pool):
+    dropping = 'iif != "lo" tcp dport 9618 reject with tcp reset comment "not yet"'
+    unreadable = "fib daddr type local jump { drop; }"
+    for rule, quoted in ((dropping, dropping), (unreadable, unreadable.replace(";", ""))):
+        pool.ep.sh("nft -f -", stdin=ruleset(rule) + "table ip other { chain c { accept; }; }")
+        finding = pool.ep.nodecheck("--only network.firewall")["network.firewall"]
+        assert finding["summary"].endswith(f" {quoted}")
 
 
 def test_an_nft_that_cannot_list_the_rules_is_not_taken_for_no_rules(one_pool):

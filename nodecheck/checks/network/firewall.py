@@ -15,7 +15,7 @@ from nodecheck.probes.condor.processes import Daemons
 from nodecheck.probes.host.machine import Machine
 from nodecheck.probes.network.firewall import Firewall
 from nodecheck.probes.network.names import Lookup
-from nodecheck.probes.network.rules import Condition, Rule, Table
+from nodecheck.probes.network.rules import UNREADABLE, Condition, Rule, Table
 
 _MAX_DEPTH = 16
 _PANIC_TABLE = "firewalld_policy_drop"
@@ -92,7 +92,7 @@ def _opening(table: Table, chain: str, port: int) -> str:
 
 
 def _obstacles(firewall: Firewall, packet: Packet) -> Iterator[tuple[Table, str, Rule]]:
-    """Each chain that drops the packet, with the rule that does or an earlier one in doubt."""
+    """Each chain that may drop the packet, with the rule that does or an earlier one in doubt."""
     families = ("inet", "ip6" if packet.is_ipv6 else "ip")
     for table in (table for table in firewall.tables if table.family in families):
         for name, chain in table.chains.items():
@@ -100,10 +100,10 @@ def _obstacles(firewall: Firewall, packet: Packet) -> Iterator[tuple[Table, str,
                 policy = Rule(f"chain {name} has policy {chain.policy}", [], chain.policy)
                 doubt = None
                 for rule in itertools.chain(_decisions(table, name, packet, 0), [policy]):
-                    if not rule.opaque:
+                    if not rule.opaque or rule.verdict == UNREADABLE:
                         break
                     doubt = doubt or rule
-                if rule.verdict == "drop":
+                if rule.verdict != "accept":
                     yield table, name, doubt or rule
 
 
@@ -114,11 +114,11 @@ def _decisions(table: Table, chain: str, packet: Packet, depth: int) -> Iterator
     for rule in table.chains[chain].rules:
         if not all(_holds(condition, packet) for condition in rule.conditions):
             continue
-        if rule.verdict == "accept" or (rule.verdict == "drop" and not rule.opaque):
+        if rule.verdict in ("accept", UNREADABLE) or (rule.verdict == "drop" and not rule.opaque):
             yield rule
         elif rule.verdict in ("jump", "goto"):
             for inner in _decisions(table, rule.target, packet, depth + 1):
-                if inner.verdict == "accept" or not rule.opaque:
+                if inner.verdict != "drop" or not rule.opaque:
                     yield replace(inner, opaque=inner.opaque or rule.opaque)
         if rule.verdict in ("return", "goto") and (not rule.opaque or depth):
             return

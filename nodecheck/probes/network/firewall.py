@@ -41,9 +41,15 @@ def read_firewall() -> Firewall:
             raise Unavailable(f"cannot read the rules: {complaint}")
         if not rules:  # as in a container
             raise NotApplicable(f"cannot read the rules: {complaint}")
-    native = parse_nft(rules.pop("nft")) if "nft" in rules else []
+    native = parse_nft(rules.pop("nft"), _as_text()) if "nft" in rules else []
     tables = [table for name, saved in rules.items() for table in parse_iptables(saved, name)]
     # nft also lists the tables of iptables-nft, less well.
     told = {(table.family, table.name) for table in tables if table.chains}
     others = (t for t in native if (t.family, t.name) not in told or "INPUT" not in t.chains)
     return Firewall([*tables, *others])
+
+
+def _as_text() -> str:
+    return run(
+        [find_program("nft"), "--terse", "--stateless", "--handle", "list", "ruleset"]
+    ).stdout

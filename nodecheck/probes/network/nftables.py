@@ -1,10 +1,11 @@
 """Reads what `nft --json list ruleset` prints. The format is in libnftables-json(5)."""
 
 import json
+import re
 from collections.abc import Iterator
 from typing import Any
 
-from nodecheck.probes.network.rules import Chain, Condition, Rule, Table
+from nodecheck.probes.network.rules import UNREADABLE, Chain, Condition, Rule, Table
 
 _ARRIVAL_HOOKS = ("prerouting", "input")
 _VERDICTS = {
@@ -12,7 +13,8 @@ _VERDICTS = {
     **{word: word for word in ("accept", "drop", "return", "jump", "goto")},
 }
 _HARMLESS = ("counter", "log", "continue", "mangle", "notrack")
-_UNREADABLE_VERDICTS = {"vmap", "xt", "queue"}
+_MAY_ACCEPT = ("vmap", "xt", "queue", "")
+_LISTED_RULE = r"(?m)^\t\t((?:.*\{\n(?:\t\t\t.*\n)*)?.*) # handle ([0-9]+)$"
 _FIELDS = {
     **dict.fromkeys(("tcp dport", "th dport"), "port"),
     **dict.fromkeys(("tcp sport", "th sport"), "source_port"),
@@ -41,51 +43,62 @@ _COMPARISONS = {
 }
 
 
-def parse_nft(ruleset: str) -> list[Table]:
-    """Raises ValueError if it is not JSON."""
-    tables: dict[tuple[str, str], Table] = {}
+def parse_nft(ruleset: str, listing: str) -> list[Table]:
+    """`listing` has the same rules as text, to quote. Raises ValueError if `ruleset` is no JSON."""
+    quotes = dict(_quotes(listing))
+    tables: dict[str, Table] = {}
     for entry in json.loads(ruleset, strict=False)["nftables"]:
         ((kind, item),) = entry.items()
+        place = f"{item.get('family')} {item.get('name' if kind == 'table' else 'table')}"
         if kind == "table" and "dormant" not in item.get("flags", ()):
-            tables[item["family"], item["name"]] = Table("nft", item["family"], item["name"], {})
-        elif not (table := tables.get((item.get("family"), item.get("table")))):
+            tables[place] = Table("nft", item["family"], item["name"], {})
+        elif not (table := tables.get(place)):
             continue
         elif kind == "chain":
             filters = item.get("type") == "filter" and item.get("hook") in _ARRIVAL_HOOKS
             table.chains[item["name"]] = Chain([], item.get("policy", "accept") if filters else "")
         elif kind == "rule":
-            table.chains[item["chain"]].rules.extend(_rules(item["expr"]))
+            text = quotes.get((place, item["handle"]), f"handle {item['handle']}")
+            table.chains[item["chain"]].rules.extend(_rules(item["expr"], text))
     return list(tables.values())
 
 
-def _rules(statements: list[dict[str, Any]]) -> Iterator[Rule]:
+def _quotes(listing: str) -> Iterator[tuple[tuple[str, int], str]]:
+    """Each rule as the admin knows it, by its table and its handle."""
+    for table in re.split(r"(?m)^table ", listing)[1:]:
+        place = table.partition(" {")[0]
+        for text, handle in re.findall(_LISTED_RULE, table):
+            yield (place, int(handle)), " ".join(text.split())
+
+
+def _rules(statements: list[Any], text: str) -> Iterator[Rule]:
     """One, or one for each entry of a verdict map."""
     conditions: list[Condition] = []
-    words: list[str] = []
-    opaque = False
+    opaque = may_accept = False
     for index, statement in enumerate(statements):
-        ((kind, body),) = statement.items()
+        # What nft has no JSON for, such as a chain within a rule, it gives as text.
+        ((kind, body),) = statement.items() if isinstance(statement, dict) else [("", statement)]
+        if not kind and re.search(r"\b(drop|reject|goto)\b|\bjump \w", body):
+            yield Rule(text, conditions, UNREADABLE, opaque=True)
+            return
         if kind == "vmap" and isinstance(body["data"], dict):
             for key, verdict in body["data"]["set"]:
                 match = {"match": {"op": "==", "left": body["key"], "right": key}}
-                yield from _rules([*statements[:index], match, verdict])
+                yield from _rules([*statements[:index], match, verdict], text)
             return
         if kind in _VERDICTS:
             target = body["target"] if kind in ("jump", "goto") else ""
-            text = " ".join([*words, kind, target]).strip()
             yield Rule(text, conditions, _VERDICTS[kind], target, opaque)
             return
         if kind == "match":
             understood, is_whole = _conditions(body)
             conditions += understood
             opaque |= not is_whole
-            operator = "" if body["op"] in ("==", "in") else f" {body['op']}"
-            words.append(f"{_words(body['left'])}{operator} {_words(body['right'])}")
         elif kind not in _HARMLESS:
             opaque = True
-            words.append(kind)
-    if not _UNREADABLE_VERDICTS.isdisjoint(words):  # any of them may be to accept
-        yield Rule(" ".join(words), conditions, "accept", opaque=True)
+            may_accept |= kind in _MAY_ACCEPT
+    if may_accept:
+        yield Rule(text, conditions, "accept", opaque=True)
 
 
 def _conditions(match: dict[str, Any]) -> tuple[list[Condition], bool]:
@@ -107,9 +120,7 @@ def _conditions(match: dict[str, Any]) -> tuple[list[Condition], bool]:
 
 
 def _words(expression: Any) -> str:
-    """Much as nft itself would put it."""
-    if isinstance(expression, list):
-        return ",".join(map(_words, expression))
+    """A field or a value. What is neither comes out as something that no table here holds."""
     if not isinstance(expression, dict):
         return str(expression)
     kind, body = next(iter(expression.items()))
@@ -117,9 +128,8 @@ def _words(expression: Any) -> str:
         return _words(body["val"])
     if kind == "prefix":
         return f"{body['addr']}/{body['len']}"
+    if kind == "range":
+        return "-".join(map(_words, body))
     if isinstance(body, dict):
         return " ".join([kind] * (kind != "payload") + [_words(part) for part in body.values()])
-    parts = map(_words, body if isinstance(body, list) else [body])
-    if kind == "set":
-        return f"{{ {', '.join(parts)} }}"
-    return {"range": "-", "concat": " . "}.get(kind, f" {kind} ").join(parts)
+    return f"{kind} {body}"

@@ -2,6 +2,8 @@
 
 from nodecheck.model.record import Record
 
+UNREADABLE = "unreadable"  # a verdict that may be to accept or to drop
+
 
 class Condition(Record):
     # One of: family, protocol, state, interface, source, destination, port, source_port.
@@ -13,7 +15,7 @@ class Condition(Record):
 class Rule(Record):
     text: str
     conditions: list[Condition]
-    verdict: str  # accept, drop, return, jump or goto; any other decides nothing
+    verdict: str  # accept, drop, return, jump, goto or UNREADABLE; any other decides nothing
     target: str = ""
     opaque: bool = False  # it has a condition that is not understood here
 
