@@ -26,7 +26,7 @@ def explain(check_id: str, config: str) -> None:
     if check_id.startswith("pool."):
         raise click.UsageError("pool.* entries are no checks; docs/access-point.md describes them")
     try:
-        wanted = [known_selector(check_id)]
+        wanted = [known_selector(check_id.partition(":")[0])]  # as NodeCheckCode has it
     except ValueError as error:
         raise click.BadParameter(str(error), param_hint="ID") from None
     settings = settings_from(config)

@@ -54,17 +54,21 @@ ABSENT = Cause("pool.absent", Status.FAIL, "the collector has no slot of it", _L
 
 def causes_of(nodes: Sequence[Node], reaches: Mapping[str, Reach] = {}) -> list[Cause]:
     """Worst and largest first."""
-    examples: dict[object, Cause] = {}
-    members: dict[object, list[Node]] = defaultdict(list)
+    groups: dict[object, list[tuple[Node, Cause]]] = defaultdict(list)
     for node in nodes:
         for cause in _own_causes(node):
             subjects = frozenset(_in_general(subject, node) for subject in cause.subjects)
-            key = cause.id, cause.status, cause.blocks, cause.code, subjects
-            examples.setdefault(key, cause)
-            members[key].append(node)
-    causes = [replace(cause, nodes=members[key]) for key, cause in examples.items()]
-    causes += reach_causes(nodes, reaches)
+            groups[cause.id, cause.status, cause.blocks, cause.code, subjects].append((node, cause))
+    causes = [*map(_shared, groups.values()), *reach_causes(nodes, reaches)]
     return sorted(causes, key=lambda c: (c.status.rank, not c.blocks, -len(c.nodes), c.id))
+
+
+def _shared(group: list[tuple[Node, Cause]]) -> Cause:
+    """The first node's words stand for all, and say so unless all have them."""
+    first, example = group[0]
+    wordings = {cause.summary for _, cause in group}
+    whose = f"for example, on {first.name}: " if len(wordings) > 1 else ""
+    return replace(example, summary=whose + example.summary, nodes=[node for node, _ in group])
 
 
 def _in_general(subject: str, node: Node) -> str:

@@ -1,7 +1,7 @@
 """Each node of the pool, as its own ads describe it. Nothing in an ad is trusted."""
 
 import time
-from typing import Optional
+from typing import Optional, Union
 
 from nodecheck.condor.ads import Ad
 from nodecheck.model.finding import TOO_FEW_GPUS, Status
@@ -43,9 +43,11 @@ class Published(Record):
 
 
 class Capacity(Record):
-    cpus: float = 0
-    memory_mib: float = 0
-    gpus: float = 0
+    """A whole number stays one in the JSON."""
+
+    cpus: Union[int, float] = 0
+    memory_mib: Union[int, float] = 0
+    gpus: Union[int, float] = 0
 
 
 class Node(Record):
@@ -135,7 +137,7 @@ def _verdict(ad: Optional[Ad]) -> Optional[Published]:
     reason = one_line(ad.text("NodeCheckReason"), 500)
     check, _, code = one_line(ad.text("NodeCheckCode"), 200).partition(":")
     subjects = _items(ad, "NodeCheckSubjects")
-    if not ad.has("NodeCheckCode"):
+    if not code:
         check, code, subjects = _guessed_from_words(reason, failed)
     summary = reason.removeprefix(f"{check}: ")
     lines = ad.text("NodeCheckRemedy").split(LINE_BREAK)[:8]
@@ -151,7 +153,7 @@ def _verdict(ad: Optional[Ad]) -> Optional[Published]:
 
 
 def _guessed_from_words(reason: str, failed: tuple[str, ...]) -> tuple[str, str, tuple[str, ...]]:
-    """The check, code and subjects of a node with version 0.1, whose ad has only its wording."""
+    """The check, code and subjects of a finding that version 0.1 made, and only worded."""
     check, _, summary = reason.partition(": ")
     if not summary or " " in check:
         check, summary = next(iter(failed), ""), reason

@@ -4,9 +4,10 @@ import pytest
 
 from nodecheck.condor.ads import Ad
 from nodecheck.condor.jobs import as_constraint, machines_named_by
+from nodecheck.model import wire
 from nodecheck.pool.causes import causes_of
 from nodecheck.pool.job import Candidate, Prospects
-from nodecheck.pool.nodes import node_from
+from nodecheck.pool.nodes import Node, node_from
 from nodecheck.pool.reach import Outcome, Reach
 from nodecheck.pool.why import explain
 from samples import ABSENT, ad
@@ -71,6 +72,27 @@ def test_nodes_are_grouped_by_code_and_subjects_whatever_their_words():
         y=coded("gpu.ecc:uncorrected", "GPU-1a2b3c4d"),
         z=coded("gpu.ecc:uncorrected", "GPU-99999999"),
     ) == ["pq", "w", "x", "yz"]
+
+
+def test_one_nodes_words_are_not_put_in_the_mouth_of_another():
+    def summary(*wordings):
+        slots = (coded("config.syntax:syntax-error", "", words) for words in wordings)
+        (cause,) = causes_of([node_from(f"n{n}", slot, None) for n, slot in enumerate(slots)])
+        return cause.summary
+
+    assert summary("line 3", "line 3") == "line 3"
+    assert summary("line 3", "line 9") == "for example, on n0: line 3"
+
+
+def test_whole_numbers_stay_whole_on_their_way_to_the_json():
+    node = node_from("n", verdict("a.b", "a.b:all", TotalCpus=2.0, TotalMemory=100), None)
+    (cause,) = causes_of([wire.decode(Node, wire.encode(node))])
+    assert wire.encode(cause.lost) == b'{"cpus": 2.0, "memory_mib": 100, "gpus": 0}'
+
+
+def test_a_new_hook_that_passes_on_an_old_agents_finding_is_grouped_like_an_old_one():
+    full, down = (coded("site.a:", "", f"site.a: {words}") for words in ("full", "down"))
+    assert groups(x=full, y=down, z=full) == ["xz", "y"]
 
 
 def test_nodes_of_version_0_1_have_no_code_and_are_still_grouped():

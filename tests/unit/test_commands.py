@@ -234,15 +234,16 @@ def test_explain_lists_each_code_with_its_remedy(node):
     shown = " ".join(node.run("explain disk.execute").stdout.split())
     assert "noexec Remount it without noexec." in shown
     assert "bug Run it again with --debug" in shown
+    assert node.run("explain disk.execute:noexec").stdout.split() == shown.split()
     entries = json.loads(node.run("list --format json").stdout)["checks"]
     (execute,) = (entry for entry in entries if entry["id"] == "disk.execute")
     assert {"code": "noexec", "remedy": "Remount it without noexec."} in execute["codes"]
 
 
 def test_the_json_has_each_problems_code_and_subjects(node):
-    script = node.script("bad", "exit 2")
+    script = node.script("bad", "echo ib0 is down; exit 2")
     found = node.checks()["site.bad"]
-    assert (found["code"], found["subjects"]) == ("reported", [str(script)])
+    assert (found["code"], found["subjects"]) == ("reported", [str(script), "ib0 is down"])
 
 
 @pytest.mark.parametrize("command", ["", *nodecheck.list_commands(None)])

@@ -39,9 +39,8 @@ def _finding(result: SiteResult) -> Finding:
     status = _NAGIOS.get(result.status, Status.UNKNOWN)
     first, *rest = without_secrets(result.output).split("\n")
     ending = f"exit status {result.status}" if result.status >= 0 else f"signal {-result.status}"
-    summary = (
-        one_line(first.partition("|")[0], 300) or f"it printed nothing, and ended with {ending}"
-    )
+    said = one_line(first.partition("|")[0], 300)
+    summary = said or f"it printed nothing, and ended with {ending}"
     output = [one_line(line, 300) for line in rest[:20] if line.strip()]
     if result.cut or rest[20:]:
         output.append("[cut]")
@@ -50,4 +49,5 @@ def _finding(result: SiteResult) -> Finding:
     evidence = {"exit_status": result.status, "output": output}
     if not status.is_problem:
         return ok(summary, **evidence)
-    return Finding(status, "reported", summary, remedy, evidence).about(result.path)
+    # One script can test many things, and only its own line tells which has failed.
+    return Finding(status, "reported", summary, remedy, evidence).about(result.path, said[:200])
