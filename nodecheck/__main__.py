@@ -22,6 +22,10 @@ def main() -> None:
 
         run_hook()
         os._exit(0)  # nothing is buffered, and taking Python apart would add a tenth to the cost
+    elif sys.argv[1:] == ["cron", "--watch"]:
+        from nodecheck.runs.watch import watch
+
+        watch()
     else:
         from nodecheck.cli.main import run_command
 

@@ -1,6 +1,6 @@
 """Each row changes the facts of a healthy node, and lists every problem that follows."""
 
-from nodecheck.condor.logs import Exit, StarterRun
+from nodecheck.condor.logs import Exit
 from nodecheck.model.record import replace
 from nodecheck.model.request import Mode, Request
 from nodecheck.model.settings import Override, Settings
@@ -8,7 +8,6 @@ from nodecheck.probes.condor.blahp import BatchSystem, Blahp
 from nodecheck.probes.condor.executables import Executables, Obstacle
 from nodecheck.probes.condor.logs import DaemonLogs
 from nodecheck.probes.condor.startd import Slots
-from nodecheck.probes.condor.starters import Starters
 from nodecheck.probes.gpu.cuda import CudaView
 from nodecheck.probes.gpu.discovery import Discovery
 from nodecheck.probes.gpu.exercise import Kernels, Trial
@@ -55,10 +54,6 @@ def execute(**changes):
 
 def crashes(*seconds_ago):
     return DaemonLogs([Exit(NOW - ago, "startd", "died due to signal 11") for ago in seconds_ago])
-
-
-def starters(*failures):
-    return Starters([StarterRun(NOW - 9, "/log/StarterLog", failure=one) for one in failures], NOW)
 
 
 def overriding(check_id, **fields):
@@ -148,9 +143,14 @@ ROWS = {
     ),
     "disk shrinks within the slack": ([execute(free_kib=46 * GIB)], {}),
     "disk shrinks": ([execute(free_kib=40 * GIB)], {"disk.advertised": "warn"}),
-    "jobs use most of the disk": (
-        [execute(free_kib=GIB), slots({}, CHILD)],
-        {"disk.advertised": "warn"},
+    "jobs use most of the disk": ([execute(free_kib=GIB), slots({}, CHILD)], {}),
+    "a job comes to a node that lacks disk": (
+        [execute(free_kib=GIB), slots({"NodeCheckFailed": "disk.advertised"}, CHILD)],
+        {"disk.advertised": "fail"},
+    ),
+    "LVM gives no disk": (
+        [slots({"TotalSlotDisk": 0}), config(STARTD_ENFORCE_DISK_LIMITS="true")],
+        {"disk.advertised": "fail all"},
     ),
     "disk comes from LVM": ([execute(free_kib=GIB), config(STARTD_ENFORCE_DISK_LIMITS="true")], {}),
     "RESERVED_DISK in KiB": ([config(RESERVED_DISK=10 * GIB)], {"disk.overcommit": "fail"}),
@@ -310,8 +310,6 @@ ROWS = {
         [UserNamespaces("no"), slots({"HasSingularity": True, "SingularityUserNamespaces": False})],
         {"containers.userns": "fail"},
     ),
-    "five starters fail": ([starters(*["no"] * 5)], {"jobs.starters": "warn"}),
-    "then one works": ([starters(*["no"] * 5, "")], {}),
     "a policy decides who runs as themselves": (
         [config(STARTER_ALLOW_RUNAS_OWNER='Owner != "bob"')],
         {},

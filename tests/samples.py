@@ -66,7 +66,7 @@ SLOT = {
     "State": "Unclaimed",
     **dict.fromkeys(("DetectedCpus", "TotalCpus", "TotalSlotCpus"), 8),
     **dict.fromkeys(("DetectedMemory", "TotalMemory", "TotalSlotMemory"), 16000),
-    "Disk": 50 * GIB,
+    **dict.fromkeys(("Disk", "TotalSlotDisk"), 50 * GIB),
     "HasFileTransfer": True,
     "HasVM": True,
     "VM_Type": "kvm",

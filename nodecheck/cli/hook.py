@@ -15,6 +15,7 @@ from nodecheck.model.request import Mode, Request
 from nodecheck.model.text import one_line
 from nodecheck.probes.host.self_test import HookCommand, HookTrial
 from nodecheck.runs import hook, periodic
+from nodecheck.runs.watch import watch
 
 
 class _AlwaysAnAd(click.Command):
@@ -34,10 +35,20 @@ class _AlwaysAnAd(click.Command):
 
 
 @click.command(cls=_AlwaysAnAd)
+@click.option(
+    "--watch",
+    "stays",
+    is_flag=True,
+    help="Stay, and print another each period, or within seconds when jobs fail.",
+)
 @run_options(periodic.TIMEOUT)
-def cron(config: str, **choices: Any) -> None:
+def cron(stays: bool, config: str, **choices: Any) -> None:
     """Print the verdict as one ClassAd. The startd runs this."""
-    hook.run_hook(lambda: (Request(Mode.CRON, **choices), config))
+    request = Request(Mode.CRON, **choices)
+    if stays:
+        watch(request, config)
+    else:
+        hook.run_hook(lambda: (request, config))
 
 
 @click.command("condor-config")

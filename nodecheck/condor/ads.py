@@ -2,6 +2,7 @@
 
 import json
 import math
+from collections.abc import Iterator, Mapping
 from typing import Any, Optional
 
 from nodecheck.model.record import Record
@@ -36,6 +37,11 @@ class Ad(Record):
         return _source(self.attributes.get(name.lower()))
 
 
+def as_text(attributes: Mapping[str, Any]) -> str:
+    """One line for each, as in a job's `.job.ad`."""
+    return "".join(f"{name} = {_source(value)}\n" for name, value in attributes.items())
+
+
 def _source(value: Any) -> str:
     if isinstance(value, list):
         return "{" + ", ".join(map(_source, value)) + "}"
@@ -48,8 +54,13 @@ def _source(value: Any) -> str:
 
 def parse_ads(output: str) -> list[Ad]:
     """Raises ValueError unless `output` is a list of ads, or empty."""
+    ads = attributes_in(output)
+    return [Ad({name.lower(): value for name, value in ad.items()}) for ad in ads]
+
+
+def attributes_in(output: str) -> Iterator[dict[str, Any]]:
+    """The same, with the names as they are written."""
     try:
-        ads = json.loads(output.strip() or "[]", strict=False)
-        return [Ad({name.lower(): value for name, value in ad.items()}) for ad in ads]
-    except (TypeError, AttributeError, RecursionError):
+        yield from ({**ad} for ad in json.loads(output.strip() or "[]", strict=False))
+    except (TypeError, RecursionError):
         raise ValueError("not a list of ClassAds") from None

@@ -4,28 +4,31 @@ import re
 from collections.abc import Callable
 
 from nodecheck.condor.expressions import mentions
-from nodecheck.condor.knobs import Config
+from nodecheck.condor.knobs import Config, as_seconds
 from nodecheck.model.kinds import JOB_KINDS, SPECIAL_KINDS
 from nodecheck.model.record import Record
 
 JOB = "NODECHECK"
 JOBLIST = "STARTD_CRON_JOBLIST"
 GATE = "NodeCheckGate"
+DISK_LIMIT = "NodeCheckDiskLimitKiB"
 SWITCH = "NODECHECK_ENFORCE"
 _SWITCHED_OFF = ("false", "f", "no", "n", "off", "0")
 PERIOD_KNOB = f"STARTD_CRON_{JOB}_PERIOD"
 PERIOD_VARIABLE = "NODECHECK_PERIOD"
+USUAL_PERIOD = 300
 
 _HOOK = """\
 # Runs nodecheck from the startd, and publishes its verdict as NodeCheck* attributes.
+# It stays, and looks again each period, or within seconds when jobs fail.
 # To change the period, set STARTD_CRON_NODECHECK_PERIOD in a later file.
 STARTD_CRON_JOBLIST = $(STARTD_CRON_JOBLIST) NODECHECK
 STARTD_CRON_NODECHECK_EXECUTABLE = {executable}
 STARTD_CRON_NODECHECK_ARGS = {arguments}
-STARTD_CRON_NODECHECK_MODE = Periodic
+STARTD_CRON_NODECHECK_MODE = WaitForExit
 STARTD_CRON_NODECHECK_PERIOD = 5m
-STARTD_CRON_NODECHECK_KILL = true
-STARTD_CRON_NODECHECK_RECONFIG_RERUN = true
+STARTD_CRON_NODECHECK_RECONFIG = true
+STARTD_CRON_NODECHECK_JOB_LOAD = 0
 STARTD_CRON_NODECHECK_ENV = "NODECHECK_PERIOD='$(STARTD_CRON_NODECHECK_PERIOD)' \\
   NODECHECK_CONDOR_BIN='$(BIN)'"
 """
@@ -42,7 +45,8 @@ NODECHECK_OFF = stringListIMember("$({SWITCH}:true)", "{",".join(_SWITCHED_OFF)}
 NodeCheckGate = $(NODECHECK_OFF) || ( \\
   (MY.{JOB_KINDS["all"].switch} =?= true) \\
   && (((MY.MyCurrentTime ?: time()) < MY.NodeCheckValidUntil) =?= true) \\
-{_KIND_TESTS})
+{_KIND_TESTS} \\
+  && (MY.{DISK_LIMIT} > 0 && TARGET.RequestDisk > MY.{DISK_LIMIT}) =!= true)
 STARTD_ATTRS = $(STARTD_ATTRS) NodeCheckGate
 START = ($(START:true)) && (MY.NodeCheckGate ?: $(NODECHECK_OFF))
 """
@@ -68,7 +72,7 @@ def dropin(command: list[str], enforce: bool, marker: str = "") -> str:
     for word in command:
         if not word.isprintable() or re.search(r"\$\w*\(|\\$", word):
             raise ValueError(f"HTCondor's configuration cannot hold {word!r}")
-    executable, *arguments = *command, "cron"
+    executable, *arguments = *command, "cron", "--watch"
     quoted = " ".join(map(_quoted, arguments))
     hook = _HOOK.format(executable=executable, arguments=f'"{quoted}"' if command[1:] else quoted)
     gate = _GATE
@@ -91,6 +95,14 @@ def gate_in(expression_of: Callable[[str], str]) -> Gate:
     off = rf'(?i)$|true|stringListIMember\("({"|".join(_SWITCHED_OFF)})"'
     is_on = not re.match(off, expression_of(GATE))
     return Gate(is_on, mentions(expression_of("START"), r"NodeCheck\w+"))
+
+
+def period_in(config: Config) -> int:
+    return as_seconds(config.text(PERIOD_KNOB))
+
+
+def command_in(config: Config) -> str:
+    return " ".join(config.text(f"STARTD_CRON_{JOB}_{part}") for part in ("EXECUTABLE", "ARGS"))
 
 
 def runs_the_hook(config: Config) -> bool:

@@ -60,9 +60,10 @@ class Config(Record):
     def file_of(self, name: str) -> str:
         return self.where(name).rpartition(", line ")[0]
 
-    def for_starter(self, name: str) -> str:
-        """The knob that a starter reads when it asks for `name`."""
-        return f"STARTER.{name}" if f"STARTER.{name}" in self.values else name
+    def for_starter(self, name: str, slot_type: int = 0) -> str:
+        """The knob that the starter of such a slot reads when it asks for `name`."""
+        own = (f"SLOT_TYPE_{slot_type}.{name}", f"STARTER.{name}")
+        return next((knob for knob in own if knob.upper() in self.values), name)
 
     def cite(self, name: str) -> str:
         """The knob, its value and its place, for a finding."""

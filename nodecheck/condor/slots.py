@@ -1,6 +1,7 @@
 """The slots that a configuration asks for."""
 
 import re
+from itertools import accumulate
 
 from nodecheck.condor.knobs import Config
 from nodecheck.model.record import Record
@@ -16,6 +17,11 @@ class SlotType(Record):
     partitionable: bool
     backfill: bool = False
     shares: dict[str, str] = {}  # as written, by resource; "" is the share of those not named
+
+    @property
+    def id(self) -> int:
+        """The N of SLOT_TYPE_N; 0 for the slots of a node that sets no types."""
+        return int(self.knob.rpartition("_")[2]) if self.knob.startswith("SLOT_TYPE") else 0
 
     def demand(self, resource: str, total: float) -> float:
         """What all slots of this type take of `total`, before anything marked auto is shared."""
@@ -45,6 +51,17 @@ def slot_types(config: Config) -> list[SlotType]:
     partitionable = config.flag("SLOT_TYPE_0_PARTITIONABLE", True)
     plain = config.number("NUM_SLOTS") or (1 if partitionable else config.number("NUM_CPUS"))
     return types or [SlotType("NUM_SLOTS", int(plain or 1), partitionable)]
+
+
+def first_slots(types: list[SlotType]) -> dict[int, int]:
+    """The number of the first slot of each type, by the type's id."""
+    return dict(
+        zip((one.id for one in types), accumulate((one.number for one in types), initial=1))
+    )
+
+
+def type_of_slot(types: list[SlotType], slot: int) -> int:
+    return max((id_ for id_, first in first_slots(types).items() if first <= slot), default=0)
 
 
 def parse_shares(description: str) -> dict[str, str]:

@@ -10,6 +10,7 @@ import signal
 import socket
 import zlib
 from contextlib import suppress
+from typing import Optional
 
 _PREFIX = "nodecheck-stuck"
 
@@ -34,7 +35,7 @@ class StuckProcesses:
         """The process that is stuck in `task` as `uid`, or 0."""
         for digest, pid, _ in self._marks:
             # Anyone can bind such a name, so believe only a killed process of the right account.
-            if digest == _digest(task) and pid.isdecimal() and _is_killed(int(pid), uid):
+            if digest == _digest(task) and pid.isdecimal() and is_killed(int(pid), uid):
                 return int(pid)
         return 0
 
@@ -43,11 +44,14 @@ def _digest(task: str) -> str:
     return f"{zlib.crc32(task.encode(errors='replace')):08x}"
 
 
-def _is_killed(pid: int, uid: int) -> bool:
+def is_killed(pid: int, uid: Optional[int] = None) -> bool:
+    """Whether it is still there after SIGKILL."""
     try:
         with open(f"/proc/{pid}/status", errors="replace") as status:
             fields = dict(line.split(":", 1) for line in status)
     except (OSError, ValueError):
         return False
     pending = int(fields["SigPnd"], 16) | int(fields["ShdPnd"], 16)
-    return int(fields["Uid"].split()[0]) == uid and bool(pending >> (signal.SIGKILL - 1) & 1)
+    return uid in (None, int(fields["Uid"].split()[0])) and bool(
+        pending >> (signal.SIGKILL - 1) & 1
+    )

@@ -56,6 +56,7 @@ class Measurements(Record):
     cpus: Optional[int] = None
     memory_mib: Optional[int] = None
     execute_free_kib: Optional[int] = None
+    disk_limits_kib: Optional[tuple[int, ...]] = None  # of each slot, by its number; 0 for none
     gpus_usable: Optional[int] = None
     gate_enforced: Optional[bool] = None
 
@@ -77,6 +78,7 @@ class Finding(Record):
     behind: tuple[str, ...] = ()  # checks whose failure would explain it
     depends_on: str = ""  # the one of those for which it was skipped
     timed_out: bool = False
+    is_inferred: bool = False  # a test job that gets past its subjects disproves it
 
     @property
     def details(self) -> dict[str, object]:
@@ -86,6 +88,9 @@ class Finding(Record):
     def about(self, *subjects: str) -> "Finding":
         joined = dict.fromkeys((*self.subjects, *filter(None, subjects)))
         return replace(self, subjects=tuple(joined))
+
+    def inferred(self, *subjects: str) -> "Finding":
+        return replace(self.about(*subjects), is_inferred=True)
 
     def measuring(self, measurements: Measurements) -> "Finding":
         return replace(self, measurements=measurements)

@@ -20,6 +20,11 @@ class History(Record):
     # For a run that cannot read HTCondor's configuration or its own settings:
     period: int = 0
     node_is_healthy: bool = False
+    spared: bool = False  # only the canary kept a check from blocking
+
+    @property
+    def doubts_jobs_start(self) -> bool:
+        return self.spared or any("all" in block.kinds for block in self.blocks.values())
 
 
 class AgentFinding(Record):

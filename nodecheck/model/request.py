@@ -7,6 +7,8 @@ from nodecheck.model.record import Record
 from nodecheck.model.report import area_of
 from nodecheck.model.settings import Settings
 
+CANARY_CHECK = "jobs.canary"
+
 
 class Mode(Enum):
     MANUAL = "manual"
@@ -29,6 +31,12 @@ class Request(Record):
     user: str = ""
     deep: bool = False
     period: int = 0  # of the hook, if the startd told it
+    watches: bool = False  # the hook stays, so the period that it was told may be out of date
+    doubts_jobs_start: bool = False  # the last verdict did
+
+    @property
+    def sends_canary(self) -> bool:
+        return self.runs(CANARY_CHECK)
 
     def asks(self, check_id: str) -> bool:
         """Whether the command line selects it."""

@@ -4,12 +4,13 @@ from collections.abc import Iterable
 from typing import Union
 
 from nodecheck import __version__
+from nodecheck.condor.dropin import DISK_LIMIT
 from nodecheck.model.finding import Status, ok
 from nodecheck.model.kinds import JOB_KINDS
 from nodecheck.model.report import NODE_AREAS, Report, Verdict
 from nodecheck.model.text import one_line
 
-Value = Union[bool, int, str, None]
+Value = Union[bool, int, str, tuple[int, ...], None]  # a tuple has a number for each slot
 
 LEAST_VALIDITY = 15 * 60
 LINE_BREAK = " ;; "  # a string in an ad cannot hold a real one
@@ -56,6 +57,7 @@ def attributes(report: Report, period: int = 0, node_is_healthy: bool = False) -
         "NodeCheckGpusUsable": measured.gpus_usable,
         "NodeCheckMemoryMiB": measured.memory_mib,
         "NodeCheckDiskFreeKiB": measured.execute_free_kib,
+        DISK_LIMIT: measured.disk_limits_kib or 0,
         "NodeCheckVersion": __version__,
     }
     if node_is_healthy:
@@ -84,6 +86,9 @@ def as_ad(values: dict[str, Value]) -> str:
 
 
 def _literal(value: Value) -> str:
+    if isinstance(value, tuple):
+        numbers = _joined(map(str, value))
+        return str(value[0]) if len(set(value)) == 1 else f"{{{numbers}}}[SlotID - 1]"
     if not isinstance(value, str):
         return "undefined" if value is None else str(value).lower()
     # Old and new ClassAd syntax disagree about escapes, so a string holds nothing that needs one.

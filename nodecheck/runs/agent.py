@@ -11,7 +11,7 @@ from nodecheck.model.request import Request
 from nodecheck.probes.condor.config import read_config
 from nodecheck.runs.delivery import deliver
 from nodecheck.runs.examination import examine
-from nodecheck.runs.periodic import with_settings
+from nodecheck.runs.periodic import knowing, with_settings
 from nodecheck.system import state
 from nodecheck.verdict import decide
 
@@ -23,9 +23,10 @@ def run_agent(request: Request, settings_file: str) -> tuple[Verdict, list[str]]
     """The verdict, and why it is not being delivered, if that has changed."""
     end = time.monotonic() + request.timeout
     request = replace(request, timeout=request.timeout * (1 - _SHARE_FOR_DELIVERY))
-    request = with_settings(request, settings_file)
+    history = state.load(_HISTORY, History)
+    request = with_settings(knowing(request, history), settings_file)
     facts = examine(request, first=[read_config])
-    verdict = decide(facts, AgentReport(), state.load(_HISTORY, History))
+    verdict = decide(facts, AgentReport(), history)
     state.save(_HISTORY, verdict.history)
     config = known(facts[Config], Config({}))
     failures = deliver(verdict.report, request.settings.agent, config, end - time.monotonic())

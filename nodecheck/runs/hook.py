@@ -18,16 +18,16 @@ from nodecheck.probes.condor.config import read_config
 from nodecheck.probes.condor.startd import query_slots
 from nodecheck.probes.host.machine import read_machine
 from nodecheck.runs.examination import examine, here_and_now
-from nodecheck.runs.periodic import TIMEOUT, with_settings
+from nodecheck.runs.periodic import TIMEOUT, knowing, with_settings
 from nodecheck.system import debug, state
 from nodecheck.verdict import decide
 
 _HISTORY = "cron-history"
-_PLAIN = Request(Mode.CRON, TIMEOUT)
+PLAIN = Request(Mode.CRON, TIMEOUT)
 _SLOWEST = (read_config, query_slots, read_machine)
 
 
-def run_hook(ask: Callable[[], tuple[Request, str]] = lambda: (_PLAIN, "")) -> None:
+def run_hook(ask: Callable[[], tuple[Request, str]] = lambda: (PLAIN, "")) -> tuple[Verdict, Facts]:
     """`ask` gives the request and the --config option, or raises if the usage is wrong."""
     history = state.load(_HISTORY, History)
     period = as_seconds(os.environ.get(PERIOD_VARIABLE, ""))
@@ -35,25 +35,30 @@ def run_hook(ask: Callable[[], tuple[Request, str]] = lambda: (_PLAIN, "")) -> N
         signal.pthread_sigmask(signal.SIG_UNBLOCK, STOP_SIGNALS)  # the entry point held them back
         request, settings_file = ask()
         timeout = _within(period or history.period, request.timeout)
-        request = with_settings(replace(request, period=period, timeout=timeout), settings_file)
+        request = replace(request, period=period, timeout=timeout)
+        request = with_settings(knowing(request, history), settings_file)
         facts = examine(request, first=[read_config] if request.only else _SLOWEST)
-        ad = _publish(decide(facts, state.load_agent_report(), history))
+        verdict = decide(facts, state.load_agent_report(), history)
+        ad = _publish(verdict)
     except BaseException as error:  # a stop signal too: silence would leave the last ad standing
         debug.note("the hook could not finish", debug.traceback())
-        ad = _publish(decide(_interrupted(error, period), AgentReport(), history))
+        facts = _interrupted(error, period)
+        verdict = decide(facts, AgentReport(), history)
+        ad = _publish(verdict)
     with suppress(OSError):
         os.write(1, ad.encode())  # in one piece, since half an ad replaces a whole one
+    return verdict, facts
 
 
 def _within(period: int, timeout: float) -> float:
-    """The startd kills a run that is not over when the next is due."""
+    """A run must be over when the next is due."""
     return min(timeout, max(period - 1.5, period * 0.6)) if period else timeout
 
 
 def _interrupted(error: BaseException, period: int) -> Facts:
     reason = "it was told to stop" if isinstance(error, SystemExit) else str(error) or repr(error)
-    occasion = replace(here_and_now(_PLAIN), interruption=reason)
-    return {Request: replace(_PLAIN, period=period), Occasion: occasion}
+    occasion = replace(here_and_now(PLAIN), interruption=reason)
+    return {Request: replace(PLAIN, period=period), Occasion: occasion}
 
 
 def _publish(verdict: Verdict) -> str:

@@ -2,6 +2,7 @@
 
 import time
 
+from nodecheck.model.memory import History
 from nodecheck.model.record import replace
 from nodecheck.model.request import Request
 from nodecheck.model.settings import SettingsError, SettingsUnread
@@ -9,6 +10,10 @@ from nodecheck.settings.load import load_settings
 from nodecheck.verdict.steady import SETTINGS_CHECK
 
 TIMEOUT = 60
+
+
+def knowing(request: Request, history: History) -> Request:
+    return replace(request, doubts_jobs_start=history.doubts_jobs_start)
 
 
 def with_settings(request: Request, settings_file: str) -> Request:

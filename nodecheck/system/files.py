@@ -13,13 +13,13 @@ def read_text(path: str, limit: int = 4 * 1024 * 1024) -> str:
         return ""
 
 
-def read_tail(path: str, limit: int) -> str:
+def read_tail(path: str, limit: int, start: int = 0) -> str:
     """The whole lines at the end of a file in a folder that another account may own."""
     with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK | _link_policy(path)), "rb") as file:
         status = os.fstat(file.fileno())
         if not stat.S_ISREG(status.st_mode):
             return ""
-        skipped = file.seek(max(0, status.st_size - limit))
+        skipped = file.seek(max(start, status.st_size - limit)) > start
         text = file.read(limit).decode(errors="replace")
     return text.partition("\n")[2] if skipped else text
 

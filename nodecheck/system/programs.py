@@ -48,9 +48,7 @@ def run(
     limit: int = MAX_OUTPUT_BYTES,
 ) -> Output:
     """`environment` adds to ours. Raises TimeoutError after `patience` seconds, if given."""
-    for program in (command[0], *interpreter_of(command[0])[:1]) if os.geteuid() == 0 else ():
-        if weak := writable_by_others(program):
-            raise Unavailable(f"will not run {program} as root: another account can write {weak}")
+    require_safe_for_root(command[0])
     process = subprocess.Popen(
         command,
         stdout=subprocess.PIPE,
@@ -58,20 +56,28 @@ def run(
         env={**os.environ, **(environment or {})},
         close_fds=False,  # it must inherit the marker by which a stuck process is known
     )
-    try:
-        stdout, stderr = _drain(process, limit, patience)
-        status = process.wait()
-    except TimeoutError:
+    stdout, stderr, in_time = drain(process, limit, patience)
+    if not in_time:
         process.kill()
-        raise
+        raise TimeoutError
+    status = process.wait()
     said, complained = (data[:limit].decode(errors="replace") for data in (stdout, stderr))
     return Output(status, said, complained, cut=len(stdout) > limit)
 
 
-def _drain(
+def require_safe_for_root(path: str) -> None:
+    for program in (path, *interpreter_of(path)[:1]) if os.geteuid() == 0 else ():
+        if weak := writable_by_others(program):
+            raise Unavailable(f"will not run {program} as root: another account can write {weak}")
+
+
+def drain(
     process: "subprocess.Popen[bytes]", limit: int, patience: Optional[float]
-) -> list[bytearray]:
-    """Read until the program ends, not until its pipes close: a daemon it left may hold them."""
+) -> tuple[bytearray, bytearray, bool]:
+    """Its two streams, and whether it ended in time.
+
+    It reads until the program ends, not until its pipes close: a daemon it left may hold them.
+    """
     heard = {pipe.fileno(): bytearray() for pipe in (process.stdout, process.stderr) if pipe}
     pipes = list(heard)
     give_up = None if patience is None else time.monotonic() + patience
@@ -79,13 +85,14 @@ def _drain(
     while pipes and not last_round:
         last_round = process.poll() is not None
         if give_up and not last_round and time.monotonic() > give_up:
-            raise TimeoutError
+            break
         for pipe in select.select(pipes, [], [], 0 if last_round else 0.05)[0]:
             if not (chunk := os.read(pipe, 1 << 20)):
                 pipes.remove(pipe)
             elif len(heard[pipe]) <= limit:
                 heard[pipe] += chunk
-    return list(heard.values())
+    stdout, stderr = heard.values()
+    return stdout, stderr, last_round or not pipes
 
 
 def end_leftovers() -> None:

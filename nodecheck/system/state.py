@@ -30,16 +30,17 @@ class _Header(Record):
     saved: float = 0
 
 
-def load(name: str, kind: type[State]) -> State:
-    """The newest usable copy."""
-    copies = filter(None, (_read(one, _file(name), os.geteuid(), kind) for one in _folders()))
+def load(name: str, kind: type[State], owner: Optional[int] = None) -> State:
+    """The newest usable copy that `owner` saved; by default, this account."""
+    uid = os.geteuid() if owner is None else owner
+    copies = filter(None, (_read(one, _file(name), uid, kind) for one in _folders(uid)))
     return max(copies, key=lambda copy: copy[0], default=(0, kind()))[1]
 
 
 def save(name: str, state: Record) -> None:
     """Into the first folder that takes it; with none, the next run starts afresh."""
     data = wire.encode({"format": FORMAT, "saved": time.time(), **asdict(state)})
-    for folder in _folders():
+    for folder in _folders(os.geteuid()):
         try:
             return write_private(folder, _file(name), data)
         except OSError as error:
@@ -70,12 +71,12 @@ def _read(folder: str, file: str, owner: int, kind: type[State]) -> Optional[tup
         return None
 
 
-def _folders() -> Iterator[str]:
+def _folders(uid: int) -> Iterator[str]:
     if chosen := os.environ.get("NODECHECK_STATE_DIR"):
         yield chosen
     else:
-        yield RUN_FOLDER if os.geteuid() == 0 else "/run/condor/nodecheck"
-        yield f"/dev/shm/nodecheck-{os.geteuid()}"
+        yield RUN_FOLDER if uid == 0 else "/run/condor/nodecheck"
+        yield f"/dev/shm/nodecheck-{uid}"
 
 
 def _file(name: str) -> str:

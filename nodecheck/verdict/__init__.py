@@ -8,6 +8,7 @@ from nodecheck.model.request import Mode, Request
 from nodecheck.verdict.agents import with_agents
 from nodecheck.verdict.causes import one_failure_per_cause
 from nodecheck.verdict.judge import judge_all
+from nodecheck.verdict.spared import spared_by_the_canary
 from nodecheck.verdict.steady import steady, with_fallbacks
 
 
@@ -15,6 +16,7 @@ def decide(facts: Facts, agents: AgentReport, history: History) -> Verdict:
     """Only the hook heeds the agent's report, and only it and the agent heed their history."""
     mode, occasion = facts[Request].mode, facts[Occasion]
     findings = judge_all(facts)
+    findings |= (spared := spared_by_the_canary(findings))
     if mode is Mode.CRON:
         history = with_fallbacks(history, facts)
         if not occasion.interruption:
@@ -24,4 +26,5 @@ def decide(facts: Facts, agents: AgentReport, history: History) -> Verdict:
     report = Report(occasion.host, occasion.time, one_failure_per_cause(findings))
     # A startd that has just begun has been told nothing.
     announced = " ".join((occasion.startd, report.status.value, report.gist))
-    return Verdict(report, replace(history, announced=announced), announced != history.announced)
+    is_news = announced != history.announced
+    return Verdict(report, replace(history, announced=announced, spared=bool(spared)), is_news)

@@ -77,6 +77,7 @@ def _merged(findings: Iterable[Finding]) -> Finding:
     return replace(
         first.about(*(subject for f in equals for subject in f.subjects)),
         blocks=as_blocks(kind for f in equals for kind in f.blocks or ()),
+        is_inferred=all(f.is_inferred for f in equals),
         measurements=measurements_of(ranked),
         evidence={name: value for f in reversed(ranked) for name, value in f.evidence.items()},
         also=tuple(also),
@@ -86,6 +87,8 @@ def _merged(findings: Iterable[Finding]) -> Finding:
 def _overridden(finding: Finding, override: Override) -> Finding:
     if override.severity and finding.status in (Status.FAIL, Status.WARN):
         finding = replace(finding, status=Status(override.severity))
+    if override.blocks == NOTHING:
+        finding = finding.measuring(replace(finding.measurements, disk_limits_kib=None))
     if finding.status is not Status.FAIL:
         return finding.blocking(NOTHING)
     return finding if override.blocks is None else finding.blocking(override.blocks)

@@ -1,7 +1,7 @@
 """Weighs findings against earlier runs, so that the gate neither flaps nor forgets."""
 
-from nodecheck.condor.dropin import PERIOD_KNOB
-from nodecheck.condor.knobs import Config, as_seconds
+from nodecheck.condor.dropin import period_in
+from nodecheck.condor.knobs import Config
 from nodecheck.model.facts import Facts, Occasion
 from nodecheck.model.finding import Finding, Status, unknown
 from nodecheck.model.kinds import NOTHING
@@ -56,10 +56,10 @@ def _out_of_sight(findings: dict[str, Finding], history: History) -> dict[str, F
 def with_fallbacks(history: History, facts: Facts) -> History:
     """The hook's period and its choice of attributes: this run's if known, else the last one's."""
     request: Request = facts[Request]
-    if request.period:
-        history = replace(history, period=request.period)
-    elif isinstance(config := facts.get(Config), Config):
-        history = replace(history, period=as_seconds(config.text(PERIOD_KNOB)))
+    config = facts.get(Config)
+    configured = period_in(config) if isinstance(config, Config) else history.period
+    told = 0 if request.watches and configured else request.period
+    history = replace(history, period=told or configured)
     if request.settings_error or facts[Occasion].interruption:
         return history  # keep publishing what START expressions may depend on
     return replace(history, node_is_healthy=request.settings.publish.node_is_healthy)

@@ -284,7 +284,7 @@ def test_debug_gives_the_traceback_of_a_bug(node, place):
 
 
 def test_the_dropin_holds_any_plain_path_and_refuses_a_macro():
-    assert 'ARGS = "-m nodecheck cron"' in dropin(["/my python", "-m", "nodecheck"], False)
+    assert 'ARGS = "-m nodecheck cron --watch"' in dropin(["/my python", "-m", "nodecheck"], False)
     assert "START" not in dropin(["/bin/nodecheck"], False).replace("STARTD", "")
     with pytest.raises(ValueError, match="cannot hold"):
         dropin(["/opt/$(X)/nodecheck"], True)

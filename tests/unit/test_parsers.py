@@ -13,9 +13,11 @@ from nodecheck.condor import gpus, hosts, logs
 from nodecheck.condor.addresses import Endpoint, parse_address
 from nodecheck.condor.ads import parse_ads
 from nodecheck.condor.expressions import conjuncts, evaluate, mentions
+from nodecheck.condor.history import departures
 from nodecheck.condor.jobs import as_constraint
 from nodecheck.condor.knobs import as_seconds, parse_dump
 from nodecheck.condor.slots import SlotType, execute_folders, parse_shares
+from nodecheck.condor.starter_log import starter_runs
 from nodecheck.model import wire
 from nodecheck.model.memory import History
 from nodecheck.model.settings import SettingsError
@@ -49,7 +51,8 @@ PARSERS = {
     "allow list": lambda text: hosts.covers([text], "192.0.2.1", ["a.test"]),
     "master log": logs.abnormal_exits,
     "start log": lambda text: (logs.last_words(text), logs.refused_claims(text)),
-    "starter log": lambda text: list(logs.starter_runs(text, "")),
+    "starter log": lambda text: list(starter_runs(text, "")),
+    "history": lambda text: list(departures(text)),
     "kernel log": lambda text: parse_xids(text, 0),
     "mounts": parse_mounts,
     "iptables": lambda text: parse_iptables(text, "iptables-save"),

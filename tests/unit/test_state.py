@@ -74,7 +74,7 @@ def test_a_releases_history_opens_whole(state, release):
     again = json.loads(state.read_text())
     blocks = {check: block[:2] for check, block in again["blocks"].items()}
     assert blocks
-    assert {**again, "blocks": blocks, "saved": stored["saved"]} == stored
+    assert {**again, "blocks": blocks, "saved": stored["saved"]}.items() >= stored.items()
 
 
 @each_release

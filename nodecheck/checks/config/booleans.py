@@ -40,7 +40,7 @@ def booleans_are_booleans(config: Config) -> Findings:
             yield warn("first-letter", summary, remedy).about(knob)
         elif re.fullmatch(_READ_FOR_EVERY_JOB, name):
             summary = f"{config.cite(knob)} is not true or false, so each starter aborts"
-            yield fail("not-boolean", summary, remedy).about(knob)
+            yield fail("not-boolean", summary, remedy).inferred(knob)
         else:
             summary = f"{config.cite(knob)} is not true or false; a daemon that reads it aborts"
             yield fail("not-boolean", summary, remedy).about(knob).blocking(NOTHING)

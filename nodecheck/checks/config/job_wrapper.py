@@ -1,23 +1,31 @@
 from nodecheck.checks.config._obstacles import OBSTACLE_CODES, obstructed
 from nodecheck.condor.knobs import Config
-from nodecheck.model.check import check
-from nodecheck.model.finding import Finding, fail, ok, skip, warn
+from nodecheck.condor.slots import slot_types
+from nodecheck.condor.start_path import WRAPPER, wrapper_knob
+from nodecheck.model.check import Findings, check
+from nodecheck.model.finding import fail, ok, skip, warn
 from nodecheck.model.kinds import ALL
-from nodecheck.probes.condor.executables import WRAPPER, Executables
+from nodecheck.probes.condor.executables import Executables
+from nodecheck.probes.host.accounts import Identities
 
 
 @check("config.job_wrapper", OBSTACLE_CODES, blocks=ALL)
-def wrapper_would_run(config: Config, executables: Executables) -> Finding:
+def wrapper_would_run(config: Config, executables: Executables, who: Identities) -> Findings:
     """USER_JOB_WRAPPER would run, for any account that a job has.
 
-    Nothing shows until a job arrives; then each one matches, dies and comes back.
+    Nothing shows until a job arrives; then each one matches, dies and comes back. A slot type
+    is judged by its own wrapper, where it has one.
     """
-    knob = config.for_starter(WRAPPER)
-    if WRAPPER not in executables.obstacles:
-        return skip(f"{WRAPPER} is not set")
-    if (obstacle := executables.obstacles[WRAPPER]).kind == "env":
-        effect = "only a job whose PATH has it can start"
-        return warn(*obstructed(config, knob, obstacle, effect)).about(knob)
-    if obstacle.kind:
-        return fail(*obstructed(config, knob, obstacle, "no job can start")).about(knob)
-    return ok(f"{config.text(knob)} would run")
+    knobs = dict.fromkeys(wrapper_knob(config, one.id) for one in slot_types(config))
+    yield skip(f"{WRAPPER} is not set")
+    for knob in filter(None, knobs):
+        obstacle = executables.obstacles[knob]
+        if not obstacle.kind:
+            yield ok(f"{config.text(knob)} would run")
+        elif obstacle.kind == "env":
+            effect = "only a job whose PATH has it can start"
+            yield warn(*obstructed(config, knob, obstacle, effect)).about(knob)
+        else:
+            finding = fail(*obstructed(config, knob, obstacle, "no job can start"))
+            is_about_accounts = obstacle.kind in ("mode", "closed") and not who.can_act_as_a_job
+            yield finding.about(knob) if is_about_accounts else finding.inferred(knob)

@@ -1,11 +1,12 @@
 from nodecheck.checks.config._obstacles import OBSTACLE_CODES, obstructed
 from nodecheck.condor.knobs import RECONFIG, Config
+from nodecheck.condor.start_path import STARTER
 from nodecheck.model.check import check
 from nodecheck.model.facts import Attempt, known
 from nodecheck.model.finding import Finding, fail, ok
 from nodecheck.model.kinds import ALL, NOTHING
 from nodecheck.model.text import advice, shell
-from nodecheck.probes.condor.executables import STARTER, Executables
+from nodecheck.probes.condor.executables import Executables
 from nodecheck.probes.condor.startd import Slots
 
 _CODES = {
@@ -23,7 +24,7 @@ def starter_would_run(config: Config, executables: Executables, slots: Attempt[S
     If it fails that test, the ad lacks HasFileTransfer and its kin, and no job matches.
     """
     if (obstacle := executables.obstacles[STARTER]).kind:
-        return fail(*obstructed(config, STARTER, obstacle, "no job can start")).about(STARTER)
+        return fail(*obstructed(config, STARTER, obstacle, "no job can start")).inferred(STARTER)
     if (ads := known(slots, Slots([])).whole) and not ads[0].has("HasFileTransfer"):
         test = shell("{} -classad", config.text(STARTER))
         remedy = advice("This must print an ad; then have the startd test it again", test, RECONFIG)

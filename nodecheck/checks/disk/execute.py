@@ -76,7 +76,8 @@ def _judge_scratch(scratch: Scratch, who: Identities, least_mib: float, in_use: 
     will_be_mended = scratch.private_parent == path and not in_use
     if scratch.private_parent and who.started_by_root and not will_be_mended:
         summary = f"jobs cannot enter {path}: {scratch.private_parent} is closed to their accounts"
-        return fail("closed-to-jobs", summary, shell("chmod go+x {}", scratch.private_parent))
+        finding = fail("closed-to-jobs", summary, shell("chmod go+x {}", scratch.private_parent))
+        return finding.inferred(path) if who.can_act_as_a_job else finding
     return ok(f"{who.condor.name} can run a program in {path}; {room_in(folder)}")
 
 

@@ -1,1 +1,3 @@
-"""The node is not eating jobs."""
+"""A test job runs, and real ones start."""
+
+ORDER = "canary starters"

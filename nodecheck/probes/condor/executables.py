@@ -4,6 +4,8 @@ import os
 import stat
 
 from nodecheck.condor.knobs import Config
+from nodecheck.condor.slots import slot_types
+from nodecheck.condor.start_path import STARTER, hook_knobs, script_knobs
 from nodecheck.model.probe import Target, probe
 from nodecheck.model.record import Record
 from nodecheck.probes.host.accounts import Identities
@@ -11,8 +13,6 @@ from nodecheck.system.files import read_text
 from nodecheck.system.mounts import mount_of
 from nodecheck.system.permissions import closed_to_jobs, deepest_visible
 from nodecheck.system.programs import find_program, interpreter_of
-
-WRAPPER, STARTER = "USER_JOB_WRAPPER", "STARTER"
 
 
 class Obstacle(Record):
@@ -22,6 +22,7 @@ class Obstacle(Record):
 
 class Executables(Record):
     obstacles: dict[str, Obstacle]  # by knob
+    refused_hooks: list[str] = []  # the knobs of those over which every starter gives up
 
 
 def cron_knobs(config: Config) -> list[str]:
@@ -35,14 +36,23 @@ def _as_condor(identities: Identities) -> Target:
 @probe(plan=_as_condor, quick=True)
 def inspect_executables(config: Config, identities: Identities) -> Executables:
     """the programs that HTCondor runs"""
+    types = [one.id for one in slot_types(config)]
+    scripts = dict.fromkeys(knob for one in types for knob in script_knobs(config, one))
     obstacles = {}
-    for knob in (STARTER, WRAPPER, *cron_knobs(config)):
-        path = config.text(config.for_starter(knob) if knob == WRAPPER else knob)
-        by_jobs = knob == WRAPPER and identities.started_by_root
+    for knob in (STARTER, *scripts, *cron_knobs(config)):
+        by_jobs = knob in scripts and identities.started_by_root
         as_us = knob != STARTER and not by_jobs and identities.can_become(identities.condor)
-        if path or knob != WRAPPER:
-            obstacles[knob] = _find_obstacle(path, by_jobs, as_us)
-    return Executables(obstacles)
+        obstacles[knob] = _find_obstacle(config.text(knob), by_jobs, as_us)
+    hooks = dict.fromkeys(knob for one in types for knob in hook_knobs(config, one).values())
+    return Executables(obstacles, [knob for knob in hooks if _is_refused(config.text(knob))])
+
+
+def _is_refused(hook: str) -> bool:
+    try:
+        mode, folders_mode = os.stat(hook).st_mode, os.stat(os.path.dirname(hook)).st_mode
+    except (OSError, ValueError):
+        return True
+    return bool((mode | folders_mode) & stat.S_IWOTH or not mode & stat.S_IXUSR)
 
 
 def _find_obstacle(path: str, by_jobs: bool, as_us: bool) -> Obstacle:

@@ -20,10 +20,15 @@ ATTRIBUTES = """
     DetectedGPUs AssignedGPUs OfflineGPUs TotalGPUs TotalSlotGPUs GPUs
     HasVM VM_Type VM_Memory VM_AvailNum VM_Networking VM_Networking_Types VMOfflineReason
     HasSingularity HasDocker HasUserNamespaces SingularityUserNamespaces DockerOfflineReason
-    HasFileTransfer DedicatedScheduler NodeCheckValidUntil NodeCheckBlockedBy
+    HasSandboxImage HasSIF HasFileTransfer DedicatedScheduler
+    NodeCheckValidUntil NodeCheckBlockedBy NodeCheckFailed NodeCheckWarned
 """
 # Short enough to leave a whole report within 10 s when dead DNS hangs the startd.
 _DEADLINE = 6.5
+
+
+def is_claimed(slot: Ad) -> bool:
+    return slot.text("State") in ("Claimed", "Preempting")
 
 
 class Slots(Record):
@@ -47,7 +52,7 @@ class Slots(Record):
 
     @property
     def busy(self) -> list[Ad]:
-        return [ad for ad in self.ads if ad.text("State") in ("Claimed", "Preempting")]
+        return list(filter(is_claimed, self.ads))
 
     def total(self, attribute: str) -> float:
         return sum(ad.number(attribute) or 0 for ad in self.whole)

@@ -1,52 +1,73 @@
-"""Reads what the most recent jobs' starters logged."""
+"""Reads what became of the most recent jobs, in their starters' logs and the startd's history."""
 
 import os
 import time
 from contextlib import suppress
+from functools import partial
 
-from msgspec.structs import astuple
-
-from nodecheck.condor import logs
+from nodecheck.condor import history
+from nodecheck.condor.job_runs import JobRun, joined
 from nodecheck.condor.knobs import Config
+from nodecheck.condor.slots import slot_types, type_of_slot
+from nodecheck.condor.starter_log import StarterRun, starter_runs
 from nodecheck.model.facts import NotApplicable
 from nodecheck.model.probe import probe
 from nodecheck.model.record import Record
 from nodecheck.system.files import read_tail
 
-MAX_LOGS, MAX_LOG_BYTES = 16, 64 * 1024
+MAX_LOGS, MAX_LOG_BYTES, MAX_HISTORY_BYTES = 16, 64 * 1024, 256 * 1024
 _DAY = 86400
 
 
 class Starters(Record):
-    runs: list[logs.StarterRun]  # of the last day, oldest first
+    runs: list[JobRun]  # of the last day, oldest first
     time: float = 0
-
-    @property
-    def access_points(self) -> list[str]:
-        """The latest few hosts that sent jobs."""
-        named = (run.access_point for run in reversed(self.runs) if run.access_point)
-        return list(dict.fromkeys(named))[:4]
+    access_points: list[str] = []  # the latest few hosts that sent jobs
 
 
-@probe(deadline=2, stretches=False, quick=True)
+@probe(deadline=2, quick=True)
 def read_starter_logs(config: Config) -> Starters:
     """the starters' logs"""
     now = time.time()
-    runs: list[logs.StarterRun] = []
+    knobs = {name.rpartition(".")[2] for name in config.sources}
+    logged: list[StarterRun] = []
     try:
-        for path in _newest_logs(config.text("STARTER_LOG"), since=now - _DAY):
+        for path in _newest_logs(starter_log(config), since=now - _DAY):
             with suppress(FileNotFoundError):  # it has just been rotated
-                runs += logs.starter_runs(read_tail(path, MAX_LOG_BYTES), path)
+                logged += starter_runs(read_tail(path, MAX_LOG_BYTES), path, knobs)
     except OSError as error:
         raise NotApplicable(f"cannot read {error.filename}: {error.strerror}") from None
-    return Starters(sorted((run for run in runs if now - run.time < _DAY), key=astuple), now)
+    logged.sort(key=lambda run: run.began)
+    senders = [run.access_point for run in reversed(logged) if now - run.began < _DAY]
+    runs = joined(logged, _departures(config), partial(type_of_slot, slot_types(config)))
+    recent = [run for run in runs if run.began <= now and now - (run.ended or run.began) < _DAY]
+    return Starters(recent, now, list(dict.fromkeys(filter(None, senders)))[:4])
 
 
-def _newest_logs(starter_log: str, since: float) -> list[str]:
-    folder, name = os.path.split(starter_log)
+def starter_log(config: Config) -> str:
+    return config.text(config.for_starter("STARTER_LOG"))
+
+
+def is_a_jobs_log(name: str, base: str) -> bool:
+    """After the base comes the slot's name, the job's id or nothing, as the site chooses."""
+    return f"{name}.".startswith(f"{base}.") and not name.endswith((".old", ".testing"))
+
+
+def _newest_logs(base: str, since: float) -> list[str]:
+    folder, name = os.path.split(base)
     dated = []
     for entry in os.scandir(folder):
-        if entry.name.startswith(f"{name}.slot") and not entry.name.endswith(".old"):
+        if is_a_jobs_log(entry.name, name):
             with suppress(FileNotFoundError):
                 dated.append((entry.stat().st_mtime, entry.path))
     return [path for modified, path in sorted(dated)[-MAX_LOGS:] if modified > since]
+
+
+def _departures(config: Config) -> list[history.Departure]:
+    path = config.text("STARTD_HISTORY")
+    try:
+        tail = read_tail(path, MAX_HISTORY_BYTES)
+        is_cut = os.stat(path).st_size > MAX_HISTORY_BYTES
+    except OSError:  # a site can turn it off
+        return []
+    return list(history.departures(history.from_an_ads_start(tail) if is_cut else tail))

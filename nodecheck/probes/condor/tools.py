@@ -2,6 +2,8 @@
 
 import os
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Optional
 
 from nodecheck.condor.knobs import Config
@@ -19,14 +21,21 @@ def run_tool(
 ) -> Output:
     """Run a program such as condor_status."""
     command = [find_program(tool, config.tools, config.text("SBIN")) or tool, *arguments]
+    with environment_of_tools(config) as environment:
+        return run(command, environment, patience=patience, limit=limit)
+
+
+@contextmanager
+def environment_of_tools(config: Config) -> Iterator[dict[str, str]]:
+    """What HTCondor's programs need beyond ours."""
     if not config.name_without_dns:
-        return run(command, patience=patience, limit=limit)
+        yield {}
+        return
     # Every program looks this host up before it reads the environment; only a file can stop it.
     with open(os.memfd_create("condor_config", 0), "w") as bypass:
         bypass.write(_without_dns(config))
         bypass.flush()
-        environment = {"CONDOR_CONFIG": f"{BYPASS_FILE}{bypass.fileno()}"}
-        return run(command, environment, patience=patience, limit=limit)
+        yield {"CONDOR_CONFIG": f"{BYPASS_FILE}{bypass.fileno()}"}
 
 
 def _without_dns(config: Config) -> str:

@@ -30,6 +30,11 @@ class Identities(Record):
         """Who takes the tests that are meant for condor."""
         return self.condor if self.is_root else self.me
 
+    @property
+    def can_act_as_a_job(self) -> bool:
+        """Whether a test job runs under such an account as real ones do."""
+        return self.is_root or not self.started_by_root
+
     def can_become(self, account: Account) -> bool:
         return self.me.uid in (0, account.uid)
 

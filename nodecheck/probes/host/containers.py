@@ -6,10 +6,20 @@ import shlex
 import sys
 
 from nodecheck.condor.knobs import Config
-from nodecheck.model.facts import Attempt, NeedsRoot, NoAnswer, NoFact, NotApplicable, Why
+from nodecheck.model.facts import (
+    Attempt,
+    Each,
+    NeedsRoot,
+    NoAnswer,
+    NoFact,
+    NotApplicable,
+    Why,
+    answered,
+)
 from nodecheck.model.probe import Target, probe
 from nodecheck.model.record import Record, replace
 from nodecheck.model.request import Request
+from nodecheck.probes.canary.send import SentCanary
 from nodecheck.probes.condor.startd import Slots
 from nodecheck.probes.host.accounts import Identities
 from nodecheck.system.programs import Output, find_program, run, scratch_home
@@ -73,14 +83,18 @@ def _for_namespaces(slots: Slots, who: Identities) -> Target:
 
 
 @probe(plan=_for_apptainer, deadline=12, imports=("tempfile",))
-def try_apptainer(request: Request, config: Config, slots: Attempt[Slots]) -> Apptainer:
+def try_apptainer(
+    request: Request, config: Config, slots: Attempt[Slots], canaries: Attempt[Each[SentCanary]]
+) -> Apptainer:
     """Apptainer"""
     command = _command(config, "SINGULARITY", slots, needed=all_jobs_are_contained(config))
     said = _run([*command, "--version"])
     runtime = _runtime(_is_advertised(slots, "HasSingularity"), said)
     # A site may allow only one kind of image, and HTCondor is content with either.
     images = (config.text("SINGULARITY_TEST_SANDBOX"), f"{config.text('LIBEXEC')}/exit_37.sif")
-    for image in filter(os.path.exists, images) if request.deep and not runtime.error else ():
+    canary = answered(canaries).get("container")
+    is_in_doubt = request.deep or (canary and canary.ledger.failing_since)
+    for image in filter(os.path.exists, images) if is_in_doubt and not runtime.error else ():
         with scratch_home():
             said = _run([*command, "exec", "--contain", "--no-home", image, _TEST_PROGRAM])
         if (runtime := _after_container(runtime, said)).started_container:

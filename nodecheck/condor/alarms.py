@@ -1,0 +1,51 @@
+"""Tells, from what is added to the starters' logs and the history, how urgently to look again."""
+
+import re
+from enum import IntEnum
+
+from nodecheck.condor.history import departures
+from nodecheck.condor.job_runs import INSTANT_SECONDS, INSTANTS_IN_A_ROW, silent_death
+from nodecheck.condor.starter_log import EXITED, GAVE_UP, Blame, starter_runs, status_of
+
+_FAMILIAR_SECONDS = 300
+
+
+class Alarm(IntEnum):
+    NONE = 0
+    JOB_ENDED = 1
+    FAMILIAR = 2  # a job failed as others just have, or by its own fault
+    NEW = 3
+
+
+class Alarms:
+    def __init__(self) -> None:
+        self._last_seen: dict[int, float] = {}  # by exit status
+        self._instants = 0
+
+    def in_starter_log(self, added: str, now: float) -> Alarm:
+        statuses = map(status_of, re.finditer(EXITED, added))
+        return max((self._for_status(status, now) for status in statuses), default=Alarm.NONE)
+
+    def in_history(self, added: str) -> Alarm:
+        alarm = Alarm.NONE
+        for job in departures(added):
+            is_instant = job.exit_code == 0 and job.seconds < INSTANT_SECONDS
+            self._instants = self._instants + 1 if is_instant else 0
+            is_new = silent_death(job) or self._instants == INSTANTS_IN_A_ROW
+            alarm = max(alarm, Alarm.NEW if is_new else Alarm.JOB_ENDED)
+        return alarm
+
+    def _for_status(self, status: int, now: float) -> Alarm:
+        if status in (0, -9, -15):  # the last two are how jobs are removed
+            return Alarm.JOB_ENDED
+        last, self._last_seen[status] = self._last_seen.get(status), now
+        return Alarm.FAMILIAR if last and now - last < _FAMILIAR_SECONDS else Alarm.NEW
+
+
+def has_given_up(added: str) -> bool:
+    return bool(re.search(GAVE_UP, added))
+
+
+def for_failed_start(end_of_log: str) -> Alarm:
+    failures = [run.failure for run in starter_runs(end_of_log, "") if run.failure]
+    return Alarm.FAMILIAR if failures and failures[-1].blame is Blame.JOB else Alarm.NEW

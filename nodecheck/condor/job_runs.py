@@ -1,0 +1,109 @@
+"""Each try of a real job on this node. Its starter's log and the history each tell a part."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from typing import Optional
+
+from nodecheck.condor.history import Departure
+from nodecheck.condor.starter_log import Blame, Failure, StarterRun
+from nodecheck.model.record import Record, replace
+
+# A job that lasts this long has got past whatever the node does to start it.
+SETTLED_SECONDS = 60
+# Jobs that a wrapper drops, with status 0, differ from others only by ending at once.
+INSTANT_SECONDS, INSTANTS_IN_A_ROW = 0.2, 3
+_SAME_START_SECONDS = 2
+
+
+class JobRun(Record):
+    began: float
+    ended: float = 0  # 0 while it runs, or is on its way
+    slot_type: int = 0
+    kind: str = "all"
+    owner: str = ""  # empty until the history has it
+    started: bool = True
+    status: Optional[int] = None  # with which it ended by itself; negative for a signal
+    seconds: Optional[float] = None  # exactly, once the history has it
+    failure: Optional[Failure] = None  # why it did not start
+    log: str = ""
+
+    @property
+    def is_instant(self) -> bool:
+        return self.status == 0 and self.seconds is not None and self.seconds < INSTANT_SECONDS
+
+    @property
+    def failed_quickly(self) -> bool:
+        return bool(self.failure or (self.status and self.ended - self.began < SETTLED_SECONDS))
+
+    def lasted(self, now: float) -> bool:
+        return self.started and (self.ended or now) - self.began >= SETTLED_SECONDS
+
+
+def joined(
+    logged: Iterable[StarterRun], left: Iterable[Departure], type_of: Callable[[int], int]
+) -> list[JobRun]:
+    """Oldest first. `type_of` gives the type of a slot, by its number."""
+    by_shadow = defaultdict(list)
+    for departure in left:
+        by_shadow[departure.shadow].append(departure)
+    runs = []
+    for run in logged:
+        # One shadow serves job after job, so the time must agree too.
+        candidates = by_shadow[run.shadow] if run.ended else []
+        nearest = min(candidates, key=lambda one: abs(one.began - run.began), default=None)
+        if nearest and abs(nearest.began - run.began) <= _SAME_START_SECONDS:
+            candidates.remove(nearest)
+            runs.append(_from_both(run, nearest))
+        else:
+            runs.append(_from_the_log(run))
+    unlogged = (one for some in by_shadow.values() for one in some)
+    runs += (_from_history(one, type_of(one.slot)) for one in unlogged)
+    return sorted(runs, key=lambda run: (run.began, run.ended))
+
+
+def _from_the_log(run: StarterRun) -> JobRun:
+    return JobRun(
+        *(run.began, run.ended, run.slot_type, run.kind),
+        started=run.started,
+        status=run.status,
+        failure=run.failure,
+        log=run.log,
+    )
+
+
+def _from_both(logged: StarterRun, departure: Departure) -> JobRun:
+    """A job can write its own ad, so the log is believed where it speaks."""
+    run = _from_the_log(logged)
+    if not run.started and not run.failure:  # Docker and VMs are started in other words
+        run = replace(_from_history(departure, run.slot_type), log=run.log)
+    kind = run.kind if departure.kind == "all" else departure.kind
+    return replace(run, kind=kind, owner=departure.owner, seconds=departure.seconds)
+
+
+def _from_history(departure: Departure, slot_type: int) -> JobRun:
+    return JobRun(
+        *(departure.began, departure.ended, slot_type, departure.kind, departure.owner),
+        started=departure.started,
+        status=departure.exit_code if departure.started and departure.exit_code >= 0 else None,
+        seconds=departure.seconds,
+        failure=silent_death(departure),
+    )
+
+
+def silent_death(departure: Departure) -> Optional[Failure]:
+    status, signal = divmod(departure.starter_status, 256)
+    if departure.started or (not status and signal in (0, 9)):  # 9 is the startd's doing
+        return None
+    how = f"exited with status {status}" if status else f"died of signal {signal % 128}"
+    return Failure(Blame.UNCLEAR, f"the starter {how}")
+
+
+def latest_alarm(runs: Sequence[JobRun]) -> float:
+    """When a job last ended as one does on a node that eats jobs; 0 if none has."""
+    latest, instants = 0.0, 0
+    for run in runs:
+        if run.seconds is not None:
+            instants = instants + 1 if run.is_instant else 0
+        if run.failed_quickly or (run.is_instant and instants == INSTANTS_IN_A_ROW):
+            latest = max(latest, run.ended)
+    return latest

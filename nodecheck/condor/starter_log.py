@@ -1,0 +1,148 @@
+"""What a starter's log says of each job: whether it started, how it ended, and whose fault."""
+
+import re
+from collections.abc import Container, Iterator
+from enum import Enum
+from typing import Optional
+
+from nodecheck.condor.logs import time_of
+from nodecheck.model.record import Record
+from nodecheck.model.text import one_line, without_secrets
+
+GAVE_UP = r'ERROR "|ERROR in \w*Hook|Unable to start job|Failed to (?:start job|transfer files)'
+EXITED = r"Process exited, pid=\d+, (status|signal)=(\d+)"
+_BANNER, _SPAWNED = "(CONDOR_STARTER) STARTING UP", "Create_Process succeeded"
+_TOLD_TO_STOP = r"Got SIG(?:TERM|QUIT)|Got vacate code"
+_ERROR = r"(?i)error|fail|abort|cannot|can.t|couldn.t|unable|invalid|singularity (output|support)"
+# Lines that a working starter logs too, or that only repeat that something went wrong.
+_NOISE = r"""(?x)
+    cannot\ use\ cgroups | \.update\.ad | ToE\ tag | D_ERROR | unregister | -classad:.*skipping$
+    | ^(About\ to\ exec|Using\ wrapper|IWD:|Stderr\ of|Create_Process\([^,]*\):|Output\ file:)
+    | ^(Error\ file:|Failed\ to\ start|Unable\ to\ start|Failed\ to\ initialize\ (JobInfo|job\ i))
+    | ^(DoDownload|File\ transfer\ failed|FILETRANSFER|ReliSock|passwd_cache|Failed\ in\ init_user)
+    | ^(Non\ zero\ return\ code|Log\ last\ touched|\*\*)
+"""
+
+
+class Blame(Enum):
+    NODE = "node"
+    ACCOUNT = "account"  # the node's, but perhaps for this owner alone
+    UNCLEAR = "unclear"
+    JOB = "job"  # or its access point's, or the network's
+
+
+# The first that fits any error decides. Only errors that a job cannot bring about are the node's.
+_SIGNS = (
+    (Blame.NODE, r"^Failed to transfer.*STARTER at [^;]*writing to file .*\(errno (5|30|117)\)"),
+    (Blame.UNCLEAR, r"^Failed to transfer.*plugin for type"),
+    (Blame.JOB, r"^Failed to transfer|initial working directory|OOM killed|\(errno=7:"),
+    (Blame.JOB, r"^Failed to open '(?!/dev/null).* as standard|in the job ClassAd|job arguments"),
+    (Blame.JOB, r"(?i)singularity output.*image|from shadow|to shadow|deferr|credential|encrypt"),
+    (Blame.ACCOUNT, r"not found in passwd file"),
+    (Blame.NODE, r"^Create_Process\(.*\(errno=(1|5|11|23|24|28|30|6666\d+):"),
+    (Blame.NODE, r"LVM|ProcD|[Cc]group|couldn't (create|chown|move to)|scratch dir|'/dev/null'"),
+    (Blame.NODE, r"in the condor configuration|failed to execute PREPARE_JOB"),
+)
+
+
+class Failure(Record):
+    blame: Blame
+    words: str
+    knob: str = ""  # one that the site set, and the words name
+
+
+class StarterRun(Record):
+    began: float
+    log: str
+    slot_type: int = 0
+    shadow: str = ""  # its address
+    access_point: str = ""
+    kind: str = "all"  # of job, as far as the log shows it
+    started: bool = False
+    status: Optional[int] = None  # with which it ended by itself; negative for a signal
+    failure: Optional[Failure] = None  # why the starter gave up before the job began
+    ended: float = 0  # 0 while the job runs, or is on its way
+
+
+def starter_runs(log: str, path: str, knobs: Container[str] = ()) -> Iterator[StarterRun]:
+    """Oldest first. `knobs` are those that the site has set."""
+    starts = [log.rfind("\n", 0, at.start()) + 1 for at in re.finditer(re.escape(_BANNER), log)]
+    for start, end in zip(starts, [*starts[1:], len(log)]):
+        yield _run(log[start:end], path, knobs)
+
+
+def _run(text: str, path: str, knobs: Container[str]) -> StarterRun:
+    def first(pattern: str) -> str:
+        return found[1] if (found := re.search(pattern, text, re.ASCII)) else ""
+
+    def time_at(position: int) -> float:
+        return time_of(text[text.rfind("\n", 0, position) + 1 : position])
+
+    _, spawned, after = text.partition(_SPAWNED)
+    ending = re.search(EXITED, after) if spawned else re.search(GAVE_UP, text)
+    offset = len(text) - len(after) if spawned else 0
+    # What follows an order to stop says nothing of the node.
+    own_end = (
+        ending if ending and not re.search(_TOLD_TO_STOP, text[: offset + ending.end()]) else None
+    )
+    last = offset + ending.start() if ending else text.rfind("EXITING WITH STATUS")
+    failure = None
+    if own_end and not spawned:
+        failure = failure_in(messages_of(text[: text.find("\n", own_end.end()) + 1 or None]), knobs)
+    return StarterRun(
+        began=time_of(text[:100]),
+        log=path,
+        slot_type=int(first(r"local:slot_type_(\d{1,9})") or 0),
+        shadow=first(r"Communicating with shadow (<\S{1,999}>)"),
+        access_point=first(r'Submitting machine is "([\w.:-]{1,255})"'),
+        kind=_kind(text),
+        started=bool(spawned),
+        status=status_of(own_end) if own_end and spawned else None,
+        failure=failure,
+        ended=time_at(last) if last >= 0 else 0,
+    )
+
+
+def status_of(exited: re.Match[str]) -> int:
+    return int(exited[2][:9]) * (-1 if exited[1] == "signal" else 1)
+
+
+def _kind(run: str) -> str:
+    if "Starting a VM universe" in run:
+        return "vm"
+    return "container" if "via singularity" in run or "DockerProc" in run else "all"
+
+
+def messages_of(log: str) -> list[str]:
+    return [line[:2000].split(") ", 1)[-1].strip() for line in log.split("\n")]
+
+
+def failure_in(messages: list[str], knobs: Container[str]) -> Failure:
+    """Why a starter that logged these gave up."""
+    errors = [line for line in messages if re.search(_ERROR, line) and not re.search(_NOISE, line)]
+    blame, culprits = _blame(errors, messages, knobs)
+    words = re.sub(r" at line \d+ in file \S+", "", "; ".join(culprits[-3:]))
+    words = one_line(without_secrets(" ".join(words.split())), 300)
+    if blame is Blame.NODE and any("value from job ClassAd" in line for line in messages):
+        blame = Blame.UNCLEAR  # the job chose its own hooks
+    return Failure(blame, words or "it logged no reason", _knob_in(words, knobs))
+
+
+def _blame(
+    errors: list[str], messages: list[str], knobs: Container[str]
+) -> tuple[Blame, list[str]]:
+    for blame, sign in _SIGNS:
+        if culprits := [line for line in errors if re.search(sign, line)]:
+            return blame, culprits[-1:]
+    if culprits := [line for line in errors if line.startswith("Create_Process(")]:
+        is_wrapped = any(line.startswith("Using wrapper") for line in messages)
+        return Blame.NODE if is_wrapped else Blame.JOB, culprits[-1:]
+    own = (line for line in errors if not re.match(r"\(?PREPARE_JOB|ERROR in HookPrepare", line))
+    if culprits := [line for line in own if _knob_in(line, knobs)]:
+        return Blame.NODE, culprits[-1:]
+    return Blame.UNCLEAR, errors
+
+
+def _knob_in(words: str, knobs: Container[str]) -> str:
+    names = re.findall(r"\b[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+\b", words)
+    return next((name for name in names if name in knobs), "")

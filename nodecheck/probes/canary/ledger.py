@@ -1,0 +1,74 @@
+"""What became of earlier canaries. These fields are stored: add, and never rename."""
+
+import re
+from collections.abc import Sequence
+from enum import Enum
+from typing import Optional
+
+from nodecheck.condor.job_runs import JobRun
+from nodecheck.model.record import Record
+
+
+class Fate(Enum):
+    RAN = "ran"
+    NOT_STARTED = "not-started"  # the starter gave up
+    NOT_RUN = "not-run"  # the starter began the wrapper or the container, and that ended
+    NO_BASH = "no-bash"  # the script ran, and bash did not
+    HUNG = "timeout"
+
+
+class Outcome(Record):
+    fate: Fate
+    account: str = ""
+    status: Optional[int] = None  # of what the starter began; negative for a signal
+    words: str = ""  # of the starter, the wrapper or a hook
+    knob: str = ""  # that the words name
+    missing: tuple[str, ...] = ()  # files that the words name, and that do not exist
+    touched: float = 0  # when a file that they name, or its folder, last changed
+    stuck: int = 0  # a process that could not be ended
+
+    @property
+    def signature(self) -> object:
+        """Whole words would differ from run to run, by a time or a temporary name."""
+        return self.fate, self.status, [re.sub(r"\d+", "", path) for path in self.missing]
+
+    def resembles(self, job: JobRun) -> bool:
+        """Whether a real job ended as this canary did."""
+        if self.fate is Fate.NOT_STARTED:
+            return bool(job.failure)
+        if self.status == 0:
+            return job.is_instant
+        return self.status is not None and job.failed_quickly and job.status == self.status
+
+    def is_refuted_by(self, job: JobRun, now: float) -> bool:
+        """Whether a real job got further than this canary did."""
+        if self.fate is Fate.HUNG:  # a job that hangs in the same place seems to last
+            return job.status == 0
+        if self.status == 0:
+            return job.lasted(now) or (
+                job.seconds is not None and job.started and not job.is_instant
+            )
+        return job.status == 0 or job.lasted(now)
+
+
+class Ledger(Record):
+    """Of one route."""
+
+    outcome: Optional[Outcome] = None  # of the last canary
+    sent: float = 0
+    passed: float = 0  # when one last ran
+    failing_since: float = 0  # in this way
+    overruled: bool = False  # a real job has succeeded since then
+    mended: float = 0  # when one last ran after a failure
+
+    def after(self, outcome: Outcome, sent: float, jobs: Sequence[JobRun]) -> "Ledger":
+        if outcome.fate is Fate.RAN:
+            return Ledger(outcome, sent, sent, mended=sent if self.failing_since else self.mended)
+        if not self.fails_like(outcome):
+            return Ledger(outcome, sent, self.passed, sent, mended=self.mended)
+        later = (job for job in jobs if job.began > self.failing_since)
+        overruled = self.overruled or any(outcome.is_refuted_by(job, sent) for job in later)
+        return Ledger(outcome, sent, self.passed, self.failing_since, overruled, self.mended)
+
+    def fails_like(self, outcome: Outcome) -> bool:
+        return self.outcome is not None and self.outcome.signature == outcome.signature

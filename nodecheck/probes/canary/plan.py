@@ -1,0 +1,89 @@
+"""Decides which canaries to send: all for a person, and in a periodic run those with a reason."""
+
+import os
+import time
+from contextlib import suppress
+
+from nodecheck.condor.dropin import USUAL_PERIOD, period_in
+from nodecheck.condor.job_runs import latest_alarm
+from nodecheck.condor.knobs import Config
+from nodecheck.condor.start_path import STARTER, script_knobs
+from nodecheck.model.facts import Attempt, NeedsRoot, NotApplicable, known
+from nodecheck.model.probe import Target, probe
+from nodecheck.model.record import Record
+from nodecheck.model.request import Request
+from nodecheck.probes.canary.ledger import Ledger
+from nodecheck.probes.canary.route import Route, routes_of
+from nodecheck.probes.condor.startd import Slots
+from nodecheck.probes.condor.starters import Starters
+from nodecheck.probes.host.accounts import Identities
+from nodecheck.system import state
+
+# With no other reason, a canary goes when nothing has shown a route to work for this long.
+_IDLE_PERIODS, _IDLE_PERIODS_OF_CONTAINERS = 3, 12
+
+
+class Plan(Record):
+    route: Route
+    ledger: Ledger
+    configured: float = 0  # when the configuration, the wrapper or a hook last changed
+    is_due: bool = True
+
+
+class CanaryPlans(Record):
+    plans: dict[str, Plan]  # by the key of the route
+
+
+def ledger_name(route: Route) -> str:
+    return f"canary-{route.key}"
+
+
+def _if_it_can_be_sent(request: Request, config: Config, who: Identities) -> Target:
+    if not request.sends_canary:
+        raise NotApplicable("the canary is turned off")
+    if not config.runs_startd:
+        raise NotApplicable("this is no execute node")
+    if config.text(config.for_starter("STARTER_REMOTE_CMD")):
+        raise NotApplicable("STARTER_REMOTE_CMD runs jobs elsewhere")
+    if not who.can_become(who.condor):
+        raise NeedsRoot(f"needs root or {who.condor.name}")
+    if config.unreadable:  # the starter would leave the file out in silence
+        raise NeedsRoot(f"needs root to read {config.unreadable[0]}")
+    return Target()
+
+
+@probe(plan=_if_it_can_be_sent, quick=True)
+def plan_canaries(
+    request: Request, config: Config, slots: Attempt[Slots], starters: Attempt[Starters]
+) -> CanaryPlans:
+    """the job wrapper and the hooks"""
+    jobs = known(starters, Starters([]))
+    period = request.period or period_in(config) or USUAL_PERIOD
+    plans = {}
+    for route in routes_of(config, known(slots, Slots([])).machine):
+        plan = Plan(route, state.load(ledger_name(route), Ledger), _last_change(config, route))
+        always = not request.mode.periodic or (request.doubts_jobs_start and not route.image)
+        is_due = always or _has_a_reason(plan, jobs, period)
+        plans[route.key] = Plan(route, plan.ledger, plan.configured, is_due)
+    return CanaryPlans(plans)
+
+
+def _has_a_reason(plan: Plan, starters: Starters, period: int) -> bool:
+    ledger, now = plan.ledger, time.time()
+    jobs = list(filter(plan.route.was_taken_by, starters.runs))
+    if not plan.configured <= ledger.sent <= now or latest_alarm(jobs) >= int(ledger.sent):
+        return True
+    if ledger.failing_since and not (ledger.overruled and ledger.passed < plan.configured):
+        return True
+    worked = (job.began for job in jobs if job.status == 0 and not job.is_instant)
+    idle_periods = _IDLE_PERIODS_OF_CONTAINERS if plan.route.image else _IDLE_PERIODS
+    return now - max([ledger.sent, *worked]) > (idle_periods - 0.5) * period
+
+
+def _last_change(config: Config, route: Route) -> float:
+    times = list(config.changed.values())
+    for knob in (STARTER, *script_knobs(config, route.slot_type)):
+        with suppress(OSError, ValueError):
+            times.append(os.stat(config.text(knob)).st_ctime)
+    now = time.time()
+    return max((one for one in times if one <= now), default=0)

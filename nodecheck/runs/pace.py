@@ -1,0 +1,44 @@
+"""When the watching hook looks next. No I/O: times are those of a monotonic clock."""
+
+from nodecheck.condor.alarms import Alarm
+from nodecheck.model.record import Record
+
+_RECHECK_SECONDS, _LEAST_GAP_SECONDS = 25, 1
+# Failing jobs may cost this share of a core. A new kind of failure may borrow from the future.
+_SHARE_OF_A_CORE, _CREDIT_SECONDS = 0.005, 120
+
+
+class Outlook(Record):
+    """What a run tells the watching hook about the time until the next."""
+
+    period: int
+    is_closed: bool = False  # to any kind of job
+    awaits_a_job: bool = False  # the end of any job may change the verdict
+    is_closed_to_all: bool = False
+
+
+class Pace:
+    def __init__(self) -> None:
+        self._began = self._ended = self._paid_for_until = 0.0
+
+    def note_a_run(self, began: float, ended: float, cpu_seconds: float, was_alarmed: bool) -> None:
+        self._began, self._ended = began, ended
+        if was_alarmed:
+            self._paid_for_until = max(self._paid_for_until, began) + cpu_seconds / _SHARE_OF_A_CORE
+
+    def next_run(self, outlook: Outlook) -> float:
+        due = max(self._began + outlook.period, self._ended + _LEAST_GAP_SECONDS)
+        return min(due, self._ended + _RECHECK_SECONDS) if outlook.is_closed else due
+
+    def heeds_from(self, outlook: Outlook) -> dict[Alarm, float]:
+        """When each alarm may bring the next run forward."""
+        if outlook.is_closed_to_all:
+            return {}
+        soonest = self._ended + _LEAST_GAP_SECONDS
+        times = {
+            Alarm.NEW: max(soonest, self._paid_for_until - _CREDIT_SECONDS),
+            Alarm.FAMILIAR: max(soonest, self._paid_for_until),
+        }
+        if outlook.awaits_a_job:
+            times[Alarm.JOB_ENDED] = times[Alarm.FAMILIAR]
+        return times
