@@ -20,6 +20,7 @@ _COMMANDS = {
     "agent": "agent.agent",
     "pool": "pool.pool",
     "why": "pool.why",
+    "try": "trying.try_",
     "preflight": "preflight.preflight",
     "condor-config": "hook.condor_config",
     "cron": "hook.cron",

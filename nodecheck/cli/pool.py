@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any, Optional
 
 import click
@@ -13,26 +13,25 @@ from nodecheck.cli.terminal import show
 from nodecheck.condor.expressions import is_expression
 from nodecheck.condor.jobs import id_of
 from nodecheck.gather.scheduler import gather
-from nodecheck.model.facts import Facts, NoAnswer, Why
+from nodecheck.model.facts import NoAnswer, NoFact, Why
 from nodecheck.model.finding import Status
-from nodecheck.model.request import Request
 from nodecheck.model.text import one_line
 from nodecheck.pool import render
 from nodecheck.pool.causes import causes_of
-from nodecheck.pool.job import GridTrial, Job, JobId, Prospects
+from nodecheck.pool.job import JobId
 from nodecheck.pool.nodes import Node, Nodes, Selection
 from nodecheck.pool.queries import Site
 from nodecheck.pool.reach import Reach, reach_all
-from nodecheck.pool.why import explain, worth_reaching
+from nodecheck.runs.asking import why_of
 
-_EXIT_STATUS = {Status.FAIL: 1, Status.UNKNOWN: 3}
+EXIT_STATUS = {Status.FAIL: 1, Status.UNKNOWN: 3}
 
 
 class NoAnswerError(click.ClickException):
     exit_code = 3
 
 
-def _host(_: click.Context, __: click.Parameter, value: Any) -> Any:
+def checked_hosts(_: click.Context, __: click.Parameter, value: Any) -> Any:
     for word in value if isinstance(value, tuple) else [value]:
         if word.startswith("-") or not word.isprintable() or re.search(r'[\s"\\]', word):
             raise click.BadParameter(f"{word!r} is not a host's name")
@@ -43,7 +42,7 @@ collector_option = click.option(
     "--collector",
     "--pool",
     default="",
-    callback=_host,
+    callback=checked_hosts,
     metavar="HOST[:PORT]",
     help="Ask this collector.",
 )
@@ -53,7 +52,7 @@ verbose_option = click.option(
 
 
 @click.command()
-@click.argument("hosts", nargs=-1, callback=_host)
+@click.argument("hosts", nargs=-1, callback=checked_hosts)
 @collector_option
 @click.option(
     "--constraint", default="", metavar="EXPR", help="Only nodes with a slot that matches."
@@ -80,24 +79,24 @@ def pool(
     if constraint and not is_expression(constraint):
         raise click.BadParameter("not a ClassAd expression", param_hint="--constraint")
     end = time.monotonic() + timeout
-    selection = Selection(Site(collector), constraint, hosts)
-    nodes = _required(_gather([Nodes], [selection], min(timeout, 60))[Nodes]).nodes
-    known = {part for node in nodes for part in (node.name, node.name.partition(".")[0])}
-    missing = [
-        Node(host, listed=False) for host in hosts if host.lower() not in known and not constraint
-    ]
+    nodes = nodes_of(Selection(Site(collector), constraint, hosts), timeout)
     reaches = _reach(nodes, end - time.monotonic()) if reach else {}
-    health = render.Health(nodes + missing, causes_of(nodes + missing, reaches), reaches)
+    health = render.Health(nodes, causes_of(nodes, reaches), reaches)
     show(render.health_json(health) if form == "json" else render.health_text(health, verbose))
     warned = strict and any(cause.status is Status.WARN for cause in health.causes)
-    ctx.exit(1 if warned else _EXIT_STATUS.get(health.status, 0))
+    ctx.exit(1 if warned else EXIT_STATUS.get(health.status, 0))
 
 
 @click.command()
 @click.argument("job")
 @collector_option
 @click.option(
-    "--schedd", "--name", default="", callback=_host, metavar="NAME", help="Ask this schedd."
+    "--schedd",
+    "--name",
+    default="",
+    callback=checked_hosts,
+    metavar="NAME",
+    help="Ask this schedd.",
 )
 @verbose_option
 @format_option("text", "json")
@@ -113,37 +112,37 @@ def why(
     form: str,
     timeout: float,
 ) -> None:
-    """Say why JOB, such as 1234.0, does not start.
+    """Say why JOB, such as 1234.0, does not start, or what a node did to it.
 
     Exit status: 1 a fault is the cause, 0 the cause is ordinary, 3 it could not be found out.
     """
     if not (numbers := re.fullmatch(r"([0-9]{1,10})(?:\.([0-9]{1,10}))?", job)):
         raise click.BadParameter(f"{job!r} is not a job's id, such as 1234.0", param_hint="JOB")
-    end = time.monotonic() + timeout
     process: Optional[int] = int(numbers[2]) if numbers[2] else None
     job_id = JobId(int(numbers[1]), process, Site(collector, schedd))
-    facts = _gather([Job, Prospects, GridTrial], [job_id, Request()], timeout)
-    if isinstance(gap := facts[Job], NoAnswer) and gap.why is Why.NOT_APPLICABLE:
-        raise Refusal(f"{job} is not in the queue; see condor_history {job}")
-    ad = _required(facts[Job]).ad
-    reaches = _reach(worth_reaching(ad, facts[Prospects]), end - time.monotonic())
-    answer = explain(ad, facts[Prospects], reaches, facts[GridTrial])
+    try:
+        with status_line() as line:
+            ad, answer = why_of(job_id, timeout, line.waiting, line.connecting)
+    except NoFact as missing:
+        if missing.answer.why is Why.NOT_APPLICABLE:
+            raise Refusal(f"job {job} is neither in the queue nor in the history") from None
+        raise NoAnswerError(one_line(missing.answer.reason)) from None
     if form == "json":
         show(render.answer_json(id_of(ad), answer))
     else:
         show(render.answer_text(id_of(ad), answer, verbose))
-    ctx.exit(_EXIT_STATUS.get(answer.status, 0))
+    ctx.exit(EXIT_STATUS.get(answer.status, 0))
 
 
-def _gather(wanted: Iterable[type], given: Iterable[object], timeout: float) -> Facts:
+def nodes_of(selection: Selection, timeout: float) -> list[Node]:
+    """With an entry for each host that was named, and that the collector does not know."""
     with status_line() as line:
-        return gather(wanted, given, timeout, line.waiting)
-
-
-def _required(fact: Any) -> Any:
-    if isinstance(fact, NoAnswer):
-        raise NoAnswerError(one_line(fact.reason))
-    return fact
+        found = gather([Nodes], [selection], min(timeout, 60), line.waiting)[Nodes]
+    if isinstance(found, NoAnswer):
+        raise NoAnswerError(one_line(found.reason))
+    known = {part for node in found.nodes for part in (node.name, node.name.partition(".")[0])}
+    named = () if selection.constraint else dict.fromkeys(selection.hosts)
+    return [*found.nodes, *(Node(one, listed=False) for one in named if one.lower() not in known)]
 
 
 def _reach(nodes: Sequence[Node], timeout: float) -> dict[str, Reach]:

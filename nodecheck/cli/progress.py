@@ -38,6 +38,9 @@ class StatusLine:
     def connecting(self, done: int, total: int) -> None:
         self._draw(f"Connecting {done}/{total}", done / total)
 
+    def awaiting_jobs(self, done: int, total: int) -> None:
+        self._draw(f"Jobs done {done}/{total}", done / total)
+
     def clear(self) -> None:
         if self._shown:
             self._draw("")

@@ -5,7 +5,7 @@ import re
 from nodecheck.condor.ads import Ad
 from nodecheck.condor.expressions import conjuncts
 
-IDLE, RUNNING, HELD = 1, 2, 5
+IDLE, RUNNING, REMOVED, COMPLETED, HELD = 1, 2, 3, 4, 5
 GRID, PARALLEL = 9, 11
 BLAHP_HOLD = "Error parsing classad or job not found"
 
@@ -16,6 +16,11 @@ _MAX_DEPTH = 16
 
 def id_of(job: Ad) -> str:
     return f"{job.number('ClusterId') or 0:.0f}.{job.number('ProcId') or 0:.0f}"
+
+
+def is_plain_name(host: str) -> bool:
+    """Whether it means only itself, to a shell and to condor_submit."""
+    return bool(re.fullmatch(r"\w[\w.-]*", host, re.ASCII))
 
 
 def is_waiting(job: Ad) -> bool:
@@ -45,6 +50,11 @@ def as_constraint(job: Ad) -> str:
         return re.sub(_WORD, replace, job.expression(attribute))
 
     return filled("Requirements", ())
+
+
+def disk_asked_for(job: Ad) -> float:
+    """In KiB. By default RequestDisk is only the name of another attribute."""
+    return job.number("RequestDisk") or job.number(job.expression("RequestDisk")) or 0
 
 
 def machines_named_by(job: Ad) -> list[str]:

@@ -20,7 +20,7 @@ _NOISE = r"""(?x)
     | ^(About\ to\ exec|Using\ wrapper|IWD:|Stderr\ of|Create_Process\([^,]*\):|Output\ file:)
     | ^(Error\ file:|Failed\ to\ start|Unable\ to\ start|Failed\ to\ initialize\ (JobInfo|job\ i))
     | ^(DoDownload|File\ transfer\ failed|FILETRANSFER|ReliSock|passwd_cache|Failed\ in\ init_user)
-    | ^(Non\ zero\ return\ code|Log\ last\ touched|\*\*)
+    | ^(Non\ zero\ return\ code|Log\ last\ touched|\*\*|\(PREPARE_JOB)
 """
 
 
@@ -31,17 +31,20 @@ class Blame(Enum):
     JOB = "job"  # or its access point's, or the network's
 
 
-# The first that fits any error decides. Only errors that a job cannot bring about are the node's.
+# A starter logs harmless errors too. A line of this form is the one that it gave up over.
+_DECISIVE = r'Failed to transfer|Create_Process\(|ERROR in \w*Hook|ERROR "'
+# The first that fits decides. Only errors that a job cannot bring about are the node's.
 _SIGNS = (
     (Blame.NODE, r"^Failed to transfer.*STARTER at [^;]*writing to file .*\(errno (5|30|117)\)"),
-    (Blame.UNCLEAR, r"^Failed to transfer.*plugin for type"),
-    (Blame.JOB, r"^Failed to transfer|initial working directory|OOM killed|\(errno=7:"),
+    (Blame.UNCLEAR, r"^Failed to transfer.*plugin for type|^ERROR in HookPrepare"),
+    (Blame.JOB, r"^Failed to transfer|initial working directory|\(errno=(7|12|66667\d):"),
     (Blame.JOB, r"^Failed to open '(?!/dev/null).* as standard|in the job ClassAd|job arguments"),
+    (Blame.ACCOUNT, r"not found in passwd file|execute USER_JOB_WRAPPER|\(errno=11:"),
+    (Blame.NODE, r"^Create_Process\(.*\(errno=(1|5|23|24|28|30|66666\d):"),
+    (Blame.NODE, r"^Create_Process\([^,]*/condor_pid_ns_init,|in the condor configuration"),
     (Blame.JOB, r"(?i)singularity output.*image|from shadow|to shadow|deferr|credential|encrypt"),
-    (Blame.ACCOUNT, r"not found in passwd file"),
-    (Blame.NODE, r"^Create_Process\(.*\(errno=(1|5|11|23|24|28|30|6666\d+):"),
-    (Blame.NODE, r"LVM|ProcD|[Cc]group|couldn't (create|chown|move to)|scratch dir|'/dev/null'"),
-    (Blame.NODE, r"in the condor configuration|failed to execute PREPARE_JOB"),
+    (Blame.NODE, r"^(?!Create_Process\().*(LVM|ProcD|couldn't (create|chown|move to)|'/dev/null')"),
+    (Blame.NODE, r"^ERROR.*failed to execute PREPARE_JOB"),
 )
 
 
@@ -120,8 +123,11 @@ def messages_of(log: str) -> list[str]:
 def failure_in(messages: list[str], knobs: Container[str]) -> Failure:
     """Why a starter that logged these gave up."""
     errors = [line for line in messages if re.search(_ERROR, line) and not re.search(_NOISE, line)]
-    blame, culprits = _blame(errors, messages, knobs)
-    words = re.sub(r" at line \d+ in file \S+", "", "; ".join(culprits[-3:]))
+    culprits = [line for line in errors if re.match(_DECISIVE, line)][-1:] or errors[-3:]
+    blame, culprits = _blame(culprits, messages, knobs)
+    hooks_own = [line for line in messages if line.startswith("(PREPARE_JOB")][-2:]
+    words = re.sub(r" at line \d+ in file \S+", "", "; ".join([*hooks_own, *culprits]))
+    words = re.sub(r"\(PREPARE_JOB[^)]*\): |ERROR in \S+: |: <no message>", "", words)
     words = one_line(without_secrets(" ".join(words.split())), 300)
     if blame is Blame.NODE and any("value from job ClassAd" in line for line in messages):
         blame = Blame.UNCLEAR  # the job chose its own hooks
@@ -131,15 +137,16 @@ def failure_in(messages: list[str], knobs: Container[str]) -> Failure:
 def _blame(
     errors: list[str], messages: list[str], knobs: Container[str]
 ) -> tuple[Blame, list[str]]:
+    """With the errors that show it."""
     for blame, sign in _SIGNS:
-        if culprits := [line for line in errors if re.search(sign, line)]:
-            return blame, culprits[-1:]
-    if culprits := [line for line in errors if line.startswith("Create_Process(")]:
-        is_wrapped = any(line.startswith("Using wrapper") for line in messages)
-        return Blame.NODE if is_wrapped else Blame.JOB, culprits[-1:]
-    own = (line for line in errors if not re.match(r"\(?PREPARE_JOB|ERROR in HookPrepare", line))
-    if culprits := [line for line in own if _knob_in(line, knobs)]:
-        return Blame.NODE, culprits[-1:]
+        if telling := [line for line in errors if re.search(sign, line)]:
+            return blame, telling[-1:]
+    if errors and errors[-1].startswith("Create_Process("):
+        wrapping = ("Using wrapper", "Running job via singularity")
+        is_wrapped = any(line.startswith(wrapping) for line in messages)
+        return Blame.NODE if is_wrapped else Blame.JOB, errors[-1:]
+    if telling := [line for line in errors if _knob_in(line, knobs)]:
+        return Blame.NODE, telling[-1:]
     return Blame.UNCLEAR, errors
 
 

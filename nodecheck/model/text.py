@@ -26,6 +26,17 @@ def without_secrets(text: str) -> str:
     return text
 
 
+def last_words(printed: str) -> str:
+    """The end of what a program printed, fit to quote."""
+    plain = re.sub(r"\x1b\[[0-9;]*m", "", printed[-2000:])
+    lines = [" ".join(line.split()) for line in plain.splitlines() if line.strip()]
+    return one_line(without_secrets("; ".join(lines[-3:]))[-300:])
+
+
+def ending(status: int) -> str:
+    return f"killed by signal {-status}" if status < 0 else f"exit status {status}"
+
+
 def shell(command: str, *words: str) -> str:
     """`command` with each `{}` replaced by one of `words`, which a shell will read as plain."""
     return command.format(*map(_quoted, words))

@@ -6,14 +6,14 @@ from typing import Optional
 
 from nodecheck.condor import jobs
 from nodecheck.condor.ads import Ad
-from nodecheck.condor.dropin import GATE, gate_in
+from nodecheck.condor.dropin import DISK_LIMIT, GATE, gate_in
 from nodecheck.condor.knobs import Config
 from nodecheck.model.facts import NotApplicable
 from nodecheck.model.kinds import SPECIAL_KINDS, kinds_of
 from nodecheck.model.probe import Target, probe
 from nodecheck.model.record import Record
 from nodecheck.pool.nodes import ATTRIBUTES, WHOLE_SLOT, Node, by_machine, node_from
-from nodecheck.pool.queries import Site, agent_ads, job_ads, slot_ads
+from nodecheck.pool.queries import Site, agent_ads, ended_job_ads, job_ads, slot_ads
 from nodecheck.probes.condor.blahp import COMMANDS, Blahp, StatusAnswer, ask_status, find_blahp
 from nodecheck.system.accounts import account_named, become
 
@@ -34,6 +34,7 @@ class Candidate(Record):
     node: Node
     gated: bool  # whether its START enforces the verdict
     dedicated_to: str = ""
+    disk_limit_kib: float = 0
 
 
 class Prospects(Record):
@@ -56,7 +57,9 @@ def find_job(job_id: JobId) -> Job:
     for state in (f" && (JobStatus == {jobs.IDLE} || JobStatus == {jobs.HELD})", ""):
         if ads := job_ads(job_id.site, f"ClusterId == {job_id.cluster}{process}{state}"):
             return Job(ads[0])
-    raise NotApplicable("it is not in the queue")
+    if ads := ended_job_ads(job_id.site, f"ClusterId == {job_id.cluster}{process}"):
+        return Job(ads[0])
+    raise NotApplicable("it is neither in the queue nor in the history")
 
 
 @probe(deadline=20)
@@ -66,7 +69,7 @@ def find_prospects(job_id: JobId, job: Job) -> Prospects:
         raise NotApplicable("the job is not waiting for a slot")
 
     def slots(constraint: str, limit: int = MAX_SLOTS) -> list[Ad]:
-        wanted = (*ATTRIBUTES, "Start", GATE, "DedicatedScheduler")
+        wanted = (*ATTRIBUTES, "Start", GATE, "DedicatedScheduler", DISK_LIMIT)
         return slot_ads(job_id.site, f"{WHOLE_SLOT} && ({constraint})", wanted, limit)
 
     agents = by_machine(agent_ads(job_id.site, "true", ATTRIBUTES))
@@ -75,7 +78,12 @@ def find_prospects(job_id: JobId, job: Job) -> Prospects:
             (node_from(name, ad, agents.get(name)), ad) for name, ad in by_machine(matching).items()
         )
         candidates = [
-            Candidate(n, gate_in(ad.expression).is_enforced, ad.text("DedicatedScheduler"))
+            Candidate(
+                n,
+                gate_in(ad.expression).is_enforced,
+                ad.text("DedicatedScheduler"),
+                ad.number(DISK_LIMIT) or 0,
+            )
             for n, ad in nodes
         ]
         return Prospects(candidates, complete=len(matching) < MAX_SLOTS)

@@ -39,6 +39,12 @@ def job_ads(site: Site, constraint: str) -> list[Ad]:
     return _ask("condor_q", site, constraint, "-allusers", limit=1, name=site.schedd)
 
 
+def ended_job_ads(site: Site, constraint: str) -> list[Ad]:
+    if not find_program("condor_history"):
+        return _from_bindings(site, "History", constraint, ())
+    return _ask("condor_history", site, constraint, limit=1, name=site.schedd)
+
+
 def literal(text: str) -> str:
     """`text` as a string in a constraint."""
     return '"' + text.replace("\\", "").replace('"', "") + '"'
@@ -60,9 +66,15 @@ def _from_bindings(site: Site, kind: str, constraint: str, attributes: Sequence[
 
     try:
         collector = htcondor2.Collector(site.collector or None)
-        if kind == "Job":
+        if kind in ("Job", "History"):
             place = site.schedd and collector.locate(htcondor2.DaemonType.Schedd, site.schedd)
-            ads = htcondor2.Schedd(place or None).query(constraint, limit=1)
+            schedd = htcondor2.Schedd(place or None)
+            is_queued = kind == "Job"
+            ads = (
+                schedd.query(constraint, limit=1)
+                if is_queued
+                else schedd.history(constraint, [], 1)
+            )
         else:
             ads = collector.query(getattr(htcondor2.AdType, kind), constraint, list(attributes))
     except Exception as error:

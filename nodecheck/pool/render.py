@@ -14,10 +14,11 @@ from nodecheck.model.record import Record
 from nodecheck.model.text import count, listing, size
 from nodecheck.outputs.layout import Lines, headed, page, remedy_lines, wrapped
 from nodecheck.outputs.sentences import with_blocks
+from nodecheck.pool.answer import Answer
 from nodecheck.pool.causes import Cause
 from nodecheck.pool.nodes import Node
 from nodecheck.pool.reach import Reach
-from nodecheck.pool.why import Answer
+from nodecheck.pool.trial import Result
 
 _MOST_CAUSES, _MOST_NAMES = 12, 8
 
@@ -59,6 +60,19 @@ def answer_text(job: str, answer: Answer, verbose: bool) -> str:
         line for one in answer.ruled_out for line in wrapped(one, "dim", "  ", lead="Ruled out: ")
     ]
     return page([head, *_causes(answer.causes, verbose), ruled_out])
+
+
+def trial_text(results: Sequence[Result], verbose: bool) -> str:
+    paragraphs: list[Lines] = []
+    ran: Lines = []
+    for result in sorted(results, key=lambda one: (one.answer.status.rank, one.host)):
+        answer = result.answer
+        lines = headed(answer.status, f"{result.host}: {answer.summary}", style="")
+        if answer.status is Status.OK:
+            ran += lines
+        else:
+            paragraphs += [lines + remedy_lines(answer.remedy), *_causes(answer.causes, verbose)]
+    return page([*paragraphs, ran])
 
 
 def _causes(causes: Sequence[Cause], verbose: bool) -> Iterator[Lines]:
@@ -110,6 +124,21 @@ def answer_json(job: str, answer: Answer) -> str:
         causes=_as_json(answer.causes),
         ruled_out=answer.ruled_out,
     )
+
+
+def trial_json(results: Sequence[Result]) -> str:
+    hosts = [
+        {
+            "name": result.host,
+            "status": result.answer.status.value,
+            "account": result.account,
+            "summary": result.answer.summary,
+            "remedy": result.answer.remedy,
+            "causes": _as_json(result.answer.causes),
+        }
+        for result in results
+    ]
+    return _document(status=worst(one.answer.status for one in results).value, hosts=hosts)
 
 
 def _as_json(causes: Sequence[Cause]) -> list[dict[str, Any]]:

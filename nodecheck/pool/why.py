@@ -1,7 +1,6 @@
 """Why a job does not start: from facts to an answer. No I/O, and no guesses."""
 
-from collections.abc import Mapping, Sequence
-from typing import Optional
+from collections.abc import Mapping
 
 from nodecheck.checks.batch.status import explain_status_error
 from nodecheck.condor import jobs
@@ -9,24 +8,18 @@ from nodecheck.condor.ads import Ad
 from nodecheck.model.facts import Attempt, NoAnswer
 from nodecheck.model.finding import TOO_FEW_GPUS, Status
 from nodecheck.model.kinds import kinds_of
-from nodecheck.model.record import Record, replace
+from nodecheck.model.record import replace
 from nodecheck.model.report import area_of
 from nodecheck.model.text import advice, count, listing, shell
+from nodecheck.pool.answer import Answer
 from nodecheck.pool.causes import STALE, UNCHECKED, Cause, causes_of, reach_causes
+from nodecheck.pool.fate import Past, ended, held, thrown_back
 from nodecheck.pool.job import Candidate, GridTrial, Prospects
 from nodecheck.pool.nodes import Node
 from nodecheck.pool.reach import Outcome, Reach
 
 MAX_NODES_TO_REACH = 64
-_STATES = {2: "running", 3: "removed", 4: "completed", 6: "transferring its output", 7: "suspended"}
-
-
-class Answer(Record):
-    status: Status
-    summary: str
-    remedy: str = ""
-    causes: Sequence[Cause] = ()
-    ruled_out: Sequence[str] = ()
+_STATES = {2: "running", 6: "transferring its output", 7: "suspended"}
 
 
 def worth_reaching(job: Ad, prospects: Attempt[Prospects]) -> list[Node]:
@@ -35,13 +28,31 @@ def worth_reaching(job: Ad, prospects: Attempt[Prospects]) -> list[Node]:
 
 
 def explain(
-    job: Ad, prospects: Attempt[Prospects], reaches: Mapping[str, Reach], grid: Attempt[GridTrial]
+    job: Ad,
+    prospects: Attempt[Prospects],
+    reaches: Mapping[str, Reach],
+    grid: Attempt[GridTrial],
+    past: Past,
 ) -> Answer:
-    state = int(job.number("JobStatus") or 0)
+    state = job.number("JobStatus")
     if state == jobs.HELD:
-        return _held(job, grid)
+        is_the_blahps = jobs.BLAHP_HOLD in job.text("HoldReason")
+        return _held_by_the_blahp(job, grid) if is_the_blahps else held(job, past)
+    if state in (jobs.REMOVED, jobs.COMPLETED):
+        return ended(job, past)
+    now = _why_it_waits(job, prospects, reaches)
+    if not (before := thrown_back(job, past)):
+        return now
+    if now.status is not Status.FAIL:
+        return replace(before, ruled_out=now.ruled_out)
+    return replace(now, summary=f"{before.summary}. Now {now.summary}")
+
+
+def _why_it_waits(job: Ad, prospects: Attempt[Prospects], reaches: Mapping[str, Reach]) -> Answer:
     if not jobs.is_waiting(job):
-        return Answer(Status.OK, f"it is {_STATES.get(state, 'not waiting')}")
+        state = _STATES.get(int(job.number("JobStatus") or 0), "not waiting")
+        host = job.text("RemoteHost").rpartition("@")[2]
+        return Answer(Status.OK, f"it is {state}" + f" on {host}" * bool(host))
     if job.number("JobUniverse") == jobs.GRID:
         remedy = advice("To test this host's side", "nodecheck --only batch")
         return Answer(Status.OK, "it is in the grid universe, where no startd has a part", remedy)
@@ -54,10 +65,8 @@ def explain(
     return _something_matches(job, candidates, prospects.complete, reaches)
 
 
-def _held(job: Ad, grid: Attempt[GridTrial]) -> Answer:
+def _held_by_the_blahp(job: Ad, grid: Attempt[GridTrial]) -> Answer:
     release = f"condor_release {jobs.id_of(job)}"
-    if jobs.BLAHP_HOLD not in (reason := job.text("HoldReason")):
-        return Answer(Status.WARN, f"it is held: {reason}", advice("Mend that, then", release))
     failed = "the blahp's status script failed"
     if isinstance(grid, NoAnswer):
         return Answer(Status.UNKNOWN, f"{failed}, and its message is lost; {grid.reason}")
@@ -92,7 +101,9 @@ def _faults(job: Ad, candidate: Candidate) -> set[str]:
     """The ids of what keeps this job from running on a node that matches it."""
     shuts_the_gate = (STALE.id, UNCHECKED.id) if candidate.gated else ()
     causes = causes_of([candidate.node])
-    return {cause.id for cause in causes if _blocks(cause, job) or cause.id in shuts_the_gate}
+    faults = {cause.id for cause in causes if _blocks(cause, job) or cause.id in shuts_the_gate}
+    is_too_large = 0 < candidate.disk_limit_kib < jobs.disk_asked_for(job)
+    return faults | {"disk.advertised"} if is_too_large else faults
 
 
 def _blocks(cause: Cause, job: Ad) -> bool:
@@ -120,9 +131,7 @@ def _something_matches(
     elif any(cause.status is Status.UNKNOWN for cause in of_reach):
         answer = Answer(Status.UNKNOWN, "not every node that can match it could be tried")
     else:
-        answer = _keeps_coming_back(job) or _ordinary(
-            job, "priority, a busy pool or a node's START"
-        )
+        answer = _ordinary(job, "priority, a busy pool or a node's START")
     ruled_out = _ruled_out(candidates, well, reaches)
     return replace(answer, causes=causes + of_reach, ruled_out=ruled_out)
 
@@ -139,22 +148,6 @@ def _ruled_out(
         "a fault that the node can see, on {} whose verdict is ok": checked,
     }
     return [words.format(count(number, "node")) for words, number in sentences.items() if number]
-
-
-def _keeps_coming_back(job: Ad) -> Optional[Answer]:
-    under_way = job.number("JobStatus") == jobs.RUNNING
-    losses = (job.number("NumShadowStarts") or 0) - under_way
-    if losses <= 0 or job.number("NumJobStarts"):
-        return None
-    host = job.text("LastRemoteHost").rpartition("@")[2] or "the node"
-    summary = f"it was sent to a node {count(losses, 'time')} and never began, last to {host}"
-    if reason := job.text("VacateReason"):
-        summary += f" ({reason})"
-    if "vm" in kinds_of(job):
-        summary += "; for a VM job, a stale HasVM does that"
-    return Answer(
-        Status.FAIL, summary, advice(f"The cause shows only on {host}. There, run", "nodecheck")
-    )
 
 
 def _nothing_matches(job: Ad, prospects: Prospects) -> Answer:

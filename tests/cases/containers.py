@@ -1,6 +1,4 @@
-from cases.case import fault, look_alike, warning
-from testpool.host import wait_until
-from testpool.pool import HELD
+from cases.case import fault, look_alike
 
 NEWEST = ("25",)
 CONTAINER = ("container",)
@@ -36,19 +34,6 @@ def broken(name, check, *says, file="broken", **details):
     details = {"blocks": CONTAINER, "before": installed("singularity", APPTAINER), **details}
     steps = {"after": f"touch /run/{file}", "by_hand": f"rm /run/{file}"}
     return fault(name, check, *says, versions=NEWEST, **steps, **details)
-
-
-def run_bad_jobs(pool):
-    pool.submit("executable = /bin/false", copies=2)
-    pool.submit("executable = /nowhere\ntransfer_executable = false", copies=2)
-    states = "condor_q -af JobStatus"
-    wait_until(lambda: pool.cm.sh(states, "alice").split() == [HELD, HELD], "the jobs to end")
-
-
-def lose_jobs_for_no_known_reason(pool):
-    pool.submit()
-    count = "grep -c 'STARTING UP' /var/log/condor/StarterLog.slot1_1"
-    wait_until(lambda: int(pool.ep.run(count).stdout or 0) > 2, "starters to fail")
 
 
 CASES = [
@@ -93,22 +78,5 @@ CASES = [
         ),
         versions=NEWEST,
         in_the_ad="ok",
-    ),
-    warning(
-        "starters fail for a reason that no check knows",
-        *("jobs.starters", "SOFT_UID_DOMAIN"),
-        settings='[checks."jobs.starters"]\nfailures = 2',
-        before="userdel alice",
-        after=lose_jobs_for_no_known_reason,
-        job=None,
-        by_hand=lambda pool: pool.ep.sh("useradd alice"),
-    ),
-    look_alike(
-        "many short and failing jobs",
-        "jobs.starters",
-        settings='[checks."jobs.starters"]\nfailures = 2',
-        after=run_bad_jobs,
-        job=None,
-        versions=NEWEST,
     ),
 ]

@@ -1,24 +1,13 @@
-import os
-import zlib
-
 import pytest
 
 from cases import all_cases
 from cases.case import RUNS, assert_it_stays, diagnose, follow_remedy, mismatch, stage, try_job
-
-EVERY_VERSION = os.environ.get("NODECHECK_EVERY_VERSION")
-
-
-def versions_for(case):
-    """One of a row's versions, always the same one, keeps a whole run short."""
-    chosen = zlib.crc32(case.name.encode()) % len(case.versions)
-    return case.versions if EVERY_VERSION else [case.versions[chosen]]
-
+from testpool.versions import versions_for
 
 ROWS = [
     pytest.param(case, version, id=f"{case.check}-{case.name}-{version}".replace(" ", "_"))
     for case in all_cases()
-    for version in versions_for(case)
+    for version in versions_for(case.name, case.versions)
 ]
 
 

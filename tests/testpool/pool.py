@@ -139,8 +139,11 @@ class Pool(ExitStack):
         """`expression` in each of the collector's slot ads."""
         return self.cm.run(f"condor_status -af '{expression}'").stdout.splitlines()
 
-    def wait_for_ad(self, expression):
-        wait_until(lambda: set(self.advertised(expression)) == {"true"}, expression)
+    def wait_for_ad(self, expression, seconds=90):
+        try:
+            wait_until(lambda: set(self.advertised(expression)) == {"true"}, expression, seconds)
+        except TimeoutError as error:
+            raise TimeoutError(f"{error}; got {self.advertised('NodeCheckReason')}") from None
 
     def pid(self, daemon):
         """The process id of a daemon of the execute node, in that host's own namespace."""

@@ -25,7 +25,7 @@ def starter_would_run(config: Config, executables: Executables, slots: Attempt[S
     """
     if (obstacle := executables.obstacles[STARTER]).kind:
         return fail(*obstructed(config, STARTER, obstacle, "no job can start")).inferred(STARTER)
-    if (ads := known(slots, Slots([])).whole) and not ads[0].has("HasFileTransfer"):
+    if known(slots, Slots([])).lack_a_starter:
         test = shell("{} -classad", config.text(STARTER))
         remedy = advice("This must print an ad; then have the startd test it again", test, RECONFIG)
         summary = "the starter failed the startd's test, so no job matches"

@@ -8,7 +8,7 @@ from nodecheck.condor.start_path import (
     wrapper_knob,
 )
 from nodecheck.model.finding import Finding, fail, hung
-from nodecheck.model.text import advice, listing, shell
+from nodecheck.model.text import advice, ending, listing, shell
 from nodecheck.probes.canary.ledger import Fate, Outcome
 from nodecheck.probes.canary.route import Route
 
@@ -42,9 +42,7 @@ def _what_happened(outcome: Outcome) -> str:
     if outcome.fate is Fate.NOT_STARTED:
         return f"did not start: {outcome.words}"
     what = "could not run bash" if outcome.fate is Fate.NO_BASH else "never ran"
-    status = outcome.status or 0
-    ending = f"killed by signal {-status}" if status < 0 else f"exit status {status}"
-    return f"{what} ({ending}): {outcome.words or 'nothing was printed'}"
+    return f"{what} ({ending(outcome.status or 0)}): {outcome.words or 'nothing was printed'}"
 
 
 def _suspect(config: Config, route: Route, outcome: Outcome) -> str:

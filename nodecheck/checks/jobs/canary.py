@@ -19,6 +19,7 @@ from nodecheck.model.text import count, duration
 from nodecheck.probes.canary.ledger import Fate, Outcome
 from nodecheck.probes.canary.plan import CanaryPlans, Plan
 from nodecheck.probes.canary.send import SentCanary
+from nodecheck.probes.condor.startd import Slots
 from nodecheck.probes.condor.starters import Starters
 
 _CODES = {
@@ -37,6 +38,7 @@ def a_test_job_runs(
     plans: CanaryPlans,
     sent: Each[SentCanary],
     starters: Attempt[Starters],
+    slots: Attempt[Slots],
 ) -> Findings:
     """A test job, the canary, runs through the node's own starter.
 
@@ -61,6 +63,8 @@ def a_test_job_runs(
         else:
             finding = failure(config, plan.route, outcome)
             finding = finding.blocking(CONTAINER) if plan.route.image else finding
+            if known(slots, Slots([])).lack_a_starter and not any(job.failure for job in jobs.runs):
+                finding = finding.blocking(NOTHING)  # HTCondor sends it next to no job anyway
             yield _weighed(finding, request.mode, plan, outcome, jobs)
 
 

@@ -40,7 +40,8 @@ def starters_start_jobs(
     """Real jobs are not failing to start, one after another, by the node's fault.
 
     A run of such failures blocks the kind of job that fails, whatever the canary says. After a
-    pause, jobs may try again; each failed try makes the pause longer, up to an hour.
+    pause, or a change of the configuration, jobs may try again. Each failed try makes the pause
+    longer, up to an hour.
 
     A job that is short, that exits with an error, or whose own program, folder or input is missing
     does not count. Nor does a failure that may be the job's, until a second owner meets it.
@@ -67,7 +68,10 @@ def starters_start_jobs(
         if len(culprits) >= max(1, failures):
             pause = pause_left(culprits, _PAUSE_SECONDS, now)
             if now - culprits[-1].ended < 60 * minutes + pause:
-                yield _finding(config, culprits, is_closing, pause)
+                may_be_mended = any(
+                    culprits[-1].ended + 1 < at <= now for at in config.changed.values()
+                )
+                yield _finding(config, culprits, is_closing, 0 if may_be_mended else pause)
 
 
 def _runs_of_failures(jobs: Sequence[JobRun]) -> Iterator[list[JobRun]]:

@@ -49,6 +49,7 @@ _HARMLESS = {
     "STARTER_MOVE_WORKING_DIR_ON_EXIT": "",
     "STARTER_REMOVE_EXECUTE_DIR_DELAY_TIME": "0",
     "STARTER_DEBUG": "D_PID",
+    "LOG": "/",  # its working folder, which on a new machine does not exist yet
     "DEBUG_TIME_FORMAT": LOG_MARK,
 }
 _FORCED_IMAGES = {
@@ -61,13 +62,10 @@ class CanaryJob(Record):
     config: Config
     route: Route
     owner: str
+    execute: str
     machine: dict[str, Any]  # the ad of a slot of its type, if the startd gave it
     programs: Executables
     as_root: bool
-
-    @property
-    def execute(self) -> str:
-        return self.config.execute_of(self.route.slot)
 
     @property
     def options(self) -> list[str]:

@@ -7,9 +7,10 @@ from typing import Optional
 
 from nodecheck.condor.starter_log import EXITED, failure_in, status_of
 from nodecheck.model.record import replace
-from nodecheck.model.text import one_line, without_secrets
+from nodecheck.model.text import last_words, one_line
 from nodecheck.probes.canary.job import BASH_RAN, LOG_MARK, PROOF_STATUS, SH_RAN, CanaryJob
 from nodecheck.probes.canary.ledger import Fate, Outcome
+from nodecheck.system.mounts import is_within
 from nodecheck.system.programs import Output
 
 _LOG_LINE = rf"{LOG_MARK} ?\(pid:\d+\) ?(.*)\n?"
@@ -25,7 +26,7 @@ def outcome_of(job: CanaryJob, said: Output, in_time: bool, status_proves: bool)
     has_run = BASH_RAN in printed or (status_proves and status == PROOF_STATUS)
     if has_run and (exited or in_time):
         return Outcome(Fate.RAN, job.owner)
-    words = _last_words(printed.replace(SH_RAN, "").replace(BASH_RAN, ""))
+    words = last_words(printed.replace(SH_RAN, "").replace(BASH_RAN, ""))
     if exited:
         fate = Fate.NO_BASH if SH_RAN in printed else Fate.NOT_RUN
         return _with_files(Outcome(fate, job.owner, status, words), job)
@@ -33,16 +34,9 @@ def outcome_of(job: CanaryJob, said: Output, in_time: bool, status_proves: bool)
         return Outcome(Fate.HUNG, job.owner, words=_where_it_hung(messages, words))
     failure = failure_in(messages, {name.rpartition(".")[2] for name in job.config.sources})
     if messages:  # the hook that it names is ours, which ran the site's
-        words = re.sub(r"ERROR in \S+ PREPARE_JOB \(sh\)", "the prepare hook", failure.words)
-        words = re.sub(r"\(PREPARE_JOB \w+\): |: <no message>", "", words)
+        words = failure.words.replace("PREPARE_JOB (sh)", "the prepare hook")
     words = words or f"it ended with status {said.status}, and said nothing"
     return _with_files(Outcome(Fate.NOT_STARTED, job.owner, None, words, failure.knob), job)
-
-
-def _last_words(printed: str) -> str:
-    plain = re.sub(r"\x1b\[[0-9;]*m", "", printed[-2000:])
-    lines = [" ".join(line.split()) for line in plain.splitlines() if line.strip()]
-    return one_line(without_secrets("; ".join(lines[-3:])[-300:]))
 
 
 def _where_it_hung(messages: list[str], words: str) -> str:
@@ -55,9 +49,10 @@ def _where_it_hung(messages: list[str], words: str) -> str:
 
 
 def _with_files(outcome: Outcome, job: CanaryJob) -> Outcome:
-    """Adds the state of the files that its words name, other than the job's own."""
+    """Adds the state of the files that its words name, other than the job's or its account's."""
     named = dict.fromkeys(re.findall(r"(?<![\w/.:])/[\w.+@/-]*[\w+]", outcome.words))
-    paths = [path for path in named if not path.startswith(job.execute)][:_MAX_PATHS]
+    own = (job.execute, os.path.expanduser(f"~{job.owner}").rstrip("/") or job.execute)
+    paths = [path for path in named if not any(is_within(path, one) for one in own)][:_MAX_PATHS]
     return replace(
         outcome,
         words=re.sub(rf"{re.escape(job.execute)}/+dir_\d+(/scratch)?/", "", outcome.words),

@@ -1,18 +1,20 @@
 """Sends the canaries that are due, and leaves nothing of them behind."""
 
 import os
+import stat
 import time
-from contextlib import suppress
-from typing import Any
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any, Optional
 
 from nodecheck.condor.ads import attributes_in
 from nodecheck.condor.knobs import Config
 from nodecheck.condor.start_path import STARTER
 from nodecheck.gather.stuck import is_killed
-from nodecheck.model.facts import Attempt, NoAnswer, Unavailable, known
+from nodecheck.model.facts import Attempt, NoAnswer, NotApplicable, Unavailable, known
 from nodecheck.model.probe import Target, probe
 from nodecheck.model.record import Record, replace
-from nodecheck.model.request import Request
+from nodecheck.model.request import Mode, Request
 from nodecheck.probes.canary.job import PROOF_STATUS, CanaryJob
 from nodecheck.probes.canary.ledger import Fate, Ledger, Outcome
 from nodecheck.probes.canary.outcome import outcome_of
@@ -65,20 +67,46 @@ def send_canary(
     as_root = os.geteuid() == 0
     owner = _job_account(accounts, who) if as_root else who.acting.name
     machine = {} if isinstance(slots, NoAnswer) else _machine_ad(config, daemons, plan)
-    job = CanaryJob(config, plan.route, owner, machine, programs, as_root)
-    earlier = plan.ledger.outcome
-    if earlier and earlier.stuck and is_killed(earlier.stuck):
-        outcome = earlier  # another would only join it
-    else:
-        outcome = _send(job, end, PROOF_STATUS if plan.route.image else 0)
-    if outcome.fate not in (Fate.RAN, Fate.HUNG):
-        # A wrapper may send the job's output elsewhere, so this time its exit status is proof too.
-        second = _send(job, end, PROOF_STATUS)
-        outcome = second if second.fate is Fate.RAN else outcome
+    is_running = bool(known(daemons, Daemons(0)).startd) or request.mode is Mode.CRON
+    with _scratch(config.execute_of(plan.route.slot), is_running, who) as execute:
+        job = CanaryJob(config, plan.route, owner, execute, machine, programs, as_root)
+        outcome = _send_with_a_second_try(job, plan.ledger.outcome, end)
     jobs = list(filter(plan.route.was_taken_by, known(starters, Starters([])).runs))
     ledger = _what_is_known(plan, outcome, who).after(outcome, sent, jobs)
     state.save(ledger_name(plan.route), ledger)
     return SentCanary(ledger)
+
+
+@contextmanager
+def _scratch(execute: str, is_running: bool, who: Identities) -> Iterator[str]:
+    """A startd makes EXECUTE and opens it when it starts. Until then, a folder beside it serves."""
+    if is_running or (os.path.isdir(execute) and os.stat(execute).st_mode & stat.S_IXOTH):
+        yield execute
+        return
+    try:
+        folder = f"{os.path.dirname(execute.rstrip('/'))}/.nodecheck-{os.urandom(6).hex()}"
+        os.mkdir(folder)
+        opened = os.open(folder, os.O_DIRECTORY | os.O_NOFOLLOW)
+    except OSError:
+        raise NotApplicable(f"{execute} cannot be used yet") from None
+    try:
+        os.fchmod(opened, 0o755)
+        os.fchown(opened, who.condor.uid, -1)
+        yield folder
+    finally:
+        with suppress(OSError):
+            os.rmdir(folder)
+
+
+def _send_with_a_second_try(job: CanaryJob, earlier: Optional[Outcome], end: float) -> Outcome:
+    if earlier and earlier.stuck and is_killed(earlier.stuck):
+        return earlier  # another would only join it
+    outcome = _send(job, end, PROOF_STATUS if job.route.image else 0)
+    if outcome.fate in (Fate.RAN, Fate.HUNG):
+        return outcome
+    # A wrapper may send the job's output elsewhere, so this time its exit status is proof too.
+    second = _send(job, end, PROOF_STATUS)
+    return second if second.fate is Fate.RAN else outcome
 
 
 def _job_account(accounts: Attempt[JobAccounts], who: Identities) -> str:

@@ -54,6 +54,11 @@ class Slots(Record):
     def busy(self) -> list[Ad]:
         return list(filter(is_claimed, self.ads))
 
+    @property
+    def lack_a_starter(self) -> bool:
+        """The starter failed the startd's test, so the ad has none of its abilities."""
+        return bool(self.whole) and not self.machine.has("HasFileTransfer")
+
     def total(self, attribute: str) -> float:
         return sum(ad.number(attribute) or 0 for ad in self.whole)
 

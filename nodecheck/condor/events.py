@@ -1,0 +1,85 @@
+"""A job's event log, on the access point: how far the job got, and what stopped it where."""
+
+import re
+from collections.abc import Iterator
+from typing import Optional
+
+from nodecheck.condor.logs import time_of
+from nodecheck.model.record import Record
+from nodecheck.model.text import one_line, without_secrets
+
+EXECUTING, EVICTED, ENDED, SHADOW_FAILED, REMOVED, HELD = 1, 4, 5, 7, 9, 12
+REMOTE_ERROR, LOST, TRANSFER = 21, 24, 40
+_EVENT = r"(?m)^(\d{3}) \((\d{1,10})\.(\d{1,10})\.\d+\) (.*)\n((?:[ \t].*\n|\n)*)\.\.\.$"
+_HOST = r"(?:SlotName:|Error from(?: starter on)?|reconnect to) \S*@([\w.-]*\w)|[?&]alias=([\w.-]+)"
+_BOOKKEEPING = r"\(\d\) |Code \d|Usr |\d+ +- |Partitionable|.* : |Can not reconnect"
+
+
+class Event(Record):
+    code: int
+    time: float  # 0 where the log has no year
+    host: str
+    words: str
+    status: Optional[int] = None  # with which the job ended; negative for a signal
+
+
+class Setback(Record):
+    """A try at running the job, which a node ended with an error."""
+
+    host: str
+    words: str
+    seconds: float
+
+
+def events_of(log: str, cluster: int) -> dict[int, list[Event]]:
+    """By the number of each job in the cluster."""
+    events: dict[int, list[Event]] = {}
+    for code, its_cluster, process, head, body in re.findall(_EVENT, log):
+        if int(its_cluster) == cluster and not re.search(r":\d\d\S* Warning from", head):
+            events.setdefault(int(process), []).append(_event(int(code), head, body))
+    return events
+
+
+def _event(code: int, head: str, body: str) -> Event:
+    host = re.search(_HOST, f"{body}{head}", re.ASCII) if code else None
+    lines = (line.strip().removeprefix("Reason: ") for line in body[:8000].split("\n"))
+    words = next((line for line in lines if line and not re.match(_BOOKKEEPING, line[:40])), "")
+    ending = re.search(r"termination \((return value|signal) (\d{1,9})\)", body)
+    status = int(ending[2]) * (-1 if ending[1] == "signal" else 1) if ending else None
+    return Event(code, time_of(head), (host[1] or host[2]) if host else "", quotable(words), status)
+
+
+def quotable(words: str) -> str:
+    return one_line(without_secrets(re.sub(r"^Error from \S+: ", "", words[:2000])), 400)
+
+
+def setbacks(events: list[Event]) -> list[Setback]:
+    """Those since the job last got anywhere."""
+    found: list[Setback] = []
+    for attempt in _attempts(events):
+        errors = [one for one in attempt if _is_an_error(one)]
+        host = next((one.host for one in reversed(attempt) if one.host), "")
+        if errors:
+            found.append(Setback(host, errors[0].words, errors[0].time - attempt[0].time))
+        elif attempt[0].code in (TRANSFER, EXECUTING) and attempt[-1].code in (EVICTED, ENDED):
+            found.clear()
+    return found
+
+
+def _is_an_error(event: Event) -> bool:
+    if event.code == EVICTED:
+        return bool(re.search(r"(?i)error|fail", event.words))
+    return event.code in (REMOTE_ERROR, LOST, SHADOW_FAILED)
+
+
+def _attempts(events: list[Event]) -> Iterator[list[Event]]:
+    """The events of each try. An eviction or a hold belongs to the error before it."""
+    attempt: list[Event] = []
+    for event in (one for one in events if one.code not in (0, REMOVED)):
+        is_over = attempt and attempt[-1].code in (EVICTED, ENDED, HELD, LOST, SHADOW_FAILED)
+        if is_over and event.code not in (EVICTED, HELD):
+            yield attempt
+            attempt = []
+        attempt.append(event)
+    if attempt:
+        yield attempt

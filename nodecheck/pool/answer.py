@@ -1,0 +1,15 @@
+"""What `why` and `try` say of one job."""
+
+from collections.abc import Sequence
+
+from nodecheck.model.finding import Status
+from nodecheck.model.record import Record
+from nodecheck.pool.causes import Cause
+
+
+class Answer(Record):
+    status: Status
+    summary: str
+    remedy: str = ""
+    causes: Sequence[Cause] = ()
+    ruled_out: Sequence[str] = ()

@@ -1,0 +1,124 @@
+"""What nodes have done to a job: thrown it back, held it, or run it to its end. No I/O."""
+
+from typing import Optional
+
+from nodecheck.condor import jobs
+from nodecheck.condor.ads import Ad
+from nodecheck.condor.events import Setback, quotable
+from nodecheck.condor.job_runs import SETTLED_SECONDS
+from nodecheck.model.finding import Status
+from nodecheck.model.kinds import kinds_of
+from nodecheck.model.record import Record
+from nodecheck.model.text import advice, count, duration, ending
+from nodecheck.pool.answer import Answer
+from nodecheck.pool.causes import Cause, causes_of
+from nodecheck.pool.nodes import Node
+from nodecheck.pool.past import JobFiles, last_host
+
+# VacateReasonCode, for errors. Other codes from 1000 up are policy, such as preemption.
+_ERROR_CODES = (1002, 1003, 1007, 1008, 1020, 1021, 1024)
+_LOST_WITHOUT_A_WORD = ("Job not found at execution machine", "Reconnect is not supported")
+
+
+class Past(Record):
+    files: JobFiles = JobFiles()
+    node: Optional[Node] = None  # the last that had the job
+    now: float = 0
+
+
+def thrown_back(job: Ad, past: Past) -> Optional[Answer]:
+    """If the job's latest tries each ended soon, with an error."""
+    losses, words = _losses(job, past.files)
+    host = last_host(job, past.files)
+    if job.number("JobStatus") == jobs.RUNNING:
+        has_settled = past.now - (job.number("ShadowBday") or past.now) > SETTLED_SECONDS
+        has_moved_on = losses == 1 and not job.text("RemoteHost").endswith(f"@{host}")
+        losses *= not (has_settled or has_moved_on)
+    if not losses:
+        return None
+    host = host or "a node"
+    summary = f"it was thrown back {count(losses, 'time')}, last by {host}{said(words)}"
+    if "vm" in kinds_of(job):
+        summary += ". For a VM job, a stale HasVM does that"
+    return Answer(Status.FAIL, summary, look_on(host), _faults(job, past))
+
+
+def said(words: str) -> str:
+    if words in _LOST_WITHOUT_A_WORD:
+        return f", whose starter ended without giving a reason ({words})"
+    return f": {words}" if words else ""
+
+
+def look_on(host: str) -> str:
+    return advice(f"On {host}, read the newest StarterLog, or run", "nodecheck")
+
+
+def _losses(job: Ad, files: JobFiles) -> tuple[int, str]:
+    """How many, and the words of the last. The log knows best; the ad only counts."""
+    quick: list[Setback] = [one for one in files.setbacks if one.seconds < SETTLED_SECONDS]
+    if quick:
+        return len(quick), quick[-1].words
+    tries = int(job.number("NumShadowStarts") or 0) - (job.number("JobStatus") == jobs.RUNNING)
+    never_began = not job.number("NumJobStarts")
+    if tries <= 0 or (files.has_log and not never_began):
+        return 0, ""
+    code = job.number("VacateReasonCode")
+    were_quick = (job.number("RemoteWallClockTime") or 0) < SETTLED_SECONDS * tries
+    # While it runs again, the ad has no code for the last time.
+    repeats = tries > 1 and not job.number("NumJobCompletions") and not job.number("NumHolds")
+    had_an_error = code in _ERROR_CODES if code else never_began or repeats
+    is_lost = had_an_error and (were_quick or never_began)
+    return (tries, quotable(job.text("VacateReason"))) if is_lost else (0, "")
+
+
+def held(job: Ad, past: Past) -> Answer:
+    reason, host = job.text("HoldReason"), last_host(job, past.files)
+    by_a_person = job.number("HoldReasonCode") in (1, 15, 16)
+    where = f", after a try on {host}" if host and not by_a_person else ""
+    faults = [] if by_a_person else _faults(job, past)
+    summary = f"it is held{where}: {quotable(reason)}"
+    remedy = advice("Mend that, then", f"condor_release {jobs.id_of(job)}")
+    return Answer(Status.FAIL if faults else Status.WARN, summary, remedy, faults)
+
+
+def ended(job: Ad, past: Past) -> Answer:
+    host = last_host(job, past.files)
+    if job.number("JobStatus") == jobs.REMOVED:
+        return _removed(job, past, host)
+    signal = job.number("ExitSignal") if job.flag("ExitBySignal") else None
+    status = int(-signal if signal else job.number("ExitCode") or 0)
+    seconds = job.number("JobDuration") or job.number("RemoteWallClockTime") or 0
+    summary = (
+        f"it ended{f' on {host}' if host else ''} after {duration(seconds)} ({ending(status)})"
+    )
+    if not status:
+        return Answer(Status.OK, summary)
+    faults = _faults(job, past)
+    remedy = advice("To see whether any job can run there", f"nodecheck try {host}")
+    return Answer(
+        Status.FAIL if faults else Status.WARN,
+        summary + said(past.files.last_errors),
+        remedy if past.node and jobs.is_plain_name(host) else "",
+        faults,
+    )
+
+
+def _removed(job: Ad, past: Past, host: str) -> Answer:
+    summary = f"it was removed ({quotable(job.text('RemoveReason')) or 'no reason is recorded'})"
+    hold = job.text("LastHoldReason") or job.text("HoldReason")
+    if hold:
+        where = f" on {host}" if host else ""
+        return Answer(Status.WARN, f"{summary}. Before, it was held{where}: {quotable(hold)}")
+    if lost := thrown_back(job, past):
+        return Answer(lost.status, f"{summary}. Before, {lost.summary}", lost.remedy, lost.causes)
+    return Answer(Status.OK, summary + (f"; it was last on {host}" if host else ""))
+
+
+def _faults(job: Ad, past: Past) -> list[Cause]:
+    """What its last node says of itself now, as far as that touches such a job."""
+    causes = causes_of([past.node]) if past.node else []
+    return [
+        cause
+        for cause in causes
+        if not kinds_of(job).isdisjoint(cause.blocks) or cause.id.startswith("jobs.")
+    ]

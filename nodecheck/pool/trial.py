@@ -1,0 +1,139 @@
+"""The job that `nodecheck try` sends, and what its log and output say of a host. No I/O."""
+
+import re
+from typing import Optional
+
+from nodecheck.condor import events
+from nodecheck.condor.events import Event
+from nodecheck.model.finding import Status
+from nodecheck.model.kinds import JOB_KINDS, JobKind
+from nodecheck.model.record import Record
+from nodecheck.model.text import advice, ending, last_words, one_line
+from nodecheck.pool.answer import Answer
+from nodecheck.pool.causes import causes_of
+from nodecheck.pool.fate import look_on, said
+from nodecheck.pool.nodes import Node
+
+SCRIPT_NAME, LOG_NAME = "nodecheck-try", "log"
+SCRIPT = """\
+#!/bin/sh
+[ ! -x /bin/bash ] || /bin/bash -c : || exit
+account=$(command -p id -un 2>/dev/null) || account=$(command -p id -u)
+echo "nodecheck-try account=$account gpus=$CUDA_VISIBLE_DEVICES"
+"""
+_DESCRIPTION = """\
+executable = {script}
+initialdir = {folder}
+log = {log}
+output = $(Process).out
+error = $(Process).err
+should_transfer_files = yes
+when_to_transfer_output = on_exit
+transfer_output_files = ""
+request_memory = 256
+request_disk = 1M
+priority = 1000
+batch_name = nodecheck-try
+MY.NodeCheckTry = true
+periodic_remove = time() - QDate > {lifetime}
+requirements = TARGET.Machine == "$(host)"
+{wishes}
+queue host from (
+{hosts}
+)
+"""
+
+
+class Wishes(Record):
+    gpu: bool = False
+    image: str = ""
+
+    @property
+    def kinds(self) -> list[JobKind]:
+        return [JOB_KINDS["gpu"]] * self.gpu + [JOB_KINDS["container"]] * bool(self.image)
+
+    @property
+    def needs(self) -> str:
+        """As a constraint on slots."""
+        return " && ".join(kind.equipment for kind in self.kinds)
+
+
+def description(folder: str, hosts: list[str], wishes: Wishes, seconds: float) -> str:
+    """For condor_submit. The jobs remove themselves, should this program be killed."""
+    lines = ["request_gpus = 1"] * wishes.gpu
+    if wishes.image:
+        lines += [f"container_image = {wishes.image}", "transfer_container = false"]
+    return _DESCRIPTION.format(
+        script=f"{folder}/{SCRIPT_NAME}",
+        folder=folder,
+        log=LOG_NAME,
+        lifetime=int(seconds) + 30,
+        wishes="\n".join(lines),
+        hosts="\n".join(hosts),
+    )
+
+
+class Result(Record):
+    host: str
+    answer: Answer
+    account: str = ""  # that the job ran as
+
+
+def not_sent(node: Node, wishes: Wishes) -> Result:
+    kinds = " and ".join(kind.words for kind in wishes.kinds)
+    lack = f"no slot for {kinds} jobs" if node.listed and kinds else "no slot"
+    summary = f"no job was sent, since the collector lists {lack} there"
+    faults = [cause for cause in causes_of([node]) if cause.status.is_problem and node.verdict]
+    return Result(
+        node.name, Answer(Status.FAIL, summary, advice("There, run", "nodecheck"), faults)
+    )
+
+
+def is_over(log: list[Event]) -> bool:
+    stops = (events.ENDED, events.HELD, events.REMOVED)
+    return any(event.code in stops for event in log) or bool(events.setbacks(log))
+
+
+def has_reached_a_node(log: list[Event]) -> bool:
+    return any(event.host for event in log)
+
+
+def result_of(host: str, log: list[Event], output: str, errors: str, wishes: Wishes) -> Result:
+    """Only the job's own output proves that it ran."""
+    if ran := re.search(r"nodecheck-try account=(\S*) gpus=(.*)", output):
+        account = one_line(ran[1], 64)
+        return Result(host, _ran(account, one_line(ran[2], 200), wishes), account)
+    return Result(host, Answer(*_stopped(log, errors), look_on(host)))
+
+
+def _ran(account: str, gpus: str, wishes: Wishes) -> Answer:
+    summary = f"the job ran as {account or 'an account with no name'}"
+    if wishes.image:
+        summary += f", in {wishes.image}"
+    if wishes.gpu and not gpus:
+        return Answer(Status.WARN, f"{summary}, and CUDA_VISIBLE_DEVICES named no GPU")
+    if wishes.gpu:
+        summary += f", with the GPU {gpus}"
+    if account == "nobody":
+        summary += ". If jobs should run as their owners, check UID_DOMAIN there"
+    return Answer(Status.OK, summary)
+
+
+def _stopped(log: list[Event], errors: str) -> tuple[Status, str]:
+    def last(code: int) -> Optional[Event]:
+        return next((event for event in reversed(log) if event.code == code), None)
+
+    if end := last(events.ENDED):
+        words = said(last_words(errors))
+        return (
+            Status.FAIL,
+            f"the job ended before its script ran ({ending(end.status or 0)}){words}",
+        )
+    if hold := last(events.HELD):
+        return Status.FAIL, f"the job was held{said(hold.words)}"
+    if setbacks := events.setbacks(log):
+        return Status.FAIL, f"the job was thrown back by the node{said(setbacks[-1].words)}"
+    if removal := last(events.REMOVED):
+        return Status.UNKNOWN, f"the job was removed{said(removal.words)}"
+    stage = "started" if last(events.EXECUTING) else "reached the node"
+    return Status.UNKNOWN, f"the job {stage}, and had not ended when time ran out"

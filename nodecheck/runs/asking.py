@@ -1,0 +1,33 @@
+"""`nodecheck why`: gathers what is known of one job, and asks for the answer."""
+
+import time
+from collections.abc import Callable
+
+from nodecheck.condor.ads import Ad
+from nodecheck.gather.scheduler import Progress, gather
+from nodecheck.model.facts import NoAnswer, NoFact, known
+from nodecheck.model.request import Request
+from nodecheck.pool.answer import Answer
+from nodecheck.pool.fate import Past
+from nodecheck.pool.job import GridTrial, Job, JobId, Prospects
+from nodecheck.pool.past import JobFiles, LastNode
+from nodecheck.pool.reach import reach_all
+from nodecheck.pool.why import explain, worth_reaching
+
+
+def why_of(
+    job_id: JobId,
+    seconds: float,
+    waiting: Progress = lambda _: None,
+    connecting: Callable[[int, int], None] = lambda *_: None,
+) -> tuple[Ad, Answer]:
+    """Raises NoFact if the job cannot be found."""
+    end = time.monotonic() + seconds
+    wanted = [Job, Prospects, GridTrial, JobFiles, LastNode]
+    facts = gather(wanted, [job_id, Request()], seconds, waiting)
+    if isinstance(facts[Job], NoAnswer):
+        raise NoFact(facts[Job])
+    ad, node = facts[Job].ad, getattr(facts[LastNode], "node", None)
+    past = Past(known(facts[JobFiles], JobFiles()), node, time.time())
+    reaches = reach_all(worth_reaching(ad, facts[Prospects]), end - time.monotonic(), connecting)
+    return ad, explain(ad, facts[Prospects], reaches, facts[GridTrial], past)
