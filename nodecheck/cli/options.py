@@ -73,7 +73,9 @@ def run_options(timeout: float, deep: bool = False) -> Callable[[Command], Comma
         click.option("--skip", **ids, help="Leave out these areas or checks."),
         click.option("--user", default="", metavar="NAME", help="Also test as this account."),
         click.option(
-            "--deep/--no-deep", default=deep, help="Run a GPU kernel and start a container."
+            "--deep/--no-deep",
+            default=deep,
+            help="Run a GPU kernel, and start a container in each runtime.",
         ),
         timeout_option(timeout),
         config_option,

@@ -42,7 +42,10 @@ _SIGNS = (
     (Blame.ACCOUNT, r"not found in passwd file|execute USER_JOB_WRAPPER|\(errno=11:"),
     (Blame.NODE, r"^Create_Process\(.*\(errno=(1|5|23|24|28|30|66666\d):"),
     (Blame.NODE, r"^Create_Process\([^,]*/condor_pid_ns_init,|in the condor configuration"),
-    (Blame.JOB, r"(?i)singularity output.*image|from shadow|to shadow|deferr|credential|encrypt"),
+    (
+        Blame.JOB,
+        r"(?i)singularity (output|test failed).*image|(from|to) shadow|deferr|credential|encrypt",
+    ),
     (Blame.NODE, r"^(?!Create_Process\().*(LVM|ProcD|couldn't (create|chown|move to)|'/dev/null')"),
     (Blame.NODE, r"^ERROR.*failed to execute PREPARE_JOB"),
 )

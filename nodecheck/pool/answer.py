@@ -13,3 +13,4 @@ class Answer(Record):
     remedy: str = ""
     causes: Sequence[Cause] = ()
     ruled_out: Sequence[str] = ()
+    stays_idle: bool = False  # no node can even try it, until something is mended

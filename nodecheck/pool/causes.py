@@ -151,6 +151,9 @@ def _why_unreachable(error: str, port: int) -> tuple[str, str]:
     if error == "ECONNREFUSED":
         why = "refused, so HTCondor is down there or a firewall rejects"
         return why, f"Start HTCondor, or open port {port}"
+    if error == "EMSGSIZE":
+        why = "small packets get there and large ones are dropped, so the network is at fault"
+        return why, "Give each link on the way the same MTU, or let ICMP through the firewalls"
     if error in ("EHOSTUNREACH", "ENETUNREACH"):
         why = "no route, so a route is missing, a firewall rejects or the host is down"
         return why, "Mend the route, or set NETWORK_INTERFACE"

@@ -17,6 +17,7 @@ from nodecheck.pool.past import JobFiles, last_host
 
 # VacateReasonCode, for errors. Other codes from 1000 up are policy, such as preemption.
 _ERROR_CODES = (1002, 1003, 1007, 1008, 1020, 1021, 1024)
+_REMOVAL_CODE = 1023
 _LOST_WITHOUT_A_WORD = ("Job not found at execution machine", "Reconnect is not supported")
 
 
@@ -63,12 +64,13 @@ def _losses(job: Ad, files: JobFiles) -> tuple[int, str]:
     if tries <= 0 or (files.has_log and not never_began):
         return 0, ""
     code = job.number("VacateReasonCode")
+    code = None if code == _REMOVAL_CODE else code
     were_quick = (job.number("RemoteWallClockTime") or 0) < SETTLED_SECONDS * tries
     # While it runs again, the ad has no code for the last time.
     repeats = tries > 1 and not job.number("NumJobCompletions") and not job.number("NumHolds")
     had_an_error = code in _ERROR_CODES if code else never_began or repeats
     is_lost = had_an_error and (were_quick or never_began)
-    return (tries, quotable(job.text("VacateReason"))) if is_lost else (0, "")
+    return (tries, quotable(job.text("VacateReason")) if code else "") if is_lost else (0, "")
 
 
 def held(job: Ad, past: Past) -> Answer:

@@ -13,6 +13,7 @@ from nodecheck.model.record import Record
 from nodecheck.pool.nodes import Node
 from nodecheck.probes.condor.tools import run_tool, was_refused
 from nodecheck.probes.network.collectors import connect
+from nodecheck.probes.network.packets import drops_large_packets
 from nodecheck.system.programs import find_program
 
 AT_ONCE, PATIENCE_SECONDS = 32, 5
@@ -64,6 +65,8 @@ def _reach(text: str, patience: float, end: float) -> Reach:
     host, port = address.endpoint.host, address.endpoint.port
     if error := connect(address.endpoint, patience):
         return Reach(Outcome.UNREACHABLE, error, host, port)
+    if drops_large_packets(address.endpoint, patience):
+        return Reach(Outcome.UNREACHABLE, "EMSGSIZE", host, port)
     if not find_program("condor_status"):
         return Reach(
             Outcome.INCONCLUSIVE, "its port is open; asking the startd needs condor_status"

@@ -28,6 +28,7 @@ log = {log}
 output = $(Process).out
 error = $(Process).err
 should_transfer_files = yes
+transfer_executable = true
 when_to_transfer_output = on_exit
 transfer_output_files = ""
 request_memory = 256

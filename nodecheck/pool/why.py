@@ -125,6 +125,7 @@ def _something_matches(
     if complete and len(sick) + len(cut_off) == len(candidates):
         gate = "" if traps else ", and the gate is closed"
         answer = Answer(Status.FAIL, f"every node that can match it has a fault{gate}")
+        answer = replace(answer, stays_idle=all(one.gated for one in sick))
     elif traps and job.has("LastMatchTime") and not job.number("NumJobStarts"):
         summary = f"it was matched and did not start, and {count(len(traps), 'node')} would lose it"
         answer = Answer(Status.FAIL, summary)

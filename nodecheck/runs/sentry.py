@@ -28,7 +28,7 @@ class Logs(Record):
 
 
 def stand_guard(logs: Logs, parent: int) -> None:
-    """Returns when the startd is gone, as its end of our output shows."""
+    """Once the startd is gone, as its end of our output shows, it tells the parent to go too."""
     changes = Changes({os.path.dirname(path) for path in (logs.starters, logs.history) if path})
     alarms, events = Alarms(), select.poll()
     events.register(changes, select.POLLIN)
@@ -36,8 +36,10 @@ def stand_guard(logs: Logs, parent: int) -> None:
     while 1 not in dict(events.poll()) and os.getppid() == parent:
         time.sleep(_BATCH_SECONDS)
         found = (_alarm_in(path, logs, changes, alarms) for path in changes.written())
-        if alarm := max(found, default=Alarm.NONE):
+        if (alarm := max(found, default=Alarm.NONE)) and os.getppid() == parent:
             os.kill(parent, SIGNALS[alarm])
+    if os.getppid() == parent:
+        os.kill(parent, signal.SIGTERM)
 
 
 def _alarm_in(path: str, logs: Logs, changes: Changes, alarms: Alarms) -> Alarm:

@@ -82,7 +82,7 @@ class _Jobs:
         return Result(host, Answer(Status.UNKNOWN, summary, causes=answer.causes))
 
     def _pending(self) -> list[int]:
-        hopeless = {n for n, answer in self.answers.items() if answer.status is Status.FAIL}
+        hopeless = {n for n, answer in self.answers.items() if answer.stays_idle}
         return [
             number
             for number, log in self.logs.items()

@@ -38,6 +38,19 @@ CASES = [
     look_alike(
         "two healthy cards", "gpu.cards", "2 usable", before=cards(), submit="request_gpus = 1"
     ),
+    warning(
+        "the variables for assigned GPUs are written as a list",
+        *("gpu.environment", "ENVIRONMENT_FOR_AssignedGPUs", "50-site.conf, line 1"),
+        config="ENVIRONMENT_FOR_AssignedGPUs = CUDA_VISIBLE_DEVICES, GPU_DEVICE_ORDINAL",
+        before=cards(),
+    ),
+    look_alike(
+        "the variables for assigned GPUs, with patterns",
+        "gpu.environment",
+        config="ENVIRONMENT_FOR_AssignedGPUs = CUDA_VISIBLE_DEVICES=/CUDA//  MY_CARDS",
+        before=cards(),
+        versions=NEWEST,
+    ),
     look_alike("no GPU", "gpu.cards", status="skip", job=None, versions=NEWEST),
     look_alike(
         "cards offered three times each",

@@ -1,7 +1,5 @@
 """`pool`, `why` and the batch checks, run by an ordinary user on the access point."""
 
-import json
-
 import pytest
 
 from cases.daemons import GPU_SLOTS
@@ -11,20 +9,9 @@ from cases.vm import VM_JOB
 from stand_ins.nvidia import install_cards
 from stand_ins.pbs import GRID_JOB, MEND_READFP, QUICK_HOLDS, install_pbs
 from stand_ins.vm import VM_CONFIG, install_vm_stack
+from testpool.asking import ask, ask_json
 from testpool.host import wait_until
 from testpool.pool import EP_ADDRESS, EXECUTE, HELD
-
-
-def ask(pool, arguments):
-    """The exit status, and the text with its line breaks undone."""
-    done = pool.cm.run(f"nodecheck {arguments}", "alice")
-    assert "Traceback" not in done.stderr
-    assert all(len(line) <= 80 for line in done.stdout.splitlines())
-    return done.returncode, " ".join((done.stdout + done.stderr).split())
-
-
-def ask_json(pool, arguments):
-    return json.loads(pool.cm.run(f"nodecheck {arguments} --format json", "alice").stdout)
 
 
 def advertise(pool, ads):

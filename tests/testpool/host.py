@@ -28,6 +28,7 @@ for node in null:1:3 zero:1:5 full:1:7 random:1:8 urandom:1:9 tty:5:0 fuse:10:22
     mknod -m 666 "dev/${node%%:*}" c $(echo "${node#*:}" | tr : ' ')
 done
 ln -s /proc/self/fd dev/fd
+for stream in 0:in 1:out 2:err; do ln -s "fd/${stream%:*}" "dev/std${stream#*:}"; done
 hostname "$2"
 echo "$2" > etc/hostname
 pivot_root . mnt

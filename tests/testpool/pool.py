@@ -149,10 +149,10 @@ class Pool(ExitStack):
         """The process id of a daemon of the execute node, in that host's own namespace."""
         return self.ep.sh(f"pgrep --oldest --exact {f'condor_{daemon}'[:15]}")
 
-    def submit(self, extra="", copies=1):
+    def submit(self, extra="", copies=1, user="alice"):
         wait_until(lambda: self.cm.run("condor_q", "alice").returncode == 0, "the schedd")
-        script = "cd /home/alice; condor_submit -terse"
-        return self.cm.sh(script, "alice", stdin=f"{JOB}{extra}\nqueue {copies}\n").split()[0]
+        script = f"cd /home/{user}; condor_submit -terse"
+        return self.cm.sh(script, user, stdin=f"{JOB}{extra}\nqueue {copies}\n").split()[0]
 
     def job(self, job_id, attribute):
         """An attribute of a job that is still in the queue, else ''."""

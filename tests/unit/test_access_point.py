@@ -6,6 +6,7 @@ from nodecheck.condor.ads import Ad
 from nodecheck.condor.jobs import as_constraint, machines_named_by
 from nodecheck.model import wire
 from nodecheck.pool.causes import causes_of
+from nodecheck.pool.fate import Past
 from nodecheck.pool.job import Candidate, Prospects
 from nodecheck.pool.nodes import Node, node_from
 from nodecheck.pool.reach import Outcome, Reach
@@ -125,7 +126,7 @@ def test_a_job_names_only_the_machines_that_it_cannot_do_without(requirements, n
 
 
 def answer(waiting, prospects, reaches=None):
-    return explain(waiting, prospects, reaches or {}, ABSENT).status.value
+    return explain(waiting, prospects, reaches or {}, ABSENT, Past()).status.value
 
 
 def test_a_broken_gpu_node_is_the_cause_only_if_no_other_could_run_the_job():

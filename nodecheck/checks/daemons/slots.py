@@ -33,7 +33,9 @@ def no_slot_is_broken(config: Config, slots: Slots, lost: Attempt[BrokenResource
     names = [ad.text("Name").partition("@")[0] for ad in broken]
     why = listing(dict.fromkeys(reasons), 2) or "it has none at all"
     state = f"calls {listing(names, 3)} broken" if names else "lacks slots"
-    return _explained(config, f"the startd {state}: {why}", " ".join(reasons)).about(*names)
+    finding = _explained(config, f"the startd {state}: {why}", " ".join(reasons)).about(*names)
+    uses_lvm = config.flag("STARTD_ENFORCE_DISK_LIMITS")
+    return finding.explained_by("disk.advertised") if uses_lvm else finding
 
 
 def _explained(config: Config, summary: str, startd_said: str) -> Finding:

@@ -24,4 +24,4 @@ def jobs_are_told_their_cards(config: Config, survey: GpuSurvey) -> Finding:
     if re.fullmatch(_WELL_FORMED, config.text(knob)[:2000]):
         return ok(f"{knob} is well formed")
     summary = f"{config.cite(knob)} is read as one odd name, so jobs do not get those variables"
-    return warn("malformed", summary, config.advise_edit(knob, "Remove the knob")).about(knob)
+    return warn("malformed", summary, config.advise_edit(knob, "Remove the knob")).about(_KNOB)

@@ -6,6 +6,7 @@ from enum import Enum
 from typing import Optional
 
 from nodecheck.condor.job_runs import JobRun
+from nodecheck.condor.starter_log import Blame
 from nodecheck.model.record import Record
 
 
@@ -34,8 +35,9 @@ class Outcome(Record):
 
     def resembles(self, job: JobRun) -> bool:
         """Whether a real job ended as this canary did."""
-        if self.fate is Fate.NOT_STARTED:
-            return bool(job.failure)
+        if job.failure:  # a real job's starter tests its container first, and gives up there
+            is_alike = self.fate is Fate.NOT_STARTED or job.kind == "container"
+            return is_alike and job.failure.blame is not Blame.JOB
         if self.status == 0:
             return job.is_instant
         return self.status is not None and job.failed_quickly and job.status == self.status
