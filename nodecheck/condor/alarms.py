@@ -21,17 +21,25 @@ class Alarms:
     def __init__(self) -> None:
         self._last_seen: dict[int, float] = {}  # by exit status
         self._instants = 0
+        self._suspects_the_node = False  # for the last failed start
 
     def in_starter_log(self, added: str, now: float) -> Alarm:
         statuses = map(status_of, re.finditer(EXITED, added))
         return max((self._for_status(status, now) for status in statuses), default=Alarm.NONE)
+
+    def for_failed_start(self, end_of_log: str) -> Alarm:
+        failures = [run.failure for run in starter_runs(end_of_log, "") if run.failure]
+        self._suspects_the_node = not failures or failures[-1].blame is not Blame.JOB
+        return Alarm.NEW if self._suspects_the_node else Alarm.FAMILIAR
 
     def in_history(self, added: str) -> Alarm:
         alarm = Alarm.NONE
         for job in departures(added):
             is_instant = job.exit_code == 0 and job.seconds < INSTANT_SECONDS
             self._instants = self._instants + 1 if is_instant else 0
-            is_new = silent_death(job) or self._instants == INSTANTS_IN_A_ROW
+            # Only now are the owner and the kind of a job that did not start known.
+            adds_to_a_failure = self._suspects_the_node and not job.started
+            is_new = adds_to_a_failure or silent_death(job) or self._instants == INSTANTS_IN_A_ROW
             alarm = max(alarm, Alarm.NEW if is_new else Alarm.JOB_ENDED)
         return alarm
 
@@ -44,8 +52,3 @@ class Alarms:
 
 def has_given_up(added: str) -> bool:
     return bool(re.search(GAVE_UP, added))
-
-
-def for_failed_start(end_of_log: str) -> Alarm:
-    failures = [run.failure for run in starter_runs(end_of_log, "") if run.failure]
-    return Alarm.FAMILIAR if failures and failures[-1].blame is Blame.JOB else Alarm.NEW

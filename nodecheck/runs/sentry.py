@@ -6,7 +6,7 @@ import signal
 import time
 from contextlib import suppress
 
-from nodecheck.condor.alarms import Alarm, Alarms, for_failed_start, has_given_up
+from nodecheck.condor.alarms import Alarm, Alarms, has_given_up
 from nodecheck.model.record import Record
 from nodecheck.probes.condor.starters import MAX_LOG_BYTES, is_a_jobs_log
 from nodecheck.system.changes import Changes
@@ -51,5 +51,5 @@ def _alarm_in(path: str, logs: Logs, changes: Changes, alarms: Alarms) -> Alarm:
     alarm = alarms.in_starter_log(added, time.monotonic())
     if has_given_up(added):
         with suppress(OSError):
-            return max(alarm, for_failed_start(read_tail(path, MAX_LOG_BYTES // 4)))
+            return max(alarm, alarms.for_failed_start(read_tail(path, MAX_LOG_BYTES // 4)))
     return alarm

@@ -79,7 +79,7 @@ def _shortfall(config: Config, slots: Slots, folder: Folder, amounts: str, far: 
 
 
 def _judge_lvm(config: Config, slots: Slots) -> Finding:
-    if not slots.ads or any(ad.number("TotalSlotDisk") for ad in slots.ads):
+    if not slots.ads or any((ad.number("TotalSlotDisk") or 0) > 0 for ad in slots.ads):
         return skip(LVM)
     group = config.text("LVM_VOLUME_GROUP_NAME")
     summary = f"LVM gives the slots no disk, so no job can start: {config.cite(_LVM_KNOB)}"
