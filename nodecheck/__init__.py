@@ -1,3 +1,3 @@
 """The self-test agent for HTCondor execute nodes."""
 
-__version__ = "0.3.0"
+__version__ = "0.2.0"

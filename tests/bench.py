@@ -7,13 +7,13 @@ import subprocess
 import sys
 from pathlib import Path
 
+from bench_watching import PYTHON, reacting, watching
 from cases.mounts import DATA, HANG, REQUIRED, RESUME
 from cases.network import filtering
 from testpool import roots
 from testpool.host import wait_until
 from testpool.pool import Pool
 
-PYTHON = "/opt/nodecheck/bin/python"
 # Runs on the test host. wait4 gives the peak of the largest process that was waited for.
 STOPWATCH = """
 import json, os, statistics, subprocess, sys, time
@@ -184,7 +184,14 @@ TotalMemory = 20480
 """
 
 
-PARTS = {"hook": hook, "steadiness": steadiness, "sickness": sickness, "pool": large_pool}
+PARTS = {
+    "hook": hook,
+    "steadiness": steadiness,
+    "sickness": sickness,
+    "pool": large_pool,
+    "reacting": lambda _: reacting(row),
+    "watching": lambda _: watching(row),
+}
 
 
 def main():

@@ -45,8 +45,11 @@ def watch(request: Request = PLAIN, settings_file: str = "") -> None:
     _load_what_runs_need()
     watcher = _Watcher(replace(request, watches=True), settings_file)
     try:
-        while watcher.look() and watcher.wait():
-            pass
+        watcher.look()
+        if watcher.is_superseded:
+            return
+        while watcher.wait():
+            watcher.look()
     finally:
         watcher.dismiss_the_sentry()
     if watcher.starts_afresh:
@@ -71,8 +74,8 @@ class _Watcher:
         self.sentry, self.guarded = 0, Logs()
         self.starts_afresh = False
 
-    def look(self) -> bool:
-        """Have a child publish a verdict. False if it is time to go."""
+    def look(self) -> None:
+        """Have a child publish a verdict."""
         while signal.sigtimedwait(SIGNALS.values(), 0):
             pass
         began = time.monotonic()
@@ -84,9 +87,12 @@ class _Watcher:
         self.pace.note_a_run(began, time.monotonic(), cpu_seconds, self.was_alarmed)
         os.environ[PERIOD_VARIABLE] = str(self.briefing.outlook.period)
         self._post_the_sentry()
-        # Only the startd can start another command, and it does so a period after this one ends.
+
+    @property
+    def is_superseded(self) -> bool:
+        """Only the startd can start another command, and it does so a period after this ends."""
         command = self.briefing.command
-        return not command or command == os.environ.setdefault(_COMMAND_VARIABLE, command)
+        return bool(command) and command != os.environ.setdefault(_COMMAND_VARIABLE, command)
 
     def wait(self) -> bool:
         """Until there is a reason to look. False if it is time to go."""

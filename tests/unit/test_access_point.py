@@ -3,6 +3,7 @@
 import pytest
 
 from nodecheck.condor.ads import Ad
+from nodecheck.condor.events import events_of, setbacks
 from nodecheck.condor.jobs import as_constraint, machines_named_by
 from nodecheck.model import wire
 from nodecheck.pool.causes import causes_of
@@ -149,3 +150,29 @@ def test_a_job_that_keeps_coming_back_from_a_node_without_nodecheck():
     prospects = Prospects([Candidate(node_from("n", ad(), None), False)])
     assert answer(job(NumShadowStarts=3), prospects, {"n": REACHED}) == "fail"
     assert answer(job(NumShadowStarts=1, JobStatus=2), prospects, {"n": REACHED}) == "ok"
+
+
+def event(code, head, body="", second=0, job="007.000"):
+    return f"{code:03} ({job}.000) 2026-01-02 03:04:{second:02} {head}\n{body}...\n"
+
+
+STARTED = event(1, "Job executing on host: <192.0.2.1:1?alias=n.test>")
+THROWN_BACK = event(
+    21, "Error from starter on slot1@n.test:", "\tno \x1b[2Jroom\n\tCode 1 Subcode 0\n"
+)
+EVICTED = event(4, "Job was evicted.", "\t(0) CPU times\n\n\tReason: Preempted\n")
+
+
+@pytest.mark.parametrize(
+    ("log", "expected"),
+    [
+        ((THROWN_BACK + EVICTED) * 2, [("n.test", "no ?[2Jroom")] * 2),
+        (THROWN_BACK + EVICTED + STARTED, [("n.test", "no ?[2Jroom")]),
+        (THROWN_BACK + EVICTED + STARTED + EVICTED, []),
+        (STARTED + THROWN_BACK.replace("Error", "Warning"), []),
+        (STARTED + THROWN_BACK.replace("007.000", "007.001"), []),
+        (STARTED + THROWN_BACK[:-4], []),
+    ],
+)
+def test_setbacks_are_the_errors_since_a_job_last_got_anywhere(log, expected):
+    assert [(one.host, one.words) for one in setbacks(events_of(log, 7)[0])] == expected

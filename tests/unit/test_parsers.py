@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from nodecheck.condor import gpus, hosts, logs
 from nodecheck.condor.addresses import Endpoint, parse_address
 from nodecheck.condor.ads import parse_ads
+from nodecheck.condor.events import events_of
 from nodecheck.condor.expressions import conjuncts, evaluate, mentions
 from nodecheck.condor.history import departures
 from nodecheck.condor.jobs import as_constraint
@@ -52,6 +53,7 @@ PARSERS = {
     "master log": logs.abnormal_exits,
     "start log": lambda text: (logs.last_words(text), logs.refused_claims(text)),
     "starter log": lambda text: list(starter_runs(text, "")),
+    "event log": lambda text: events_of(text, 1),
     "history": lambda text: list(departures(text)),
     "kernel log": lambda text: parse_xids(text, 0),
     "mounts": parse_mounts,

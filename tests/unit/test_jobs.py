@@ -1,0 +1,221 @@
+"""Jobs as evidence: whose fault a failed start is, how a canary is weighed, and when to look."""
+
+import pytest
+
+from nodecheck.condor.alarms import Alarm, Alarms
+from nodecheck.condor.history import departures
+from nodecheck.condor.job_runs import JobRun, joined, latest_alarm
+from nodecheck.condor.starter_log import Blame, Failure, starter_runs
+from nodecheck.model.record import replace
+from nodecheck.model.request import Mode, Request
+from nodecheck.probes.canary.ledger import Fate, Ledger, Outcome
+from nodecheck.probes.canary.plan import CanaryPlans, Plan
+from nodecheck.probes.canary.route import Route
+from nodecheck.probes.canary.send import SentCanary
+from nodecheck.probes.condor.executables import Executables, Obstacle
+from nodecheck.probes.condor.starters import Starters
+from nodecheck.runs.pace import Outlook, Pace
+from samples import NOW, config, problems
+
+GAVE_UP = "Failed to start job, exiting"
+HARMLESS = "ProcFamilyDirectCgroupV2: error writing to cgroup memory.swap.max: Permission denied"
+WRAPPED = "Using wrapper /opt/w to exec /execute/dir_1/a"
+
+
+def log(*lines, at=NOW):
+    whole = (
+        "** condor_starter (CONDOR_STARTER) STARTING UP",
+        "Communicating with shadow <s>",
+        *lines,
+    )
+    return "".join(f"{at} (pid:7) {line}\n" for line in whole)
+
+
+def spawning(program, errno):
+    return f"Create_Process({program},, ...) failed: (errno={errno}: 'x')"
+
+
+def transfer(side, errno):
+    return f"Failed to transfer files: {side} at 192.0.2.1: writing to file /a: (errno {errno})"
+
+
+@pytest.mark.parametrize(
+    ("blame", "lines"),
+    [
+        ("job", [HARMLESS, spawning("/nowhere", 2), GAVE_UP]),
+        (
+            "job",
+            ["About to exec /a ProcD failed USER_JOB_WRAPPER", spawning("/LVM/a", 13), GAVE_UP],
+        ),
+        ("job", [WRAPPED, spawning("/opt/w", 7), GAVE_UP]),
+        ("job", ["Failed to open '/no/out' as standard output: No such file (errno 2)", GAVE_UP]),
+        ("job", ['ERROR "Singularity test failed:FATAL: could not open image /a"']),
+        ("job", [transfer("STARTER", 28)]),
+        ("job", [transfer("SHADOW", 5)]),
+        ("node", [transfer("STARTER", 5)]),
+        ("node", [WRAPPED, spawning("/opt/w", 2), GAVE_UP]),
+        ("node", ['ERROR "Create_Process failed to register the job with the ProcD"']),
+        ("node", ["ERROR: SITE_KNOB does not evaluate to a string", GAVE_UP]),
+        ("unclear", ["ERROR: USERS_WORD is bad", GAVE_UP]),
+        ("unclear", ["(PREPARE_JOB Failure): no SITE_KNOB", "ERROR in HookPrepareJobClient: x"]),
+        ("account", ['ERROR: Uid for "a" not found in passwd file', "Unable to start job."]),
+        (None, ["Got SIGTERM. Performing graceful shutdown.", transfer("STARTER", 5)]),
+        (None, ["Create_Process succeeded, pid=8", 'ERROR "after the start"']),
+    ],
+)
+def test_whose_fault_a_failed_start_is(blame, lines):
+    (run,) = starter_runs(log(*lines), "", {"SITE_KNOB", "USER_JOB_WRAPPER"})
+    assert (run.failure and run.failure.blame.value) == blame
+
+
+def ad(began=NOW, **attributes):
+    fields = {"MyAddress": '"<s>"', "CompletionDate": began + 1, "RemoteWallClockTime": 1}
+    lines = "".join(f"{name} = {value}\n" for name, value in {**fields, **attributes}.items())
+    return f"{lines}*** Offset = 0\n"
+
+
+def test_the_log_says_what_happened_and_the_history_to_whom():
+    logged = starter_runs(log(WRAPPED, spawning("/opt/w", 2), GAVE_UP), "/log")
+    forged = ad(Owner='"a"', RequestGPUs=1, JobPid=1, ExitCode=0)
+    silent = ad(NOW + 9, Owner='"b"', StarterExitStatus=127 * 256)
+    first, second = joined(logged, departures(forged + silent + "Owner = "), lambda _: 0)
+    assert (first.owner, first.kind, first.started, first.failure.blame.value) == (
+        "a",
+        "gpu",
+        False,
+        "node",
+    )
+    assert (second.owner, second.failure.words) == ("b", "the starter exited with status 127")
+
+
+def ran(ago, status=0, seconds=5.0, **more):
+    return JobRun(
+        NOW - ago, NOW - ago + seconds, status=status, seconds=seconds, **{"owner": "a", **more}
+    )
+
+
+def lost(ago, blame=Blame.NODE, **more):
+    failure = Failure(blame, "no")
+    return JobRun(NOW - ago, NOW - ago, started=False, failure=failure, **{"owner": "a", **more})
+
+
+def thrice(*details, ago=3, **more):
+    return [lost(ago - n, *details, **more) for n in range(3)]
+
+
+@pytest.mark.parametrize(
+    ("jobs", "expected"),
+    [
+        (thrice(), "fail all"),
+        (thrice()[1:], None),
+        ([*thrice(ago=9), ran(6, status=1)], None),
+        ([*thrice(ago=9), ran(6, slot_type=2)], "fail all"),
+        ([*thrice(ago=9, kind="gpu"), ran(6)], "fail gpu"),
+        (thrice(Blame.JOB) * 9, None),
+        ([ran(9, status=1, seconds=0)] * 50, None),
+        (thrice(Blame.UNCLEAR), "warn"),
+        ([*thrice(Blame.UNCLEAR), lost(0, Blame.UNCLEAR, owner="b")], "fail all"),
+        ([ran(99), *thrice(Blame.ACCOUNT)], "fail all"),
+        ([ran(99, owner="b"), *thrice(Blame.ACCOUNT)], "warn"),
+        (thrice(ago=50), "warn"),
+        ([*thrice(ago=150), lost(90)], "fail all"),
+        ([*thrice(ago=80_000), lost(3500)], "fail all"),
+        ([*thrice(ago=80_000), lost(3700)], None),
+        (thrice(ago=9000), None),
+    ],
+)
+def test_real_jobs(jobs, expected):
+    assert problems(Starters(jobs, NOW)).get("jobs.starters") == expected
+
+
+DECLINED = Outcome(Fate.NOT_RUN, status=2)
+RAN = Outcome(Fate.RAN)
+
+
+def canary(*outcomes, jobs=(), mode=Mode.CRON, configured=0):
+    """The facts after these canaries, sent 100 s apart, and the last one now."""
+    ledger = Ledger()
+    for number, outcome in enumerate(outcomes, 1):
+        sent = NOW - 100 * (len(outcomes) - number)
+        ledger = ledger.after(outcome, sent, [job for job in jobs if job.began < sent])
+    plans = CanaryPlans({"type0": Plan(Route(), Ledger(), configured)})
+    return Request(mode), plans, {"type0": SentCanary(ledger)}, Starters(list(jobs), NOW)
+
+
+@pytest.mark.parametrize(
+    ("facts", "expected"),
+    [
+        (canary(RAN, DECLINED), "fail all"),
+        (canary(RAN, DECLINED, jobs=[ran(50)]), "fail all"),
+        (canary(RAN, DECLINED, configured=NOW - 50), "warn"),
+        (canary(RAN, DECLINED, DECLINED, jobs=[ran(50)]), None),
+        (canary(RAN, DECLINED, DECLINED, jobs=[ran(50), ran(9, 2)]), "fail all"),
+        (canary(DECLINED), "warn"),
+        (canary(DECLINED, jobs=[ran(9, 1)]), "warn"),
+        (canary(DECLINED, jobs=[ran(9, 2)]), "fail all"),
+        (canary(DECLINED, jobs=[ran(900, 2)]), "warn"),
+        (canary(DECLINED, DECLINED, jobs=[ran(50), ran(9, 2)]), None),
+        (
+            canary(
+                DECLINED, DECLINED, replace(DECLINED, missing=("/a",)), jobs=[ran(150), ran(9, 2)]
+            ),
+            "fail all",
+        ),
+        (canary(Outcome(Fate.NOT_STARTED), jobs=[lost(9, Blame.JOB)]), "warn"),
+        (canary(RAN, *[replace(DECLINED, status=0)] * 2, jobs=[ran(50, seconds=0)]), "fail all"),
+        (canary(*[replace(DECLINED, fate=Fate.NO_BASH)] * 2, jobs=[ran(50)]), "warn"),
+        (canary(DECLINED, mode=Mode.MANUAL), "fail all"),
+        (canary(DECLINED, mode=Mode.MANUAL, jobs=[ran(50)]), "warn"),
+        (canary(replace(DECLINED, touched=NOW - 9), mode=Mode.MANUAL, jobs=[ran(50)]), "fail all"),
+        (canary(RAN, Outcome(Fate.HUNG)), "unknown"),
+        (canary(RAN, Outcome(Fate.HUNG), mode=Mode.MANUAL), "fail all"),
+    ],
+)
+def test_a_failed_canary_is_weighed(facts, expected):
+    assert problems(*facts).get("jobs.canary") == expected
+
+
+def test_failed_starts_are_forgiven_once_the_canary_that_shared_their_fate_runs():
+    assert problems(*canary(RAN, RAN, jobs=thrice(ago=9))) == {"jobs.starters": "fail all"}
+    assert problems(*canary(DECLINED, RAN, jobs=thrice(ago=9))) == {}
+
+
+@pytest.mark.parametrize(
+    ("obstacle", "outcome", "expected"),
+    [("interpreter", RAN, "warn"), ("interpreter", DECLINED, "fail all")],
+)
+def test_only_a_canary_that_ran_spares_the_node(obstacle, outcome, expected):
+    programs = Executables({"STARTER": Obstacle(), "USER_JOB_WRAPPER": Obstacle(obstacle)})
+    found = problems(config(USER_JOB_WRAPPER="/w"), programs, *canary(outcome))
+    assert found == {"config.job_wrapper": expected}
+
+
+def test_jobs_that_end_at_once_are_one_alarm_and_not_many():
+    instants = [ran(50 - n, seconds=0) for n in range(9)]
+    assert latest_alarm([ran(99), *instants]) == instants[2].ended
+    assert latest_alarm([ran(99), *instants[:2], ran(9)]) == 0
+
+
+def test_a_way_of_failing_is_new_once():
+    alarms = Alarms()
+    seen = [alarms.in_starter_log(f"Process exited, pid=1, status={n}\n", 1) for n in (0, 1, 1, 2)]
+    assert seen == [Alarm.JOB_ENDED, Alarm.NEW, Alarm.FAMILIAR, Alarm.NEW]
+
+
+@pytest.mark.parametrize("alarm", [Alarm.FAMILIAR, Alarm.NEW])
+def test_endless_alarms_cost_under_one_percent_of_a_core(alarm):
+    pace, now, runs = Pace(), 1000, 0
+    while now < 4600:
+        pace.note_a_run(now, now + 0.3, 0.2, was_alarmed=True)
+        now, runs = pace.heeds_from(Outlook(300))[alarm], runs + 1
+    assert 60 < runs < 0.01 * 3600 / 0.2
+
+
+def test_a_closed_node_is_looked_at_soon_and_a_new_failure_need_not_wait_for_old_ones():
+    pace = Pace()
+    pace.note_a_run(1000, 1001, 0.2, was_alarmed=True)
+    assert (pace.next_run(Outlook(300)), pace.next_run(Outlook(300, is_closed=True))) == (
+        1300,
+        1026,
+    )
+    assert pace.heeds_from(Outlook(300)) == {Alarm.NEW: 1002, Alarm.FAMILIAR: 1040}
