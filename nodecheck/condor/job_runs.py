@@ -26,6 +26,7 @@ class JobRun(Record):
     seconds: Optional[float] = None  # exactly, once the history has it
     failure: Optional[Failure] = None  # why it did not start
     log: str = ""
+    account: str = ""  # that it runs as
 
     @property
     def is_instant(self) -> bool:
@@ -68,6 +69,7 @@ def _from_the_log(run: StarterRun) -> JobRun:
         status=run.status,
         failure=run.failure,
         log=run.log,
+        account=run.account,
     )
 
 

@@ -63,6 +63,7 @@ class StarterRun(Record):
     slot_type: int = 0
     shadow: str = ""  # its address
     access_point: str = ""
+    account: str = ""
     kind: str = "all"  # of job, as far as the log shows it
     started: bool = False
     status: Optional[int] = None  # with which it ended by itself; negative for a signal
@@ -101,6 +102,7 @@ def _run(text: str, path: str, knobs: Container[str]) -> StarterRun:
         slot_type=int(first(r"local:slot_type_(\d{1,9})") or 0),
         shadow=first(r"Communicating with shadow (<\S{1,999}>)"),
         access_point=first(r'Submitting machine is "([\w.:-]{1,255})"'),
+        account=first(r"Running job as user ([\w.@-]{1,64})\n"),
         kind=_kind(text),
         started=bool(spawned),
         status=status_of(own_end) if own_end and spawned else None,

@@ -15,7 +15,7 @@ from nodecheck.probes.canary.send import SentCanary
 from nodecheck.probes.condor.executables import Executables, Obstacle
 from nodecheck.probes.condor.starters import Starters
 from nodecheck.runs.pace import Outlook, Pace
-from samples import NOW, config, problems
+from samples import NOW, config, problems, slots
 
 GAVE_UP = "Failed to start job, exiting"
 HARMLESS = "ProcFamilyDirectCgroupV2: error writing to cgroup memory.swap.max: Permission denied"
@@ -117,6 +117,7 @@ def thrice(*details, ago=3, **more):
         ([*thrice(Blame.UNCLEAR), lost(0, Blame.UNCLEAR, owner="b")], "fail all"),
         ([ran(99), *thrice(Blame.ACCOUNT)], "fail all"),
         ([ran(99, owner="b"), *thrice(Blame.ACCOUNT)], "warn"),
+        ([JobRun(NOW - 9999, account="b"), *thrice(Blame.ACCOUNT)], "warn"),
         (thrice(ago=50), "warn"),
         ([*thrice(ago=150), lost(90)], "fail all"),
         ([*thrice(ago=80_000), lost(3500)], "fail all"),
@@ -126,6 +127,19 @@ def thrice(*details, ago=3, **more):
 )
 def test_real_jobs(jobs, expected):
     assert problems(Starters(jobs, NOW)).get("jobs.starters") == expected
+
+
+def test_a_gpu_job_that_still_runs_shows_that_such_jobs_start():
+    running = JobRun(NOW - 5, log="/log/StarterLog.slot1_1")
+    facts = Starters([*thrice(ago=9, kind="gpu"), running], NOW), config(STARTD_HISTORY="/h")
+    for cards, expected in (("GPU-1", None), ("", "fail gpu")):
+        busy = {
+            "Name": "slot1_1@ep",
+            "SlotType": "Dynamic",
+            "State": "Claimed",
+            "AssignedGPUs": cards,
+        }
+        assert problems(*facts, slots({"TotalGPUs": 2}, busy)).get("jobs.starters") == expected
 
 
 DECLINED = Outcome(Fate.NOT_RUN, status=2)
