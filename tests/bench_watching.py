@@ -82,7 +82,7 @@ def _rounds(hole, number):
         for _ in range(number):
             done = _finished(pool)
             wait_until(lambda: _finished(pool) > done + 5, "jobs to succeed")  # noqa: B023
-            time.sleep(60)  # so that each round meets the fault afresh
+            time.sleep(30)
             before = pool.ep.run(LOSSES).stdout.strip()
             pool.ep.sh(f"{hole.fault}\nwhile [ $({LOSSES}) = {before} ]; do sleep 0.1; done")
             closing = _seconds_until(pool, "false")

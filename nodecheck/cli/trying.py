@@ -64,6 +64,7 @@ def try_(
         raise click.UsageError("root cannot submit jobs; try: runuser -u USER -- nodecheck try ...")
     end = time.monotonic() + timeout
     wishes = Wishes(gpu, container)
+    hosts = tuple(name.rpartition("@")[2] for name in hosts)  # a slot's name will do
     nodes = nodes_of(Selection(hosts=hosts), timeout)
     equipped = nodes_of(Selection(constraint=wishes.needs, hosts=hosts), timeout)
     names = [node.name for node in equipped if node.listed and is_plain_name(node.name)]

@@ -3,7 +3,7 @@
 import re
 from enum import IntEnum
 
-from nodecheck.condor.history import departures
+from nodecheck.condor.history import ads_in, departure_in
 from nodecheck.condor.job_runs import INSTANT_SECONDS, INSTANTS_IN_A_ROW, silent_death
 from nodecheck.condor.starter_log import EXITED, GAVE_UP, Blame, starter_runs, status_of
 
@@ -33,13 +33,16 @@ class Alarms:
         return Alarm.NEW if self._suspects_the_node else Alarm.FAMILIAR
 
     def in_history(self, added: str) -> Alarm:
+        """Most ads are of jobs that ran, and those are not worth parsing."""
         alarm = Alarm.NONE
-        for job in departures(added):
-            is_instant = job.exit_code == 0 and job.seconds < INSTANT_SECONDS
-            self._instants = self._instants + 1 if is_instant else 0
-            # Only now are the owner and the kind of a job that did not start known.
-            adds_to_a_failure = self._suspects_the_node and not job.started
-            is_new = adds_to_a_failure or silent_death(job) or self._instants == INSTANTS_IN_A_ROW
+        for ad in ads_in(added):
+            if "\nJobPid = " in ad:
+                took = re.search(r"\nJobDuration = (0\.\d+)\n", ad)
+                is_instant = took and float(took[1]) < INSTANT_SECONDS and "\nExitCode = 0\n" in ad
+                self._instants = self._instants + 1 if is_instant else 0
+                is_new = self._instants == INSTANTS_IN_A_ROW
+            else:  # only now are the owner and the kind of a job that did not start known
+                is_new = self._suspects_the_node or bool(silent_death(departure_in(ad)))
             alarm = max(alarm, Alarm.NEW if is_new else Alarm.JOB_ENDED)
         return alarm
 
@@ -51,4 +54,4 @@ class Alarms:
 
 
 def has_given_up(added: str) -> bool:
-    return bool(re.search(GAVE_UP, added))
+    return any(words in added for words in GAVE_UP)

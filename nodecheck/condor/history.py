@@ -28,25 +28,30 @@ class Departure(Record):
     starter_status: int  # as wait() gives it
 
 
+def ads_in(history: str) -> list[str]:
+    """The whole ones, in a part of the file that begins where an ad does."""
+    return f"\n{history}".split(_BANNER)[:-1]
+
+
 def departures(history: str) -> Iterator[Departure]:
-    """Of the whole ads in a part of the file that begins where an ad does."""
-    for text in history.split(_BANNER)[:-1]:
-        pairs = re.findall(_ATTRIBUTE, f"\n{text}")
-        ad = Ad({name.lower(): _literal(value) for name, value in pairs})
-        ended = ad.number("CompletionDate") or 0
-        exit_code = ad.number("ExitCode")
-        yield Departure(
-            began=ended - (ad.number("RemoteWallClockTime") or 0),
-            ended=ended,
-            owner=ad.text("Owner")[:64],
-            shadow=ad.text("MyAddress"),
-            slot=int(ad.number("RemoteSlotID") or 0),
-            kind=min(kinds_of(ad) - {"all"}, default="all"),
-            started=ad.has("JobPid"),
-            exit_code=-1 if exit_code is None else int(exit_code),
-            seconds=ad.number("JobDuration") or 0,
-            starter_status=int(ad.number("StarterExitStatus") or 0),
-        )
+    return map(departure_in, ads_in(history))
+
+
+def departure_in(text: str) -> Departure:
+    ad = Ad({name.lower(): _literal(value) for name, value in re.findall(_ATTRIBUTE, text)})
+    ended, exit_code = ad.number("CompletionDate") or 0, ad.number("ExitCode")
+    return Departure(
+        began=ended - (ad.number("RemoteWallClockTime") or 0),
+        ended=ended,
+        owner=ad.text("Owner")[:64],
+        shadow=ad.text("MyAddress"),
+        slot=int(ad.number("RemoteSlotID") or 0),
+        kind=min(kinds_of(ad) - {"all"}, default="all"),
+        started=ad.has("JobPid"),
+        exit_code=-1 if exit_code is None else int(exit_code),
+        seconds=ad.number("JobDuration") or 0,
+        starter_status=int(ad.number("StarterExitStatus") or 0),
+    )
 
 
 def from_an_ads_start(tail: str) -> str:

@@ -9,9 +9,14 @@ from nodecheck.condor.logs import time_of
 from nodecheck.model.record import Record
 from nodecheck.model.text import one_line, without_secrets
 
-GAVE_UP = r'ERROR "|ERROR in \w*Hook|Unable to start job|Failed to (?:start job|transfer files)'
+GAVE_UP = (
+    *('ERROR "', "ERROR in HookPrepare", "ERROR in StarterHook", "Unable to start job"),
+    *("Failed to start job", "Failed to transfer files"),
+)
 EXITED = r"Process exited, pid=\d+, (status|signal)=(\d+)"
 _BANNER, _SPAWNED = "(CONDOR_STARTER) STARTING UP", "Create_Process succeeded"
+# The time, in any format if the process id follows it, and then what STARTER_DEBUG asks for.
+_HEADER = r"^(?:.{0,60}?\(pid:\d+\) |[\d/:.T+ -]* )?(?:\([^\s()]+\) )*"
 _TOLD_TO_STOP = r"Got SIG(?:TERM|QUIT)|Got vacate code"
 _ERROR = r"(?i)error|fail|abort|cannot|can.t|couldn.t|unable|invalid|singularity (output|support)"
 # Lines that a working starter logs too, or that only repeat that something went wrong.
@@ -86,7 +91,7 @@ def _run(text: str, path: str, knobs: Container[str]) -> StarterRun:
         return time_of(text[text.rfind("\n", 0, position) + 1 : position])
 
     _, spawned, after = text.partition(_SPAWNED)
-    ending = re.search(EXITED, after) if spawned else re.search(GAVE_UP, text)
+    ending = re.search(EXITED, after) if spawned else re.search("|".join(GAVE_UP), text)
     offset = len(text) - len(after) if spawned else 0
     # What follows an order to stop says nothing of the node.
     own_end = (
@@ -122,7 +127,7 @@ def _kind(run: str) -> str:
 
 
 def messages_of(log: str) -> list[str]:
-    return [line[:2000].split(") ", 1)[-1].strip() for line in log.split("\n")]
+    return [re.sub(_HEADER, "", line[:2000]).strip() for line in log.split("\n")]
 
 
 def failure_in(messages: list[str], knobs: Container[str]) -> Failure:

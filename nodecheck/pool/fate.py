@@ -44,6 +44,15 @@ def thrown_back(job: Ad, past: Past) -> Optional[Answer]:
     return Answer(Status.FAIL, summary, look_on(host), _faults(job, past))
 
 
+def earlier_starts(job: Ad) -> str:
+    """A sentence to add for a job that policy keeps evicting or queueing again; else nothing."""
+    tries = int(job.number("NumShadowStarts") or 0) - (job.number("JobStatus") == jobs.RUNNING)
+    if tries < 2 or not (host := last_host(job, JobFiles())):
+        return ""
+    reason = said(quotable(job.text("VacateReason")))
+    return f". It has been started {tries} times before, last on {host}{reason}"
+
+
 def said(words: str) -> str:
     if words in _LOST_WITHOUT_A_WORD:
         return f", whose starter ended without giving a reason ({words})"

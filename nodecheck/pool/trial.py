@@ -82,8 +82,12 @@ class Result(Record):
 
 def not_sent(node: Node, wishes: Wishes) -> Result:
     kinds = " and ".join(kind.words for kind in wishes.kinds)
-    lack = f"no slot for {kinds} jobs" if node.listed and kinds else "no slot"
-    summary = f"no job was sent, since the collector lists {lack} there"
+    lack = (
+        f"it has no slot for {kinds} jobs"
+        if node.listed and kinds
+        else "the collector has no slot of a host of that name"
+    )
+    summary = f"no job was sent, since {lack}"
     faults = [cause for cause in causes_of([node]) if cause.status.is_problem and node.verdict]
     return Result(
         node.name, Answer(Status.FAIL, summary, advice("There, run", "nodecheck"), faults)
@@ -104,7 +108,10 @@ def result_of(host: str, log: list[Event], output: str, errors: str, wishes: Wis
     if ran := re.search(r"nodecheck-try account=(\S*) gpus=(.*)", output):
         account = one_line(ran[1], 64)
         return Result(host, _ran(account, one_line(ran[2], 200), wishes), account)
-    return Result(host, Answer(*_stopped(log, errors), look_on(host)))
+    status, summary = _stopped(log, errors)
+    if not has_reached_a_node(log):
+        return Result(host, Answer(Status.UNKNOWN, f"before it left this access point, {summary}"))
+    return Result(host, Answer(status, summary, look_on(host)))
 
 
 def _ran(account: str, gpus: str, wishes: Wishes) -> Answer:

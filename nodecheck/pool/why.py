@@ -13,7 +13,7 @@ from nodecheck.model.report import area_of
 from nodecheck.model.text import advice, count, listing, shell
 from nodecheck.pool.answer import Answer
 from nodecheck.pool.causes import STALE, UNCHECKED, Cause, causes_of, reach_causes
-from nodecheck.pool.fate import Past, ended, held, thrown_back
+from nodecheck.pool.fate import Past, earlier_starts, ended, held, thrown_back
 from nodecheck.pool.job import Candidate, GridTrial, Prospects
 from nodecheck.pool.nodes import Node
 from nodecheck.pool.reach import Outcome, Reach
@@ -42,7 +42,7 @@ def explain(
         return ended(job, past)
     now = _why_it_waits(job, prospects, reaches)
     if not (before := thrown_back(job, past)):
-        return now
+        return replace(now, summary=now.summary + earlier_starts(job))
     if now.status is not Status.FAIL:
         return replace(before, ruled_out=now.ruled_out)
     return replace(now, summary=f"{before.summary}. Now {now.summary}")

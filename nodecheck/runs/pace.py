@@ -26,6 +26,10 @@ class Pace:
         if was_alarmed:
             self._paid_for_until = max(self._paid_for_until, began) + cpu_seconds / _SHARE_OF_A_CORE
 
+    def forgive(self) -> None:
+        """The alarms were right, so the next fault must not wait for them to be paid off."""
+        self._paid_for_until = 0
+
     def next_run(self, outlook: Outlook) -> float:
         due = max(self._began + outlook.period, self._ended + _LEAST_GAP_SECONDS)
         return min(due, self._ended + _RECHECK_SECONDS) if outlook.is_closed else due

@@ -18,8 +18,8 @@ SIGNALS = {
     Alarm.FAMILIAR: signal.SIGUSR1,
     Alarm.NEW: signal.SIGUSR2,
 }
-# A job writes dozens of lines, and one look serves for all of them.
-_BATCH_SECONDS = 2
+# A job writes dozens of lines, and one look serves for all of them. While jobs succeed, for more.
+_BATCH_SECONDS, _CALM_BATCH_SECONDS = 2, 6
 
 
 class Logs(Record):
@@ -30,11 +30,11 @@ class Logs(Record):
 def stand_guard(logs: Logs, parent: int) -> None:
     """Once the startd is gone, as its end of our output shows, it tells the parent to go too."""
     changes = Changes({os.path.dirname(path) for path in (logs.starters, logs.history) if path})
-    alarms, events = Alarms(), select.poll()
+    alarms, events, alarm = Alarms(), select.poll(), Alarm.NONE
     events.register(changes, select.POLLIN)
     events.register(1, 0)
     while 1 not in dict(events.poll()) and os.getppid() == parent:
-        time.sleep(_BATCH_SECONDS)
+        time.sleep(_CALM_BATCH_SECONDS if alarm is Alarm.JOB_ENDED else _BATCH_SECONDS)
         found = (_alarm_in(path, logs, changes, alarms) for path in changes.written())
         if (alarm := max(found, default=Alarm.NONE)) and os.getppid() == parent:
             os.kill(parent, SIGNALS[alarm])

@@ -85,6 +85,8 @@ class _Watcher:
             with suppress(ValueError):
                 self.briefing = wire.decode(_Briefing, os.pread(note.fileno(), 1 << 16, 0))
         self.pace.note_a_run(began, time.monotonic(), cpu_seconds, self.was_alarmed)
+        if self.briefing.outlook.is_closed_to_all:
+            self.pace.forgive()
         os.environ[PERIOD_VARIABLE] = str(self.briefing.outlook.period)
         self._post_the_sentry()
 

@@ -10,6 +10,7 @@ from cases.black_holes import (
     HOOKS,
     ODD_SITES,
     UNKNOWN_OWNER,
+    VANISHED_FILE,
     WRAPPER,
     Site,
     sh,
@@ -123,6 +124,28 @@ def test_an_owner_with_no_account_does_not_close_a_node_that_runs_the_jobs_of_ot
     pool.run_job()
     pool.submit(copies=4, user="bob")
     pool.wait_for_ad('NodeCheckCode == "jobs.starters:one-owner"')
+    assert set(verdicts(pool, "NodeCheckAcceptsJobs")) == {"true"}
+
+
+def test_the_agents_canary_closes_a_node_whose_fault_spares_condor(one_pool):
+    pool = one_pool
+    start_enforcing(pool, VANISHED_FILE)
+    pool.ep.sh("chown root:condor /opt/site/env.sh; chmod 640 /opt/site/env.sh")
+    pool.ep.run("nodecheck agent")
+    pool.submit(copies=9)
+    pool.wait_for_ad('NodeCheckBlockedBy == "jobs.canary:all"')
+    assert "Permission denied" in pool.advertised("NodeCheckReason")[0]
+
+
+def test_a_policy_that_is_added_to_a_sourced_file_closes_nothing(one_pool):
+    pool = one_pool
+    keep_every_verdict(pool)
+    start_enforcing(pool, VANISHED_FILE)
+    pool.ep.write("/opt/site/env.sh", 'grep -q ^ProjectName "$_CONDOR_JOB_AD" || exit 1')
+    pool.submit()
+    pool.wait_for_ad('NodeCheckWarned == "jobs.canary"')
+    pool.run_job(CHOOSY.submit)
+    pool.wait_for_ad('NodeCheckStatus == "ok"')
     assert set(verdicts(pool, "NodeCheckAcceptsJobs")) == {"true"}
 
 

@@ -35,7 +35,7 @@ def test_try_reports_the_account_a_gpu_and_hosts_that_are_not_there(pool):
     assert (status, "no slot for container jobs" in text) == (1, True)
 
     pool.configure("UID_DOMAIN = $(FULL_HOSTNAME)")
-    status, text = ask(pool, "try ep.pool.test")
+    status, text = ask(pool, "try slot1@ep.pool.test")
     assert (status, "ran as nobody" in text, "UID_DOMAIN" in text) == (0, True, True)
     assert_nothing_is_left(pool)
     assert pool.cm.run("nodecheck try ep").returncode == ask(pool, "try")[0] == 2

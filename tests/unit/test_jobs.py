@@ -129,6 +129,21 @@ def test_real_jobs(jobs, expected):
     assert problems(Starters(jobs, NOW)).get("jobs.starters") == expected
 
 
+def test_an_owner_with_no_account_closes_nothing_by_pushing_others_out_of_sight():
+    flood = Starters(thrice(Blame.ACCOUNT) * 20, NOW, complete_since=NOW - 60)
+    assert problems(flood) == {"jobs.starters": "warn"}
+
+
+@pytest.mark.parametrize(
+    "header",
+    ["12/26/26 07:05:18 ", "1798268718.123 (pid:7) (D_ALWAYS) ", "Dec 26 7:05 (fd:3) (pid:7) ", ""],
+)
+def test_any_header_of_a_log_line_is_left_out(header):
+    lines = ("(CONDOR_STARTER) STARTING UP", WRAPPED, spawning("/opt/w", 2), GAVE_UP)
+    (run,) = starter_runs("".join(f"{header}{line}\n" for line in lines), "")
+    assert run.failure == Failure(Blame.NODE, spawning("/opt/w", 2))
+
+
 def test_a_gpu_job_that_still_runs_shows_that_such_jobs_start():
     running = JobRun(NOW - 5, log="/log/StarterLog.slot1_1")
     facts = Starters([*thrice(ago=9, kind="gpu"), running], NOW), config(STARTD_HISTORY="/h")
@@ -142,7 +157,8 @@ def test_a_gpu_job_that_still_runs_shows_that_such_jobs_start():
         assert problems(*facts, slots({"TotalGPUs": 2}, busy)).get("jobs.starters") == expected
 
 
-DECLINED = Outcome(Fate.NOT_RUN, status=2)
+DECLINED = Outcome(Fate.NOT_RUN, status=2, missing=("/gone",))
+CHOOSY = Outcome(Fate.NOT_RUN, status=2)
 RAN = Outcome(Fate.RAN)
 
 
@@ -165,6 +181,13 @@ def canary(*outcomes, jobs=(), mode=Mode.CRON, configured=0):
         (canary(RAN, DECLINED, DECLINED, jobs=[ran(50)]), None),
         (canary(RAN, DECLINED, DECLINED, jobs=[ran(50), ran(9, 2)]), "fail all"),
         (canary(DECLINED), "warn"),
+        (canary(RAN, *[DECLINED] * 9), "fail all"),
+        (canary(RAN, *[CHOOSY] * 5), "fail all"),
+        (canary(RAN, *[CHOOSY] * 9), "warn"),
+        (canary(RAN, *[CHOOSY] * 9, jobs=[ran(9, 2)]), "fail all"),
+        (canary(CHOOSY, jobs=[ran(9, 2)]), "warn"),
+        (canary(CHOOSY, jobs=[ran(9, 2)] * 3), "fail all"),
+        (canary(CHOOSY, jobs=[ran(70, 2)] * 3), "warn"),
         (canary(DECLINED, jobs=[ran(9, 1)]), "warn"),
         (canary(DECLINED, jobs=[ran(9, 2)]), "fail all"),
         (canary(DECLINED, jobs=[ran(900, 2)]), "warn"),

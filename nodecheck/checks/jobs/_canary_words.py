@@ -8,6 +8,7 @@ from nodecheck.condor.start_path import (
     wrapper_knob,
 )
 from nodecheck.model.finding import Finding, fail, hung
+from nodecheck.model.kinds import CONTAINER
 from nodecheck.model.text import advice, ending, listing, shell
 from nodecheck.probes.canary.ledger import Fate, Outcome
 from nodecheck.probes.canary.route import Route
@@ -27,6 +28,7 @@ def failure(config: Config, route: Route, outcome: Outcome) -> Finding:
         if outcome.fate is Fate.HUNG
         else fail(outcome.fate.value, summary, remedy)
     )
+    finding = finding.blocking(CONTAINER) if route.image else finding
     return finding.about(knob, *outcome.missing).noting(tested_as=outcome.account)
 
 

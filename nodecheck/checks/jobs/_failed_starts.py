@@ -38,11 +38,14 @@ def failure_of(job: JobRun) -> Failure:
     return job.failure or Failure(Blame.JOB, "")
 
 
-def the_nodes_fault(lost: Sequence[JobRun], recent: Sequence[JobRun]) -> list[JobRun]:
+def the_nodes_fault(
+    lost: Sequence[JobRun], recent: Sequence[JobRun], sees_all: bool
+) -> list[JobRun]:
+    """`sees_all`: no recent job is missing from `recent`."""
     owners = {job.owner for job in lost} - {""}
-    others_ran = any(
-        job.started and (job.owner or job.account) not in ("", *owners) for job in recent
-    )
+    ran = {job.owner or job.account for job in recent if job.started} - {""}
+    # One owner's failures can push the successes of all others out of sight.
+    is_alone = ran <= owners and (sees_all or bool(ran))
     owners_by_words = defaultdict(set)
     for job in lost:
         owners_by_words[_gist(job)].add(job.owner)
@@ -50,7 +53,7 @@ def the_nodes_fault(lost: Sequence[JobRun], recent: Sequence[JobRun]) -> list[Jo
     def counts(job: JobRun) -> bool:
         blame = failure_of(job).blame
         if blame is Blame.ACCOUNT:
-            return len(owners) > 1 or not others_ran
+            return len(owners) > 1 or is_alone
         return blame is Blame.NODE or len(owners_by_words[_gist(job)] - {""}) > 1
 
     return list(filter(counts, lost))

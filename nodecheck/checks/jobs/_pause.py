@@ -2,13 +2,11 @@
 
 from collections.abc import Sequence
 
-from nodecheck.condor.job_runs import JobRun
-
-_LONGEST_SECONDS = 3600
+SHORT_PAUSE, LONG_PAUSE, _LONGEST_SECONDS = 45, 600, 3600
 
 
-def pause_left(lost: Sequence[JobRun], least: float, now: float) -> float:
+def pause_left(failures: Sequence[float], least: float, now: float) -> float:
     """The pause is twice as long as jobs have been failing, so it grows with each failed try."""
-    last = max(job.ended for job in lost)
-    pause = min(max(least, 2 * (last - lost[0].began)), max(least, _LONGEST_SECONDS))
+    last = max(failures)
+    pause = min(max(least, 2 * (last - min(failures))), max(least, _LONGEST_SECONDS))
     return max(0, last + pause - now)

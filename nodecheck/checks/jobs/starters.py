@@ -6,9 +6,10 @@ from nodecheck.checks.jobs._failed_starts import (
     the_nodes_fault,
     with_known_kinds,
 )
-from nodecheck.checks.jobs._pause import pause_left
+from nodecheck.checks.jobs._pause import SHORT_PAUSE, pause_left
 from nodecheck.condor.job_runs import JobRun
 from nodecheck.condor.knobs import Config
+from nodecheck.condor.starter_log import Blame
 from nodecheck.model.check import Findings, check
 from nodecheck.model.facts import Attempt, Each, known
 from nodecheck.model.finding import Finding, fail, ok, skip, warn
@@ -24,7 +25,6 @@ _CODES = {
     "retrying": "Wait for the next job. If the fault is still there, the node closes again.",
     "one-owner": "See in the starter's log whether the node or the job is at fault.",
 }
-_PAUSE_SECONDS = 45
 
 
 @check("jobs.starters", _CODES, blocks=ALL, behind=(*KNOWN_CAUSES, "jobs.canary"))
@@ -55,15 +55,18 @@ def starters_start_jobs(
         failed = sum(bool(job.failure) for job in recent)
         yield ok(f"{count(len(recent), 'recent job')}, of which {failed} did not start")
     routes = list(latest(plans, sent))
+    sees_all = starters.complete_since <= now - 60 * minutes
     configured = max((time for time in config.changed.values() if time <= now), default=0)
     for run in runs_of_failures(with_known_kinds(starters.runs, known(slots, Slots([])), config)):
         mended = [plan.ledger.mended for plan in routes if plan.route.was_taken_by(run[-1])]
         lost = [job for job in run if job.began >= max(mended, default=0)]
-        if is_closing := len(culprits := the_nodes_fault(lost, recent)) >= max(1, failures):
+        if is_closing := len(culprits := the_nodes_fault(lost, recent, sees_all)) >= max(
+            1, failures
+        ):
             lost = culprits
         if len(lost) >= max(1, failures):
             may_be_mended = configured > lost[-1].ended + 1
-            pause = 0 if may_be_mended else pause_left(lost, _PAUSE_SECONDS, now)
+            pause = 0 if may_be_mended else pause_left([j.ended for j in lost], SHORT_PAUSE, now)
             if pause or now - lost[-1].ended < 60 * minutes:
                 yield _finding(config, lost, is_closing, pause)
 
@@ -81,6 +84,10 @@ def _finding(config: Config, lost: list[JobRun], is_closing: bool, pause: float)
     if config.is_set(knob):
         summary += f"; see {config.cite(knob)}"
         remedy = config.advise_edit(knob, "Mend what the starter said, or remove the knob")
+    elif failure_of(last).blame is Blame.ACCOUNT and last.owner:
+        remedy = advice(
+            "Create the account, or mend the service that has it", shell("id {}", last.owner)
+        )
     if not is_closing:
         finding = warn("one-owner", f"{summary}. Only one owner's jobs are known to fail", remedy)
     elif pause:

@@ -7,7 +7,7 @@ from typing import Any
 
 from nodecheck.condor.ads import as_text
 from nodecheck.condor.hosts import own_name
-from nodecheck.condor.knobs import Config
+from nodecheck.condor.knobs import Config, as_boolean
 from nodecheck.condor.start_path import LATER_HOOKS, PREPARE_HOOKS, hook_keyword, hook_knobs
 from nodecheck.model.record import Record
 from nodecheck.probes.canary.route import Route
@@ -108,8 +108,9 @@ class CanaryJob(Record):
     def environment(self, status: int) -> dict[str, str]:
         """For a script that exits with `status`."""
         knobs = {**_HARMLESS, **self._hooks(), **self._containers(), "EXECUTE": self.execute}
-        if not self.as_root:
-            knobs["NO_JOB_NETWORKING"] = "false"
+        for name in () if self.as_root else ("NO_JOB_NETWORKING", "USE_PID_NAMESPACES"):
+            if as_boolean(self._knob(name)):  # only root can make namespaces
+                knobs[name] = "false"
         return {
             # A knob with the starter's local name before it outranks any that the site has set.
             **{f"_CONDOR_{self._local_name}.{name}": value for name, value in knobs.items()},

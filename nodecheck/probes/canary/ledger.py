@@ -33,6 +33,12 @@ class Outcome(Record):
         """Whole words would differ from run to run, by a time or a temporary name."""
         return self.fate, self.status, [re.sub(r"\d+", "", path) for path in self.missing]
 
+    @property
+    def may_be_on_purpose(self) -> bool:
+        """A wrapper or a hook stopped it or kept it waiting, and named nothing that is missing."""
+        declined = self.status not in (None, 126, 127) or "prepare hook" in self.words
+        return (declined or self.fate is Fate.HUNG) and not self.missing
+
     def resembles(self, job: JobRun) -> bool:
         """Whether a real job ended as this canary did."""
         if job.failure:  # a real job's starter tests its container first, and gives up there

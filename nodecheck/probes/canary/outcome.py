@@ -53,10 +53,11 @@ def _with_files(outcome: Outcome, job: CanaryJob) -> Outcome:
     named = dict.fromkeys(re.findall(r"(?<![\w/.:])/[\w.+@/-]*[\w+]", outcome.words))
     own = (job.execute, os.path.expanduser(f"~{job.owner}").rstrip("/") or job.execute)
     paths = [path for path in named if not any(is_within(path, one) for one in own)][:_MAX_PATHS]
+    misses_a_file = re.search("(?i)no such file|not found|not exist|cannot find", outcome.words)
     return replace(
         outcome,
         words=re.sub(rf"{re.escape(job.execute)}/+dir_\d+(/scratch)?/", "", outcome.words),
-        missing=tuple(path for path in paths if _changed(path) is None),
+        missing=tuple(path for path in paths if misses_a_file and _changed(path) is None),
         touched=max(map(_changed_nearby, paths), default=0),
     )
 

@@ -1,6 +1,7 @@
 """Decides which canaries to send: all for a person, and in a periodic run those with a reason."""
 
 import os
+import re
 import time
 from contextlib import suppress
 
@@ -10,7 +11,7 @@ from nodecheck.condor.knobs import Config
 from nodecheck.condor.start_path import STARTER, script_knobs
 from nodecheck.model.facts import Attempt, NeedsRoot, NotApplicable, known
 from nodecheck.model.probe import Target, probe
-from nodecheck.model.record import Record
+from nodecheck.model.record import Record, replace
 from nodecheck.model.request import Request
 from nodecheck.probes.canary.ledger import Ledger
 from nodecheck.probes.canary.route import Route, routes_of
@@ -18,16 +19,23 @@ from nodecheck.probes.condor.startd import Slots
 from nodecheck.probes.condor.starters import Starters
 from nodecheck.probes.host.accounts import Identities
 from nodecheck.system import state
+from nodecheck.system.files import read_text
+from nodecheck.system.mounts import mount_of
 
 # With no other reason, a canary goes when nothing has shown a route to work for this long.
 _IDLE_PERIODS, _IDLE_PERIODS_OF_CONTAINERS = 3, 12
+_LOCAL_FILE_SYSTEMS = ("ext3", "ext4", "xfs", "btrfs", "zfs", "overlay", "tmpfs")
+_SOURCING = r"""(?m)(?:^|[\s;&])(?:\.|source) +["']?(/[\w./+-]+)"""
 
 
 class Plan(Record):
     route: Route
     ledger: Ledger
-    configured: float = 0  # when the configuration, the wrapper or a hook last changed
+    configured: float = (
+        0  # when the configuration, a script or a file that one sources last changed
+    )
     is_due: bool = True
+    roots: Ledger = Ledger()  # for the hook: of the canaries that ran under a job's own account
 
 
 class CanaryPlans(Record):
@@ -64,7 +72,8 @@ def plan_canaries(
         plan = Plan(route, state.load(ledger_name(route), Ledger), _last_change(config, route))
         always = not request.mode.periodic or (request.doubts_jobs_start and not route.image)
         is_due = always or _has_a_reason(plan, jobs, period)
-        plans[route.key] = Plan(route, plan.ledger, plan.configured, is_due)
+        roots = state.load(ledger_name(route), Ledger, owner=0) if os.geteuid() else Ledger()
+        plans[route.key] = replace(plan, is_due=is_due, roots=roots)
     return CanaryPlans(plans)
 
 
@@ -82,8 +91,13 @@ def _has_a_reason(plan: Plan, starters: Starters, period: int) -> bool:
 
 def _last_change(config: Config, route: Route) -> float:
     times = list(config.changed.values())
-    for knob in (STARTER, *script_knobs(config, route.slot_type)):
+    scripts = [config.text(knob) for knob in script_knobs(config, route.slot_type)]
+    texts = (read_text(path, 64 * 1024) for path in filter(os.path.isfile, scripts))
+    sourced = [path for text in texts for path in re.findall(_SOURCING, text)]
+    # One on a hung server must not keep the canary from being sent.
+    local = [path for path in sourced[:16] if mount_of(path).type in _LOCAL_FILE_SYSTEMS]
+    for path in (config.text(STARTER), *scripts, *local):
         with suppress(OSError, ValueError):
-            times.append(os.stat(config.text(knob)).st_ctime)
+            times.append(os.stat(path).st_ctime)
     now = time.time()
     return max((one for one in times if one <= now), default=0)

@@ -23,6 +23,7 @@ class Starters(Record):
     runs: list[JobRun]  # of the last day, oldest first
     time: float = 0
     access_points: list[str] = []  # the latest few hosts that sent jobs
+    complete_since: float = 0  # earlier jobs lie beyond the part of the history that is read
 
 
 @probe(deadline=2, quick=True)
@@ -39,9 +40,11 @@ def read_starter_logs(config: Config) -> Starters:
         raise NotApplicable(f"cannot read {error.filename}: {error.strerror}") from None
     logged.sort(key=lambda run: run.began)
     senders = [run.access_point for run in reversed(logged) if now - run.began < _DAY]
-    runs = joined(logged, _departures(config), partial(type_of_slot, slot_types(config)))
+    left, is_cut = _departures(config)
+    runs = joined(logged, left, partial(type_of_slot, slot_types(config)))
     recent = [run for run in runs if run.began <= now and now - (run.ended or run.began) < _DAY]
-    return Starters(recent, now, list(dict.fromkeys(filter(None, senders)))[:4])
+    complete_since = left[0].ended if left and is_cut else 0
+    return Starters(recent, now, list(dict.fromkeys(filter(None, senders)))[:4], complete_since)
 
 
 def starter_log(config: Config) -> str:
@@ -63,11 +66,12 @@ def _newest_logs(base: str, since: float) -> list[str]:
     return [path for modified, path in sorted(dated)[-MAX_LOGS:] if modified > since]
 
 
-def _departures(config: Config) -> list[history.Departure]:
+def _departures(config: Config) -> tuple[list[history.Departure], bool]:
+    """And whether there are earlier ones."""
     path = config.text("STARTD_HISTORY")
     try:
         tail = read_tail(path, MAX_HISTORY_BYTES)
         is_cut = os.stat(path).st_size > MAX_HISTORY_BYTES
     except OSError:  # a site can turn it off
-        return []
-    return list(history.departures(history.from_an_ads_start(tail) if is_cut else tail))
+        return [], False
+    return list(history.departures(history.from_an_ads_start(tail) if is_cut else tail)), is_cut
