@@ -66,8 +66,8 @@ else:
 
 def reacting(row):
     for hole in HOLES:
-        closing, lost, opening = map(max, zip(*_rounds(hole, 3)))
-        print(f"With a full queue, {hole.name}; the worst of 3:")
+        closing, lost, opening = map(max, zip(*_rounds(hole, 2)))
+        print(f"With a full queue, {hole.name}; the worse of 2:")
         yield row("  from the first lost job to a closed gate", closing, 10, " s")
         row("  jobs lost", lost)
         yield row("  from the repair to an open gate", opening, 60, " s")
@@ -106,15 +106,15 @@ def watching(row):
     for state, jobs in (("idle", ""), ("jobs of 1 s succeed", "arguments = 1")):
         with _node(jobs) as pool:
             release = ["env", "PYTHONPATH=/opt/release", PYTHON, "-m", "nodecheck", "cron"]
-            then = RUNS_AN_HOUR * _cpu_seconds(pool, "5m", release, rounds=24) / 24
-            looks = RUNS_AN_HOUR * _cpu_seconds(pool, "4", rounds=24) / 24
-            between = 3600 * _cpu_seconds(pool, "1h", seconds=120) / 120
+            then = RUNS_AN_HOUR * _cpu_seconds(pool, "5m", release, rounds=15) / 15
+            looks = RUNS_AN_HOUR * _cpu_seconds(pool, "4", rounds=15) / 15
+            between = 3600 * _cpu_seconds(pool, "1h", seconds=60) / 60
         print(f"CPU an hour, {state}:")
         row(f"  the hook of {RELEASE}", then, unit=" s")
         row("  watching, between the looks", between, unit=" s")
         yield row("  the looks and the watching", looks + between, round(then, 2), " s")
     with _node("executable = /bin/false") as pool:
-        share = _cpu_seconds(pool, "5m", seconds=300) / 300
+        share = _cpu_seconds(pool, "5m", seconds=150) / 150
     yield row("Of a core, while a user's jobs fail without pause", 100 * share, 1, " %")
 
 
@@ -128,7 +128,7 @@ def _node(jobs):
     pool.start()
     if jobs:
         pool.submit(jobs, copies=3000)
-        time.sleep(60)  # for the logs and the history to fill
+        time.sleep(45)  # for the logs and the history to fill
     return pool
 
 

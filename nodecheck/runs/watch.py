@@ -62,6 +62,9 @@ def _load_what_runs_need() -> None:
 
     import nodecheck.settings.parse  # noqa: F401
 
+    with suppress(Exception):  # the checks that need it will say so
+        import psutil  # noqa: F401
+
     catalogue()
 
 
