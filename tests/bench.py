@@ -50,6 +50,7 @@ cd /var/log/condor
 line='01/01/20 00:00:00 slot1: Changing activity: Busy -> Idle, as logs of any age are full of'
 for log in MasterLog StartLog; do yes "$line" | head -c 400M >> $log; done
 for slot in $(seq 256); do yes "$line" | head -c 900K > StarterLog.slot$slot; done
+chown condor StarterLog.slot*
 for process in $(seq 10000); do busybox sleep 9999 & done >/dev/null 2>&1
 """
 
