@@ -212,6 +212,17 @@ def test_a_failed_canary_is_weighed(facts, expected):
     assert problems(*facts).get("jobs.canary") == expected
 
 
+@pytest.mark.parametrize(
+    ("own", "age", "expected"),
+    [((RAN, RAN), 50, "fail all"), ((RAN, RAN), 999, None), ((DECLINED, RAN), 50, None)],
+)
+def test_roots_failed_canary_counts_while_it_is_the_latest_word(own, age, expected):
+    request, _, *rest = canary(*own, jobs=[ran(9, 2)])
+    roots = Ledger().after(DECLINED, NOW - age, [])
+    plans = CanaryPlans({"type0": Plan(Route(), Ledger(), roots=roots)})
+    assert problems(request, plans, *rest).get("jobs.canary") == expected
+
+
 def test_failed_starts_are_forgiven_once_the_canary_that_shared_their_fate_runs():
     assert problems(*canary(RAN, RAN, jobs=thrice(ago=9))) == {"jobs.starters": "fail all"}
     assert problems(*canary(DECLINED, RAN, jobs=thrice(ago=9))) == {}

@@ -16,6 +16,7 @@ from nodecheck.probes.condor.starters import Starters
 
 # A user's mistake can end just as a choosy wrapper ends the canary, so one job is too few.
 _JOBS_AGAINST_A_CHOOSY_WRAPPER = 3
+_FRESH_SECONDS = 900
 
 
 def weighed(
@@ -34,7 +35,8 @@ def weighed(
         failures = [ledger.failing_since, *(job.ended for job in lost)]
         if not outcome.may_be_on_purpose or pause_left(failures, LONG_PAUSE, now):
             return finding
-    if confirmed := confirmed_by_jobs(finding, outcome, lost, now):
+    pause = SHORT_PAUSE if outcome.may_be_on_purpose else LONG_PAUSE
+    if confirmed := _confirmed(finding, outcome, lost, pause, now):
         return confirmed
     if mode.periodic:
         return _doubted(finding, "The next real jobs will show whether they are affected")
@@ -47,15 +49,23 @@ def weighed(
     return finding if mode is not Mode.PREFLIGHT or may_stop_a_boot else finding.blocking(NOTHING)
 
 
-def lost_like_roots_canary(plan: Plan, outcome: Outcome, starters: Starters) -> list[JobRun]:
-    jobs = list(filter(plan.route.was_taken_by, starters.runs))
-    return _lost_alike(jobs, outcome, since=plan.roots.passed, now=starters.time)
-
-
-def confirmed_by_jobs(
-    finding: Finding, outcome: Outcome, lost: list[JobRun], now: float
+def weighed_as_roots(
+    finding: Finding, plan: Plan, outcome: Outcome, starters: Starters
 ) -> Optional[Finding]:
-    pause = SHORT_PAUSE if outcome.may_be_on_purpose else LONG_PAUSE
+    """For the hook, whose own canary runs. It cannot see a repair, so the pause is short."""
+    roots, now = plan.roots, starters.time
+    if roots.overruled or roots.sent < max(
+        plan.configured, plan.ledger.mended, now - _FRESH_SECONDS
+    ):
+        return None
+    jobs = list(filter(plan.route.was_taken_by, starters.runs))
+    lost = _lost_alike(jobs, outcome, since=roots.passed, now=now)
+    return _confirmed(finding, outcome, lost, SHORT_PAUSE, now)
+
+
+def _confirmed(
+    finding: Finding, outcome: Outcome, lost: list[JobRun], pause: float, now: float
+) -> Optional[Finding]:
     if _are_enough(lost, outcome) and pause_left([job.ended for job in lost], pause, now):
         return _adding(finding, f"{count(len(lost), 'real job')} ended the same way")
     return None

@@ -4,7 +4,7 @@ from nodecheck.checks._gaps import unanswered
 from nodecheck.checks.jobs._canaries import latest
 from nodecheck.checks.jobs._canary_words import failure, where
 from nodecheck.checks.jobs._causes import KNOWN_CAUSES
-from nodecheck.checks.jobs._weighing import confirmed_by_jobs, lost_like_roots_canary, weighed
+from nodecheck.checks.jobs._weighing import weighed, weighed_as_roots
 from nodecheck.condor.knobs import Config
 from nodecheck.condor.start_path import STARTER, wrapper_knob
 from nodecheck.model.check import Findings, check
@@ -67,12 +67,9 @@ def a_test_job_runs(
 def _as_root_found(config: Config, plan: Plan, jobs: Starters) -> Findings:
     """A fault can spare condor's account, and so the hook's own canary."""
     outcome = plan.roots.outcome
-    if outcome and plan.roots.failing_since and not plan.roots.overruled:
-        lost = lost_like_roots_canary(plan, outcome, jobs)
-        if found := confirmed_by_jobs(
-            failure(config, plan.route, outcome), outcome, lost, jobs.time
-        ):
-            yield found
+    if outcome and outcome.fate is not Fate.RAN:
+        finding = failure(config, plan.route, outcome)
+        yield from filter(None, [weighed_as_roots(finding, plan, outcome, jobs)])
 
 
 def _path_of(config: Config, plan: Plan) -> Iterator[str]:
