@@ -14,7 +14,7 @@ from nodecheck.model.facts import NoAnswer, Packed, Why
 from nodecheck.system import debug
 
 MAX_ANSWER_BYTES = 64 * 1024 * 1024
-_GRACE_SECONDS = 0.15
+_GRACE_SECONDS = {signal.SIGTERM: 0.5, signal.SIGKILL: 0.15}  # the first is for tidying up
 
 
 class Child:
@@ -90,10 +90,10 @@ def _unusable(task: Task) -> NoAnswer:
 def abandon(children: Collection[Child]) -> None:
     """End the children and all that they started. Mark those that will not end, and move on."""
     survivors: dict[int, Child] = {}
-    for number in (signal.SIGTERM, signal.SIGKILL):
+    for number, grace in _GRACE_SECONDS.items():
         for child in children:
             child.signal(number)
-        patience = time.monotonic() + _GRACE_SECONDS
+        patience = time.monotonic() + grace
         while (survivors := _members(children)) and time.monotonic() < patience:
             for pid in survivors if number == signal.SIGKILL else ():
                 with suppress(OSError):

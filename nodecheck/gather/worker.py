@@ -91,7 +91,9 @@ def resume() -> NoReturn:
 
 
 def _unwind(*_: object) -> None:
-    """Leave through every `finally`, so that probes tidy up."""
+    """Leave through every `finally`, so that probes tidy up. A second signal must not stop that."""
+    for number in STOP_SIGNALS:
+        signal.signal(number, lambda *_: None)
     sys.exit()
 
 

@@ -49,7 +49,7 @@ def _those_due(request: Request, plans: CanaryPlans, who: Identities) -> list[Ta
     return [replace(target, deadline=_patience(request) + 3) for target in targets]
 
 
-@probe(plan=_those_due, imports=("ctypes", "shutil"))
+@probe(plan=_those_due, imports=("ctypes", "psutil", "shutil"))
 def send_canary(
     target: Target,
     request: Request,
