@@ -6,7 +6,7 @@ INSTALL := PYTHONWARNINGS=ignore $(BIN)/pip install --quiet --editable
 # Pool tests mostly wait for daemons, so more workers than cores pays.
 WORKERS ?= 10
 
-.PHONY: run test test-unit test-hosts lint demo bench scorecard docs deb rpm clean
+.PHONY: run test test-unit test-hosts lint demo bench soak scorecard docs deb rpm clean
 
 run: $(VENV)/.run ## Check this machine
 	@$(BIN)/nodecheck $(ARGS)
@@ -31,6 +31,9 @@ demo: test-hosts ## Break and repair a node of the test pool
 
 bench: test-hosts ## Time and memory; NHC=path/to/checkout times that too
 	@cd tests && $(abspath $(BIN))/python -m bench $(if $(NHC),--nhc $(abspath $(NHC))) $(ARGS)
+
+soak: test-hosts ## Disturb a healthy node 200 times, and see that its gate stays open
+	@cd tests && $(abspath $(BIN))/python -m soak $(ARGS)
 
 scorecard: test-hosts ## The fault table, beside what HTCondor's own tools said
 	@cd tests && $(abspath $(BIN))/python -m scorecard $(ARGS)

@@ -8,8 +8,9 @@ from click.shell_completion import get_completion_class
 
 from nodecheck import __version__
 from nodecheck.cli.main import nodecheck
-from nodecheck.condor.dropin import dropin
+from nodecheck.condor.dropin import dropin, including
 
+PACKAGED = "/usr/lib/nodecheck/nodecheck/condor"
 FILES = {
     "/etc/nodecheck/nodecheck.toml": "Settings; conf.d/*.toml beside it is read afterwards.",
     "/etc/nodecheck/checks.d/": "The site's own checks, with Nagios exit codes.",
@@ -58,6 +59,6 @@ def completion(shell: str) -> str:
 
 if __name__ == "__main__":
     if sys.argv[1] == "dropin":
-        print(dropin(["/usr/bin/nodecheck"], False, "/usr/lib/nodecheck/installed.conf"), end="")
+        print(dropin(["/usr/bin/nodecheck"], False, including(PACKAGED)), end="")
     else:
         print("\n".join(manual()) if sys.argv[1] == "manual" else completion(sys.argv[1]))

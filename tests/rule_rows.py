@@ -73,12 +73,18 @@ TOO_MANY_SLOTS = config(SLOT_TYPE_1="cpus=2", NUM_SLOTS_TYPE_1=5)
 CHILD = {"SlotType": "Dynamic", "State": "Claimed"}
 FULL = {"free_kib": 0, "mount": Mount("/", "xfs", ""), "mode": 0o1777}
 SWITCHED_OFF = config(START="StartJobs =?= True", STARTD_ATTRS="StartJobs", StartJobs="false")
-GATED = config(
-    STARTD_CRON_JOBLIST="NODECHECK",
-    NodeCheckGate="x",
-    START="MY.NodeCheckGate",
-    STARTD_ATTRS="NodeCheckGate",
-)
+OLD_DROPIN = {
+    "STARTD_CRON_JOBLIST": "NODECHECK",
+    "STARTD_CRON_NODECHECK_EXECUTABLE": "/usr/bin/nodecheck",
+    "STARTD_CRON_NODECHECK_ARGS": "cron",
+    "STARTD_CRON_NODECHECK_MODE": "Periodic",
+    "STARTD_CRON_NODECHECK_PERIOD": "5m",
+    "NodeCheckGate": "x",
+    "START": "MY.NodeCheckGate",
+    "STARTD_ATTRS": "NodeCheckGate",
+}
+DROPIN = {**OLD_DROPIN, "NODECHECK_HOOK_FORM": 2, "NODECHECK_GATE_FORM": 2}
+GATED = config(**DROPIN)
 RUNNABLE_HOOK = Executables(
     dict.fromkeys(("STARTER", "STARTD_CRON_NODECHECK_EXECUTABLE"), Obstacle())
 )

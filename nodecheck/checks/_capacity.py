@@ -1,9 +1,11 @@
 """What the checks of CPUs, memory and disk share: the offer, set against the hardware."""
 
+from typing import Optional
+
 from nodecheck.checks._gaps import unanswered
 from nodecheck.condor.knobs import RESTART_STARTD, Config
 from nodecheck.model.facts import Attempt, NoAnswer, Why, known
-from nodecheck.model.finding import Finding, fail, ok, warn
+from nodecheck.model.finding import Finding, fail, ok, skip, warn
 from nodecheck.model.text import advice
 from nodecheck.probes.condor.startd import Slots
 
@@ -32,7 +34,14 @@ def offered_by(slots: Attempt[Slots], attribute: str) -> float:
     return known(slots, Slots([])).machine.number(attribute) or 0
 
 
+def if_a_knob_is_the_figure(config: Attempt[Config], *knobs: str) -> Optional[Finding]:
+    """The ad then repeats the knob, and tells nothing of what the startd found."""
+    read = known(config, Config({}))
+    knob = next(filter(read.is_set, knobs), "")
+    return skip(f"the startd measured nothing, since {read.cite(knob)}") if knob else None
+
+
 def with_no_ad(gap: NoAnswer, amount: str) -> Finding:
-    if gap.why is Why.NOT_APPLICABLE:
+    if gap.why is Why.NOT_APPLICABLE and not gap.was_refused:
         return ok(f"{amount}; no startd to compare with")
     return unanswered(gap)

@@ -12,8 +12,10 @@ EXPLANATIONS = {
     "BrokenResources": _STARTD_CHECKS,
     "Drift": ("daemons.startd",),
     "Connection": _NAME_CHECKS,
-    "Admission": _NAME_CHECKS,
-    "CollectorView": _NAME_CHECKS,
+    "Admission": (*_NAME_CHECKS, "network.collector"),
+    "CollectorView": (*_NAME_CHECKS, "network.collector"),
+    "Hopeless": _STARTD_CHECKS,
+    **dict.fromkeys(("Daemons", "DaemonLogs", "Starters"), ("disk.log",)),
 }
 
 

@@ -24,11 +24,14 @@ _SYSLOG_LEVELS = {Status.FAIL: "<3>", Status.UNKNOWN: "<4>", Status.WARN: "<4>",
 def agent(ctx: click.Context, /, config: str, **choices: Any) -> None:
     """Check as root, and tell the hook and the collector. A timer runs this.
 
-    It prints a line when the verdict changes, and is silent otherwise.
+    It prints a line when the verdict changes, and is silent otherwise. On a host that is no
+    execute node, it does nothing.
     """
     if os.geteuid() != 0:
         raise click.UsageError("the agent must run as root")
     verdict, undelivered = run_agent(Request(Mode.AGENT, **choices), config)
+    if not verdict:
+        return
     if verdict.is_news:
         level = _SYSLOG_LEVELS[verdict.report.status] if "JOURNAL_STREAM" in os.environ else ""
         show(f"{level}{journal_line(verdict.report)}\n")

@@ -6,16 +6,11 @@ from typing import Any
 
 import click
 
-import nodecheck
 from nodecheck.cli.options import run_options
 from nodecheck.cli.terminal import show
-from nodecheck.condor.dropin import dropin
-from nodecheck.gather.scheduler import gather
 from nodecheck.model.request import Mode, Request
 from nodecheck.model.text import one_line
-from nodecheck.probes.host.self_test import HookCommand, HookTrial
 from nodecheck.runs import hook, periodic
-from nodecheck.runs.watch import watch
 
 
 class _AlwaysAnAd(click.Command):
@@ -46,6 +41,8 @@ def cron(stays: bool, config: str, **choices: Any) -> None:
     """Print the verdict as one ClassAd. The startd runs this."""
     request = Request(Mode.CRON, **choices)
     if stays:
+        from nodecheck.runs.watch import watch
+
         watch(request, config)
     else:
         hook.run_hook(lambda: (request, config))
@@ -56,31 +53,27 @@ def cron(stays: bool, config: str, **choices: Any) -> None:
 def condor_config(enforce: bool) -> None:
     """Print the HTCondor configuration that runs the hook.
 
+    With --enforce, it is first tried against this node's configuration. What would defeat the gate
+    is a warning. If the startd would not survive it, the gate is left out and the exit status is 1.
+
     \b
     nodecheck condor-config > /etc/condor/config.d/90-nodecheck.conf
     condor_reconfig
     """
-    command = _own_command()
+    from nodecheck.runs.installing import offer
+
     try:
-        show(dropin(command, enforce, _package_marker()))
+        made = offer(_own_command(), enforce)
     except ValueError as error:
         raise click.UsageError(f"install nodecheck at a plainer path: {error}") from None
-    trial = gather({HookTrial}, [Request(), HookCommand(command)], 10)[HookTrial]
-    if isinstance(trial, HookTrial) and trial.complaint:
-        warning = (
-            f"Warning: {trial.account} cannot execute {command[0]} ({trial.complaint}). Install "
-            "nodecheck and its Python where every account can read them, such as under /opt."
-        )
-        show(one_line(warning) + "\n", err=True)
+    show(made.text)
+    for warning in made.warnings:
+        show(one_line(f"Warning: {warning}") + "\n", err=True)
+    if made.refusal:
+        raise click.ClickException(one_line(f"the gate is left out: {made.refusal}"))
 
 
 def _own_command() -> list[str]:
     script = os.path.abspath(sys.argv[0])
     is_launcher = os.path.basename(script) == "nodecheck" and os.path.isfile(script)
     return [script] if is_launcher else [sys.executable, "-m", "nodecheck"]
-
-
-def _package_marker() -> str:
-    """The .deb and the .rpm put it beside the Python package."""
-    marker = os.path.join(os.path.dirname(nodecheck.__path__[0]), "installed.conf")
-    return marker if os.path.exists(marker) else ""

@@ -1,10 +1,23 @@
 """ClassAd expressions. The real evaluator is slow to load, so literals are read without it."""
 
 import math
+import operator
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from typing import Optional, cast
 
-_TOKEN = re.compile(r'"(?:[^"\\]|\\.)*"|&&|\|\||=\?=|[()?]')
+from nodecheck.model.facts import Unavailable
+from nodecheck.model.text import one_line
+
+_STRING = r'"(?:[^"\\]|\\.)*"'
+_TOKEN = re.compile(rf"{_STRING}|&&|\|\||=\?=|[()?]")
+_OPERATORS: dict[str, Callable[[float, float], float]] = {
+    "Add": operator.add,
+    "Sub": operator.sub,
+    "Mult": operator.mul,
+    "Div": operator.truediv,
+}
 _BOOLEANS = {"true": True, "false": False}
 
 
@@ -15,11 +28,18 @@ def evaluate(expression: str) -> object:
         return _BOOLEANS[text.lower()]
     if re.fullmatch(r"-?[0-9]{1,30}(\.[0-9]+)?", text):
         return float(text)
-    if not text:
+    if not text or text.isidentifier():
         return None
+    if re.fullmatch(r"[0-9.+*/() -]{1,500}", text):
+        return _arithmetic(text)
 
-    import classad2
-
+    try:
+        import classad2
+    except ImportError:
+        raise Unavailable(
+            f"working out {one_line(text, 60)} needs HTCondor's Python bindings:"
+            " install the package python3-condor, or with pip, htcondor"
+        ) from None
     try:
         value = classad2.ExprTree(text).eval()
     except Exception:
@@ -29,11 +49,31 @@ def evaluate(expression: str) -> object:
     return value if type(value) in (bool, int, float, str) else None
 
 
+def _arithmetic(text: str) -> Optional[float]:
+    """Such as `16000 * 0.9`, which is most of what sites compute."""
+    import ast
+
+    def value_of(node: ast.expr) -> float:
+        if isinstance(node, ast.UnaryOp):
+            return (
+                -value_of(node.operand) if isinstance(node.op, ast.USub) else value_of(node.operand)
+            )
+        if not isinstance(node, ast.BinOp):
+            return cast(float, ast.literal_eval(node)) + 0
+        left, right = value_of(node.left), value_of(node.right)
+        result = _OPERATORS[type(node.op).__name__](left, right)
+        return int(result) if type(left) is type(right) is int else result
+
+    with suppress(SyntaxError, ValueError, TypeError, KeyError, ArithmeticError):
+        return value_of(ast.parse(text, mode="eval").body)
+    return None
+
+
 def is_expression(text: str) -> bool:
     try:
         import classad2
 
-        classad2.ExprTree(text)
+        classad2.ExprTree(re.sub(_STRING, '""', text))  # a knob's strings have other escapes
     except ImportError:
         return True  # the program that is given it will say
     except Exception:
@@ -43,7 +83,7 @@ def is_expression(text: str) -> bool:
 
 def conjuncts(expression: str) -> list[str]:
     """The terms that must all be true for `expression` to be, without their parentheses."""
-    terms, pending = [], [expression]
+    terms, pending = [], [without_comments(expression)]
     while pending:
         text = pending.pop().strip()
         outer = list(_outermost(text))
@@ -68,6 +108,15 @@ def _outermost(text: str) -> Iterator[re.Match[str]]:
         depth += token[0] == "("
 
 
+def without_comments(expression: str) -> str:
+    return re.sub(rf"({_STRING})|//.*|/\*(?s:.*?)\*/", lambda found: found[1] or " ", expression)
+
+
+def names_in(expression: str) -> set[str]:
+    """In lower case, without those of the job."""
+    code = re.sub(_STRING, '""', without_comments(expression).lower())
+    return set(re.findall(r"(?<!target\.)\b\w+", code))
+
+
 def mentions(expression: str, attribute: str) -> bool:
-    code = re.sub(r'"(?:[^"\\]|\\.)*"', '""', expression)
-    return bool(re.search(rf"(?i)(?<!target\.)\b{attribute}\b", code))
+    return any(re.fullmatch(attribute, name, re.IGNORECASE) for name in names_in(expression))

@@ -4,7 +4,9 @@ import re
 from typing import Optional
 
 from nodecheck.condor.expressions import evaluate
+from nodecheck.condor.written import ENTRY, KEPT_FROM_THE_START
 from nodecheck.model.record import Record
+from nodecheck.model.request import StartdsWord
 from nodecheck.model.text import advice, shell
 
 RECONFIG = "condor_reconfig"
@@ -13,10 +15,7 @@ RESTART_STARTD = "condor_restart -peaceful -startd"
 RESTART_PEACEFULLY = "condor_restart -peaceful"
 RESTART_CONDOR = "systemctl restart condor"
 
-_ENTRY = re.compile(
-    r"^([\w.+/:-]+) (?:= ?(.*)|@=(\w+)\n((?s:.*?))\n?@\3)$(?:\n # at: (.*)(\n # raw: .*)?)?",
-    re.MULTILINE,
-)
+_ENTRY = re.compile(f"{ENTRY}$(?:\n # at: (.*)(\n # raw: .*)?)?", re.MULTILINE)
 _DEFAULT_FOLDER = "/etc/condor/config.d"
 
 
@@ -28,8 +27,12 @@ class Config(Record):
     tools: str = ""  # the folder of condor_status and its kin
     main_file: str = ""
     changed: dict[str, float] = {}  # when each file and folder of it was last modified
-    unreadable: tuple[str, ...] = ()  # files hidden from us; `values` then come from the startd
+    unreadable: tuple[str, ...] = ()  # files hidden from us; the startd then tells their knobs
     name_without_dns: str = ""  # set if HTCondor's programs stall on looking up this host
+    local_name: str = ""  # of a second startd
+    environment: dict[str, str] = {}  # what HTCondor's programs need, where they cannot read it
+    doubt: str = ""  # why the startd may have other knobs, if it did not tell its own
+    startds_word: Optional[StartdsWord] = None  # for the hook that stays to remember
 
     def text(self, name: str) -> str:
         return self.values.get(self._key(name), "")
@@ -47,8 +50,9 @@ class Config(Record):
 
     def matching(self, pattern: str) -> list[str]:
         """The names, among knobs that the site set to something, that match the whole pattern."""
-        names = dict.fromkeys(name.removeprefix("STARTD.") for name in self.sources)
-        return [name for name in names if re.fullmatch(pattern, name) and self.text(name)]
+        wanted = re.compile(f"(?:{'|'.join(map(re.escape, self.prefixes))})?({pattern})")
+        names = dict.fromkeys(found[1] for found in map(wanted.fullmatch, self.sources) if found)
+        return list(filter(self.text, names))
 
     def is_set(self, name: str) -> bool:
         """Whether the site gave it a value, as opposed to HTCondor's defaults."""
@@ -58,28 +62,42 @@ class Config(Record):
         return self.sources.get(self._key(name), "HTCondor's default")
 
     def file_of(self, name: str) -> str:
-        return self.where(name).rpartition(", line ")[0]
+        place = self.where(name)
+        return place.partition(", line ")[0] if place.startswith("/") else ""
 
     def for_starter(self, name: str, slot_type: int = 0) -> str:
         """The knob that the starter of such a slot reads when it asks for `name`."""
         own = (f"SLOT_TYPE_{slot_type}.{name}", f"STARTER.{name}")
         return next((knob for knob in own if knob.upper() in self.values), name)
 
+    def knob_named_in(self, words: str) -> str:
+        """One of the site's knobs that a daemon's complaint names, or whose path it gives."""
+        said = set(re.findall(r"[\w/.+-]*\w", words))
+        named = (name for name in self.sources if name.rpartition(".")[2] in said)
+        paths = (name for name in self.sources if self.values.get(name, "")[:1] == "/")
+        with_its_path = (name for name in paths if self.values[name] in said)
+        return next(named, "") or next(with_its_path, "")
+
     def cite(self, name: str) -> str:
         """The knob, its value and its place, for a finding."""
         value = " ".join(self.text(name).split())
         shown = value if len(value) <= 120 else f"{value[:117]}..."
-        return f"{name} = {shown} ({self.where(name)})"
+        return f"{self._as_set(name)} = {shown} ({self.where(name)})"
 
     def advise_edit(self, name: str, note: str, then: str = RECONFIG) -> str:
         """A remedy that needs the admin's judgement: opens the file at the knob."""
         place = re.fullmatch(r"(/.*), line (\d+)", self.where(name))
-        path, line = place.groups() if place else (self.own_file, "1")
+        path, line = place.groups() if place else (self.file_of(name) or self.own_file, "1")
         return advice(note, "${EDITOR:-vi} " + shell("+{} {}", line, path), then)
 
     def advise_setting(self, line: str, note: str, then: str = RECONFIG) -> str:
         """A remedy that adds one line, where nothing that is read later undoes it."""
-        setter = self.file_of("DAEMON_LIST" if line.startswith("use ROLE") else line.split()[0])
+        knob = "DAEMON_LIST" if line.startswith("use ROLE") else line.split()[0]
+        if line.startswith(knob):
+            line = self._as_set(knob) + line[len(knob) :].replace(
+                f"$({knob})", f"$({self._as_set(knob)})"
+            )
+        setter = self.file_of(knob)
         beside = setter.rpartition("/")[0] == self.own_file.rpartition("/")[0]
         if (beside and setter > self.own_file) or setter in self.words("LOCAL_CONFIG_FILE"):
             return advice(note, shell("printf '\\n%s\\n' {} >> {}", line, setter), then)
@@ -91,10 +109,15 @@ class Config(Record):
 
     @property
     def runs_startd(self) -> bool:
+        return bool(self.startds)
+
+    @property
+    def startds(self) -> set[str]:
         """An entry of DAEMON_LIST names a knob, so a startd can go by another name."""
-        entries = [word.upper() for word in self.words("DAEMON_LIST")]
-        programs = [self.text(entry) for entry in entries]
-        return "STARTD" in entries or any(path.endswith("/condor_startd") for path in programs)
+        entries = map(str.upper, self.words("DAEMON_LIST"))
+        return {
+            one for one in entries if one == "STARTD" or self.text(one).endswith("/condor_startd")
+        }
 
     def execute_of(self, slot_id: int) -> str:
         return self.text(f"SLOT{slot_id}_EXECUTE") or self.text("EXECUTE")
@@ -102,9 +125,33 @@ class Config(Record):
     def changed_since(self, time: float) -> list[str]:
         return [path for path, modified in self.changed.items() if modified > time]
 
+    @property
+    def kept_from_the_start(self) -> dict[str, str]:
+        names = (name for name in self.values if name.endswith("EXECUTE"))
+        return {n: self.values[n] for n in names if re.fullmatch(KEPT_FROM_THE_START, n)}
+
+    @property
+    def version(self) -> tuple[int, ...]:
+        return tuple(map(int, re.findall(r"[0-9]{1,9}", self.text("CONDOR_VERSION"))))
+
+    @property
+    def startd_mends_execute(self) -> bool:
+        """Whether it sets the folder's mode when it starts. Later ones insist on its owner."""
+        return self.version < (24, 4)
+
+    @property
+    def prefixes(self) -> tuple[str, ...]:
+        """A knob with one of these before its name outranks the plain one."""
+        return (f"{self.local_name}.", "STARTD.") if self.local_name else ("STARTD.",)
+
+    def _as_set(self, name: str) -> str:
+        for prefix in self.prefixes:
+            if prefix + name.upper() in self.values:
+                return prefix + name
+        return name
+
     def _key(self, name: str) -> str:
-        own = f"STARTD.{name.upper()}"
-        return own if own in self.values else name.upper()
+        return self._as_set(name).upper()
 
 
 def parse_dump(output: str) -> Config:
@@ -127,6 +174,6 @@ def as_boolean(value: str) -> Optional[bool]:
 
 
 def as_seconds(period: str) -> int:
-    """A cron period such as `5m`; 0 if it is not one."""
-    found = re.fullmatch(r"\s*([0-9]{1,9})\s*([smh]?)\s*", period.lower())
+    """A cron period such as `5m`; 0 if it is not one. HTCondor reads one letter of the unit."""
+    found = re.match(r"\s*\+?([0-9]{1,9})([smh]|\s*$)", period.lower())
     return int(found[1]) * {"m": 60, "h": 3600}.get(found[2], 1) if found else 0

@@ -7,7 +7,7 @@ from nodecheck.condor.knobs import Config
 from nodecheck.model.record import Record
 
 _RESOURCES = {"cpus": "cpus", "ram": "memory", "memory": "memory", "disk": "disk", "gpus": "gpus"}
-_MAX_SLOTS = 4096
+MAX_SLOTS = 4096
 _MEMORY_UNITS = {"g": 1024, "t": 1024**2}
 
 
@@ -79,7 +79,13 @@ def parse_shares(description: str) -> dict[str, str]:
     return shares
 
 
+def start_knobs(config: Config) -> list[str]:
+    """Those that a slot uses."""
+    own = (f"{kind.knob}_START" for kind in slot_types(config))
+    return list(dict.fromkeys(knob if config.text(knob) else "START" for knob in own))
+
+
 def execute_folders(config: Config) -> list[str]:
     """Those that a slot uses."""
-    slot_ids = range(1, min(sum(kind.number for kind in slot_types(config)), _MAX_SLOTS) + 1)
+    slot_ids = range(1, min(sum(kind.number for kind in slot_types(config)), MAX_SLOTS) + 1)
     return list(dict.fromkeys(filter(None, map(config.execute_of, slot_ids))))

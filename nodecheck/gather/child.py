@@ -12,6 +12,8 @@ from nodecheck.gather.task import Task
 from nodecheck.model import wire
 from nodecheck.model.facts import NoAnswer, Packed, Why
 from nodecheck.system import debug
+from nodecheck.system.homes import IN_MEMORY, sweep_homes
+from nodecheck.system.programs import KILLING_SIGNALS
 
 MAX_ANSWER_BYTES = 64 * 1024 * 1024
 _GRACE_SECONDS = {signal.SIGTERM: 0.5, signal.SIGKILL: 0.15}  # the first is for tidying up
@@ -25,6 +27,7 @@ class Child:
         self.shared = len(tasks) > 1
         self.started = time.monotonic()
         self.has_ended = False
+        self._busy_seconds, self._answers = 0.0, 0
         self._heard = bytearray()
         self.pipe, answer_fd = os.pipe()
         try:
@@ -42,6 +45,12 @@ class Child:
     def deadline(self) -> float:
         return self.started + self.tasks[0].seconds
 
+    @property
+    def has_run_out_of_time(self) -> bool:
+        """Its tasks were quick, and only too many. So the rest can share a child too."""
+        is_spent = time.monotonic() - self.started > worker.SHARING_SECONDS
+        return is_spent and self._busy_seconds < self._answers * worker.SHARING_SECONDS / 2
+
     def listen(self) -> Iterator[tuple[Task, Any, worker.Reply]]:
         """The tasks that it has now answered, each with its fact or its NoAnswer."""
         chunk = os.read(self.pipe, 1 << 20)
@@ -56,6 +65,8 @@ class Child:
             except ValueError:
                 answer = _unusable(task)
                 reply = worker.Reply(Packed(), time.monotonic() - self.started, debug.traceback())
+            self._busy_seconds += reply.seconds
+            self._answers += 1
             yield task, answer, reply
 
     def last_words(self) -> NoAnswer:
@@ -63,8 +74,11 @@ class Child:
         time.sleep(0.02)  # its pipe closes a moment before it can be waited for
         ended = os.waitid(os.P_PID, self.pid, os.WEXITED | os.WNOHANG | os.WNOWAIT)
         if ended and ended.si_code != os.CLD_EXITED:
-            cause = signal.strsignal(ended.si_status)
-            return NoAnswer(Why.CRASH, f"the test of {self.tasks[0].subject} crashed ({cause})")
+            sweep_homes(IN_MEMORY)
+            test, cause = f"the test of {self.tasks[0].subject}", signal.strsignal(ended.si_status)
+            if ended.si_status in (*KILLING_SIGNALS, signal.SIGALRM):
+                return NoAnswer(Why.UNAVAILABLE, f"{test} was killed before it could answer")
+            return NoAnswer(Why.CRASH, f"{test} crashed ({cause})")
         return _unusable(self.tasks[0])
 
     def signal(self, number: int) -> None:

@@ -185,7 +185,9 @@ class Gathering:
             self._record(task, answer, reply.seconds, reply.traceback)
         if child.tasks and not child.has_ended:
             return
-        if child.shared:
+        if child.has_run_out_of_time:
+            self.queued += child.tasks
+        elif child.shared:
             self._give_each_a_child(child.tasks)
         elif child.tasks:
             self._record(child.tasks[0], child.last_words(), time.monotonic() - child.started)

@@ -19,6 +19,7 @@ class Check(Record):
     blocks: Blocks
     behind: tuple[str, ...]
     needs_root: bool
+    is_first_hand: bool = False
 
     @property
     def area(self) -> str:
@@ -51,6 +52,7 @@ def check(
     blocks: Blocks = NOTHING,
     behind: tuple[str, ...] = (),
     needs_root: bool = False,
+    is_first_hand: bool = False,
 ) -> Callable[[Function], Function]:
     """Declare a rule: a pure function from facts to a finding.
 
@@ -64,6 +66,7 @@ def check(
     blocks: the jobs that a failure keeps away, unless the finding says otherwise.
     behind: checks whose failure explains any problem that this one finds.
     needs_root: only root sees all that it looks at, so the hook prefers the agent's finding.
+    is_first_hand: what it blocks for holds even if we have misread HTCondor's configuration.
     """
 
     def register(rule: Function) -> Function:
@@ -73,7 +76,7 @@ def check(
             raise ValueError(
                 f"{check_id} is already declared in {CHECKS[check_id].rule.__module__}"
             )
-        CHECKS[check_id] = Check(check_id, rule, codes, blocks, behind, needs_root)
+        CHECKS[check_id] = Check(check_id, rule, codes, blocks, behind, needs_root, is_first_hand)
         return rule
 
     return register

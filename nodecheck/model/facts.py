@@ -22,6 +22,7 @@ class NoAnswer(Record):
     reason: str
     needs_root: bool = False  # it would apply, if this account could look
     origin: str = ""  # the name of the first fact that went missing
+    was_refused: bool = False  # by a daemon, which is therefore alive
 
     def passed_on(self) -> "NoAnswer":
         """The same gap for a probe that never ran: its own subject did not hang or crash."""
@@ -48,6 +49,14 @@ class NeedsRoot(NoFact):
         super().__init__(NoAnswer(Why.NOT_APPLICABLE, reason, needs_root=True))
 
 
+class Refused(NoFact):
+    """Raised by a probe that a daemon turned away. Its checks are skipped, or left to the agent."""
+
+    def __init__(self, reason: str, needs_root: bool) -> None:
+        words = f"needs root: {reason}" if needs_root else reason
+        super().__init__(NoAnswer(Why.NOT_APPLICABLE, words, needs_root, was_refused=True))
+
+
 class Unavailable(NoFact):
     """Raised by a probe that should look and cannot. Its checks are unknown."""
 
@@ -62,6 +71,7 @@ class Occasion(Record):
     time: int
     startd: str = ""  # the process id of the one that ran the hook
     interruption: str = ""  # why the run was cut short, and so has no other facts to judge
+    uptime: float = 0  # by a clock that nobody sets
 
 
 Fact = TypeVar("Fact")

@@ -17,6 +17,7 @@ COMMON_CODES = {
     "unavailable": "Something could not be looked at. Mend what the summary names.",
     "out-of-sight": "It failed before, and cannot run now. Mend the unknown check beside it.",
     "interrupted": "The hook did not finish. Run nodecheck cron --debug as condor.",
+    "agent-stopped": "Only root can check it. Start nodecheck-agent.timer.",
     "bug": "Run it again with --debug, and report what that prints.",
 }
 # The code of a skip that the agent's finding can replace.
@@ -79,6 +80,7 @@ class Finding(Record):
     depends_on: str = ""  # the one of those for which it was skipped
     timed_out: bool = False
     is_inferred: bool = False  # a test job that gets past its subjects disproves it
+    is_partial: bool = False  # this account saw only a part, so root's graver finding stands
 
     @property
     def details(self) -> dict[str, object]:
@@ -91,6 +93,9 @@ class Finding(Record):
 
     def inferred(self, *subjects: str) -> "Finding":
         return replace(self.about(*subjects), is_inferred=True)
+
+    def partial(self) -> "Finding":
+        return replace(self, is_partial=True)
 
     def measuring(self, measurements: Measurements) -> "Finding":
         return replace(self, measurements=measurements)

@@ -5,6 +5,9 @@ from collections.abc import Mapping
 from nodecheck.model.finding import Status
 from nodecheck.model.kinds import Blocks
 from nodecheck.model.record import Record
+from nodecheck.model.settings import Agent
+
+_CLOCK_SLACK_SECONDS = 60
 
 
 class Block(Record, array_like=True):
@@ -43,7 +46,16 @@ class AgentReport(Record):
     time: int = 0
     valid_until: int = 0
     checks: list[AgentFinding] = []
+    uptime: float = 0  # an agent of version 0.1 gives none
+
+    def age(self, now: float, uptime: float) -> float:
+        """It is kept until the next boot, so its uptime tells even after the clock is set back."""
+        return max(now - self.time, uptime - self.uptime) if self.uptime else now - self.time
+
+    def is_fresh(self, now: float, uptime: float) -> bool:
+        return -_CLOCK_SLACK_SECONDS <= self.age(now, uptime) < self.valid_until - self.time
 
 
 class Deliveries(Record):
     failing: tuple[str, ...] = ()  # the places that the agent's last report did not reach
+    settings: Agent = Agent()  # the last that were valid

@@ -29,11 +29,22 @@ class Report(Record):
 
     @property
     def problems(self) -> dict[str, Finding]:
-        """What needs attention: worst first, and within a status, what closes the most."""
+        """What needs attention: worst first, and within a status, what closes the most.
 
-        def urgency(item: tuple[str, Finding]) -> tuple[int, bool, bool]:
-            blocks = item[1].blocks or NOTHING
-            return item[1].status.rank, "all" not in blocks, not blocks
+        Of those that close nothing, lost jobs come first, and what may stand for months last.
+        """
+
+        def urgency(item: tuple[str, Finding]) -> tuple[int, ...]:
+            check_id, finding = item
+            blocks = finding.blocks or NOTHING
+            loses_jobs, may_be_meant = area_of(check_id) == "jobs", finding.code == "overcommitted"
+            return (
+                finding.status.rank,
+                "all" not in blocks,
+                not blocks,
+                may_be_meant,
+                not loses_jobs and not blocks,
+            )
 
         found = (item for item in self.findings.items() if item[1].status.is_problem)
         return dict(sorted(found, key=urgency))

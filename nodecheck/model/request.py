@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from enum import Enum
+from typing import Optional
 
 from nodecheck.model.record import Record
 from nodecheck.model.report import area_of
@@ -21,6 +22,13 @@ class Mode(Enum):
         return self in (Mode.CRON, Mode.AGENT)
 
 
+class StartdsWord(Record):
+    """Its own configuration, which holds until the next reconfig."""
+
+    summary: str  # as `condor_config_val -summary` prints it
+    configured: float  # when it last read the files
+
+
 class Request(Record):
     mode: Mode = Mode.MANUAL
     timeout: float = 20
@@ -33,6 +41,10 @@ class Request(Record):
     period: int = 0  # of the hook, if the startd told it
     watches: bool = False  # the hook stays, so the period that it was told may be out of date
     doubts_jobs_start: bool = False  # the last verdict did
+    settings_are_unread: bool = False  # their files gave no answer, so no other check runs
+    # What the hook that stays remembers of its startd:
+    startds_word: Optional[StartdsWord] = None
+    began_with: dict[str, str] = {}  # the knobs that no reconfig changes
 
     @property
     def sends_canary(self) -> bool:

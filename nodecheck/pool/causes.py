@@ -110,9 +110,8 @@ def _remedy(check: str, published: str = "") -> str:
     quoted = [
         line if line.startswith("#") else f"# $ {line}" for line in published.split("\n") if line
     ]
-    look = (
-        shell("nodecheck --only {}", check) if re.fullmatch(r"\w+\.[\w-]+", check) else "nodecheck"
-    )
+    is_a_check = re.fullmatch(r"\w+\.[\w-]+", check) and not check.endswith(".all")
+    look = shell("nodecheck --only {}", check) if is_a_check else "nodecheck"
     return "\n".join([*quoted, advice("On each node, this gives its own cause and fix", look)])
 
 

@@ -69,7 +69,7 @@ def find_prospects(job_id: JobId, job: Job) -> Prospects:
         raise NotApplicable("the job is not waiting for a slot")
 
     def slots(constraint: str, limit: int = MAX_SLOTS) -> list[Ad]:
-        wanted = (*ATTRIBUTES, "Start", GATE, "DedicatedScheduler", DISK_LIMIT)
+        wanted = (*ATTRIBUTES, "Start", "Requirements", GATE, "DedicatedScheduler", DISK_LIMIT)
         return slot_ads(job_id.site, f"{WHOLE_SLOT} && ({constraint})", wanted, limit)
 
     agents = by_machine(agent_ads(job_id.site, "true", ATTRIBUTES))

@@ -120,11 +120,16 @@ def node_from(name: str, slot: Optional[Ad], agent: Optional[Ad]) -> Node:
 
 
 def _the_better(hooks: Optional[Published], agents: Optional[Published]) -> Optional[Published]:
-    """The gate follows the hook. But a startd's last ad outlives it, and only the agent knows."""
+    """The gate follows the hook. But its ad can be old, or outlive the startd."""
     if not hooks or not agents or agents.expired or not agents.failed:
         return hooks or agents
     daemon_is_down = any(check.startswith("daemons.") for check in agents.failed)
-    return agents if hooks.expired or (daemon_is_down and agents.time >= hooks.time) else hooks
+    is_news = (
+        agents.time >= hooks.time
+        if daemon_is_down
+        else agents.time > hooks.time and not hooks.failed
+    )
+    return agents if hooks.expired or is_news else hooks
 
 
 def _verdict(ad: Optional[Ad]) -> Optional[Published]:

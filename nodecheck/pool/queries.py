@@ -55,8 +55,8 @@ def _ask(tool: str, site: Site, constraint: str, *flags: str, **options: object)
     options.update(pool=site.collector, constraint=constraint)
     words = (word for name, value in options.items() if value for word in (f"-{name}", str(value)))
     said = run_tool(Config({}), tool, *flags, *words, "-json", limit=_MAX_ANSWER_BYTES)
-    if said.status != 0 or said.cut:
-        raise Unavailable(f"{tool} failed: {'its answer is too long' if said.cut else gist(said)}")
+    if said.status != 0:
+        raise Unavailable(f"{tool} failed: {gist(said)}")
     return parse_ads(said.stdout)
 
 

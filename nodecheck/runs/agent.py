@@ -1,6 +1,7 @@
 """`nodecheck agent`: one run as root, for what the hook cannot see and a dead startd cannot say."""
 
 import time
+from typing import Optional
 
 from nodecheck.condor.knobs import Config
 from nodecheck.model.facts import known
@@ -9,6 +10,7 @@ from nodecheck.model.record import replace
 from nodecheck.model.report import Verdict
 from nodecheck.model.request import Request
 from nodecheck.probes.condor.config import read_config
+from nodecheck.probes.condor.processes import Daemons, find_daemons
 from nodecheck.runs.delivery import deliver
 from nodecheck.runs.examination import examine
 from nodecheck.runs.periodic import knowing, with_settings
@@ -19,19 +21,35 @@ _HISTORY, _DELIVERIES = "agent-history", "deliveries"
 _SHARE_FOR_DELIVERY = 0.2
 
 
-def run_agent(request: Request, settings_file: str) -> tuple[Verdict, list[str]]:
-    """The verdict, and why it is not being delivered, if that has changed."""
+def run_agent(request: Request, settings_file: str) -> tuple[Optional[Verdict], list[str]]:
+    """The verdict, and why it is not being delivered, if that has changed.
+
+    A host that is no execute node has no verdict.
+    """
     end = time.monotonic() + request.timeout
     request = replace(request, timeout=request.timeout * (1 - _SHARE_FOR_DELIVERY))
     history = state.load(_HISTORY, History)
     request = with_settings(knowing(request, history), settings_file)
-    facts = examine(request, first=[read_config])
+    facts = examine(request, first=[read_config, find_daemons])
+    config = known(facts[Config], Config({}))
+    if _is_no_execute_node(config, known(facts[Daemons], Daemons(0))):
+        state.forget_agent_report()
+        return None, []
     verdict = decide(facts, AgentReport(), history)
     state.save(_HISTORY, verdict.history)
-    config = known(facts[Config], Config({}))
-    failures = deliver(verdict.report, request.settings.agent, config, end - time.monotonic())
+    last = state.load(_DELIVERIES, Deliveries)
+    # After a typo in the settings, the textfile must not go on saying that all is well.
+    settings = last.settings if request.settings_error else request.settings.agent
+    failures = deliver(verdict.report, settings, config, end - time.monotonic())
+    if (deliveries := Deliveries(tuple(failures), settings)) != last:
+        state.save(_DELIVERIES, deliveries)
     # A collector that is away for a day must not fill the journal.
-    if (deliveries := Deliveries(tuple(failures))) == state.load(_DELIVERIES, Deliveries):
-        return verdict, []
-    state.save(_DELIVERIES, deliveries)
-    return verdict, list(failures.values())
+    return verdict, [] if deliveries.failing == last.failing else list(failures.values())
+
+
+def _is_no_execute_node(config: Config, daemons: Daemons) -> bool:
+    """A master that runs with nothing to do is taken for a worker that has lost its role."""
+    if not config.values or config.runs_startd or daemons.startd:
+        return False
+    roles = set(map(str.upper, config.words("DAEMON_LIST"))) - {"MASTER", "SHARED_PORT"}
+    return bool(roles) or not daemons.master

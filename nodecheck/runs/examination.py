@@ -11,6 +11,7 @@ from nodecheck.model.facts import Facts, Occasion
 from nodecheck.model.probe import fact_of
 from nodecheck.model.report import AREAS
 from nodecheck.model.request import Mode, Request
+from nodecheck.system.parent import parent_startd
 
 
 def examine(
@@ -30,5 +31,5 @@ def examine(
 
 
 def here_and_now(request: Request) -> Occasion:
-    inherited = os.environ.get("CONDOR_INHERIT", "") if request.mode is Mode.CRON else ""
-    return Occasion(os.uname().nodename, int(time.time()), inherited.partition(" ")[0])
+    startd = parent_startd().pid if request.mode is Mode.CRON else ""
+    return Occasion(os.uname().nodename, int(time.time()), startd, uptime=time.monotonic())

@@ -4,9 +4,11 @@ import os
 import signal
 from collections.abc import Callable
 from contextlib import suppress
+from typing import Optional
 
 from nodecheck.condor.dropin import PERIOD_VARIABLE
 from nodecheck.condor.knobs import as_seconds
+from nodecheck.gather.scheduler import USUAL_TIMEOUT
 from nodecheck.gather.worker import STOP_SIGNALS
 from nodecheck.model.facts import Facts, Occasion
 from nodecheck.model.memory import AgentReport, History
@@ -27,18 +29,24 @@ PLAIN = Request(Mode.CRON, TIMEOUT)
 _SLOWEST = (read_config, query_slots, read_machine)
 
 
-def run_hook(ask: Callable[[], tuple[Request, str]] = lambda: (PLAIN, "")) -> tuple[Verdict, Facts]:
-    """`ask` gives the request and the --config option, or raises if the usage is wrong."""
-    history = state.load(_HISTORY, History)
+def run_hook(
+    ask: Callable[[], tuple[Request, str]] = lambda: (PLAIN, ""), history: Optional[History] = None
+) -> tuple[Verdict, Facts]:
+    """`ask` gives the request and the --config option, or raises if the usage is wrong.
+
+    A hook that stays has its `history` in memory, which no full disk takes away.
+    """
+    history = history or state.load(_HISTORY, History)
     period = as_seconds(os.environ.get(PERIOD_VARIABLE, ""))
     try:
         signal.pthread_sigmask(signal.SIG_UNBLOCK, STOP_SIGNALS)  # the entry point held them back
         request, settings_file = ask()
-        timeout = _within(period or history.period, request.timeout)
+        timeout = _within(period or history.period, request)
         request = replace(request, period=period, timeout=timeout)
         request = with_settings(knowing(request, history), settings_file)
-        facts = examine(request, first=[read_config] if request.only else _SLOWEST)
-        verdict = decide(facts, state.load_agent_report(), history)
+        verdict, facts = _look(request, history)
+        if verdict.history.timeouts.keys() - history.timeouts and _is_forgetful(request, history):
+            verdict, facts = _look(request, verdict.history)  # the next run would not know of it
         ad = _publish(verdict)
     except BaseException as error:  # a stop signal too: silence would leave the last ad standing
         debug.note("the hook could not finish", debug.traceback())
@@ -50,9 +58,19 @@ def run_hook(ask: Callable[[], tuple[Request, str]] = lambda: (PLAIN, "")) -> tu
     return verdict, facts
 
 
-def _within(period: int, timeout: float) -> float:
-    """A run must be over when the next is due."""
-    return min(timeout, max(period - 1.5, period * 0.6)) if period else timeout
+def _look(request: Request, history: History) -> tuple[Verdict, Facts]:
+    facts = examine(request, first=[read_config] if request.only else _SLOWEST)
+    return decide(facts, state.load_agent_report(), history), facts
+
+
+def _is_forgetful(request: Request, history: History) -> bool:
+    return not request.watches and not state.save(_HISTORY, history)
+
+
+def _within(period: int, request: Request) -> float:
+    """The startd ends a run when the next is due. One that stays is not hurried into timeouts."""
+    least = USUAL_TIMEOUT if request.watches else period * 0.6
+    return min(request.timeout, max(period - 1.5, least)) if period else request.timeout
 
 
 def _interrupted(error: BaseException, period: int) -> Facts:

@@ -12,9 +12,10 @@ class Outlook(Record):
     """What a run tells the watching hook about the time until the next."""
 
     period: int
-    is_closed: bool = False  # to any kind of job
+    is_closed: bool = False  # to any kind of job, or perhaps so
     awaits_a_job: bool = False  # the end of any job may change the verdict
     is_closed_to_all: bool = False
+    lacks_the_agent: bool = False
 
 
 class Pace:

@@ -21,7 +21,9 @@ def with_settings(request: Request, settings_file: str) -> Request:
     try:
         request = replace(request, settings=load_settings(settings_file, request.timeout / 2))
     except SettingsUnread as error:  # the defaults might close a node that the settings keep open
-        request = replace(request, settings_error=str(error), only=(SETTINGS_CHECK,))
+        request = replace(
+            request, settings_error=str(error), settings_are_unread=True, only=(SETTINGS_CHECK,)
+        )
     except SettingsError as error:
         request = replace(request, settings_error=str(error))
     return replace(request, timeout=request.timeout - (time.monotonic() - started))

@@ -9,7 +9,7 @@ import sys
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from typing import NoReturn
+from typing import NoReturn, Optional
 
 import nodecheck
 from nodecheck.checks import catalogue
@@ -19,25 +19,30 @@ from nodecheck.model import wire
 from nodecheck.model.facts import Facts
 from nodecheck.model.finding import Status
 from nodecheck.model.kinds import JOB_KINDS
+from nodecheck.model.memory import History
 from nodecheck.model.record import Record, replace
 from nodecheck.model.report import Verdict
-from nodecheck.model.request import Request
+from nodecheck.model.request import Request, StartdsWord
 from nodecheck.probes.condor.starters import starter_log
 from nodecheck.runs.hook import PLAIN, run_hook
 from nodecheck.runs.pace import Outlook, Pace
 from nodecheck.runs.sentry import SIGNALS, Logs, stand_guard
-from nodecheck.system import debug
+from nodecheck.system import debug, state
 
 _STOP = {signal.SIGTERM, signal.SIGINT}
 _ALL_SIGNALS = {*_STOP, signal.SIGHUP, signal.SIGCHLD, *SIGNALS.values()}
 _GRACE_SECONDS = 15
-_COMMAND_VARIABLE = "NODECHECK_STARTED_AS"
+_COMMAND_VARIABLE, _KNOBS_VARIABLE = "NODECHECK_STARTED_AS", "NODECHECK_BEGAN_WITH"
+_GLANCE_SECONDS, _CLOCK_STEP_SECONDS = 5, 60
 
 
 class _Briefing(Record):
     outlook: Outlook
     logs: Logs = Logs()
     command: str = ""  # that the configuration now gives for the hook
+    history: Optional[History] = None
+    startds_word: Optional[StartdsWord] = None
+    began_with: dict[str, str] = {}
 
 
 def watch(request: Request = PLAIN, settings_file: str = "") -> None:
@@ -72,7 +77,11 @@ class _Watcher:
     def __init__(self, request: Request, settings_file: str) -> None:
         self.request, self.settings_file = request, settings_file
         self.startd, self.installed = os.getppid(), _installation()
-        self.briefing = _Briefing(Outlook(_period_from_the_startd()))
+        began_with = wire.decode(dict[str, str], os.environ.get(_KNOBS_VARIABLE, "{}").encode())
+        self.briefing = _Briefing(Outlook(_period_from_the_startd()), began_with=began_with)
+        # The startd does not pass on a reconfig that comes before our first ad.
+        self.may_have_missed_a_reconfig = _COMMAND_VARIABLE not in os.environ
+        self.agent_reported = _last_change(state.AGENT_REPORT)
         self.pace, self.was_alarmed = Pace(), False
         self.sentry, self.guarded = 0, Logs()
         self.starts_afresh = False
@@ -85,12 +94,18 @@ class _Watcher:
         with open(os.memfd_create("briefing"), "r+b", buffering=0) as note:
             child = _fork(lambda: note.write(wire.encode(self._run())))
             cpu_seconds = _see_out(child, began + self.request.timeout + _GRACE_SECONDS)
-            with suppress(ValueError):
-                self.briefing = wire.decode(_Briefing, os.pread(note.fileno(), 1 << 16, 0))
+            told = os.pread(note.fileno(), note.seek(0, os.SEEK_END), 0)
+        try:
+            self.briefing = wire.decode(_Briefing, told)
+        except ValueError:  # it was killed, and the gate may be waiting for its first verdict
+            self.briefing = replace(
+                self.briefing, outlook=replace(self.briefing.outlook, is_closed=True)
+            )
         self.pace.note_a_run(began, time.monotonic(), cpu_seconds, self.was_alarmed)
         if self.briefing.outlook.is_closed_to_all:
             self.pace.forgive()
         os.environ[PERIOD_VARIABLE] = str(self.briefing.outlook.period)
+        os.environ[_KNOBS_VARIABLE] = wire.encode(self.briefing.began_with).decode()
         self._post_the_sentry()
 
     @property
@@ -103,11 +118,17 @@ class _Watcher:
         """Until there is a reason to look. False if it is time to go."""
         outlook = self.briefing.outlook
         due, alarms = self.pace.next_run(outlook), self.pace.heeds_from(outlook)
-        heard = None
+        heard, awaits_the_agent = None, outlook.is_closed or outlook.lacks_the_agent
         while not heard and (now := time.monotonic()) < due:
             heeded = [SIGNALS[alarm] for alarm, since in alarms.items() if since <= now]
-            until = min([due, *(since for since in alarms.values() if since > now)])
+            until = min([due, now + _GLANCE_SECONDS, *(t for t in alarms.values() if t > now)])
+            expected = time.time() + until - now
             heard = signal.sigtimedwait([*_STOP, signal.SIGHUP, *heeded], until - now)
+            # A step of the clock makes the last verdict seem expired, or from the future.
+            if abs(time.time() - expected) > _CLOCK_STEP_SECONDS or self._has_news(
+                awaits_the_agent
+            ):
+                break
         number = heard.si_signo if heard else 0
         self.was_alarmed = number in SIGNALS.values()
         if number in _STOP or os.getppid() != self.startd:
@@ -115,10 +136,22 @@ class _Watcher:
         self.starts_afresh = number == signal.SIGHUP or _installation() != self.installed
         return not self.starts_afresh
 
+    def _has_news(self, awaits_the_agent: bool) -> bool:
+        if self.may_have_missed_a_reconfig:
+            self.may_have_missed_a_reconfig = False
+            self.briefing = replace(self.briefing, startds_word=None)
+            return True
+        before, self.agent_reported = self.agent_reported, _last_change(state.AGENT_REPORT)
+        return awaits_the_agent and before != self.agent_reported
+
     def _run(self) -> _Briefing:
-        verdict, facts = run_hook(lambda: (self.request, self.settings_file))
-        briefing = replace(self.briefing, outlook=_outlook(verdict, self.briefing.outlook.period))
-        return _with_the_configuration(briefing, facts)
+        last = self.briefing
+        request = replace(self.request, startds_word=last.startds_word, began_with=last.began_with)
+        verdict, facts = run_hook(lambda: (request, self.settings_file), last.history)
+        outlook = _outlook(verdict, last.outlook.period)
+        return _with_the_configuration(
+            replace(last, outlook=outlook, history=verdict.history), facts
+        )
 
     def _post_the_sentry(self) -> None:
         if self.briefing.logs != self.guarded:
@@ -145,6 +178,7 @@ def _outlook(verdict: Verdict, last_period: int) -> Outlook:
         verdict.history.period or last_period,
         is_closed=lacks_much_disk or not all(map(report.accepts, JOB_KINDS)),
         awaits_a_job=limits_disk or report.area_status("jobs").is_problem,
+        lacks_the_agent=any(one.code == "agent-stopped" for one in report.findings.values()),
         is_closed_to_all=not report.accepts("all"),
     )
 
@@ -153,7 +187,14 @@ def _with_the_configuration(briefing: _Briefing, facts: Facts) -> _Briefing:
     if not isinstance(config := facts.get(Config), Config):
         return briefing
     logs = Logs(starter_log(config), config.text("STARTD_HISTORY"))
-    return replace(briefing, logs=logs, command=command_in(config))
+    began_with = {} if config.doubt else config.kept_from_the_start
+    return replace(
+        briefing,
+        logs=logs,
+        command=command_in(config),
+        startds_word=config.startds_word,
+        began_with=briefing.began_with or began_with,
+    )
 
 
 def _period_from_the_startd() -> int:
@@ -191,8 +232,12 @@ def _see_out(child: int, deadline: float) -> float:
 
 def _installation() -> float:
     """Changes with an upgrade, after which old modules must not load new ones."""
+    return _last_change(nodecheck.__file__)
+
+
+def _last_change(path: str) -> float:
     try:
-        return os.stat(nodecheck.__file__).st_ctime
+        return os.stat(path).st_ctime
     except OSError:
         return 0
 

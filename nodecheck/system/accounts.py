@@ -1,10 +1,15 @@
 """The user database, and changing account."""
 
+import grp
 import os
 import pwd
+from contextlib import suppress
+from functools import cache
 from typing import Optional
 
 from nodecheck.model.probe import Account
+
+_GROUP_SECONDS = 0.3
 
 
 def account_named(name: str) -> Optional[Account]:
@@ -24,6 +29,22 @@ def name_of_account(uid: int) -> str:
         return pwd.getpwuid(uid).pw_name
     except KeyError:
         return str(uid)
+
+
+@cache
+def group_with_id(gid: int) -> Optional[grp.struct_group]:
+    """None also if the group database is slow, which must not pass for a hung disk or driver."""
+    import threading
+
+    found = []
+
+    def look_up() -> None:
+        with suppress(KeyError):
+            found.append(grp.getgrgid(gid))
+
+    (lookup := threading.Thread(target=look_up, daemon=True)).start()
+    lookup.join(_GROUP_SECONDS)
+    return next(iter(found), None)
 
 
 def become(account: Account) -> None:

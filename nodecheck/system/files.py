@@ -3,14 +3,30 @@
 import os
 import stat
 
+from nodecheck.model.facts import Unavailable
 
-def read_text(path: str, limit: int = 4 * 1024 * 1024) -> str:
+MAX_FILE_BYTES = 64 * 1024 * 1024
+
+
+def read_text(path: str) -> str:
+    """A whole file; empty if it cannot be read. Raises Unavailable rather than give a part."""
+    data = _first_bytes(path, MAX_FILE_BYTES + 1)
+    if len(data) > MAX_FILE_BYTES:
+        raise Unavailable(f"{path} is larger than the limit of {MAX_FILE_BYTES >> 20} MiB")
+    return data.decode(errors="replace")
+
+
+def read_head(path: str, limit: int) -> str:
     """The start of a file; empty if it cannot be read."""
+    return _first_bytes(path, limit).decode(errors="replace")
+
+
+def _first_bytes(path: str, limit: int) -> bytes:
     try:
         with open(path, "rb") as file:
-            return file.read(limit).decode(errors="replace")
+            return file.read(limit)
     except OSError:
-        return ""
+        return b""
 
 
 def read_tail(path: str, limit: int, start: int = 0) -> str:

@@ -1,9 +1,15 @@
 """The table of mounts."""
 
+import os
 import re
+import select
+from collections.abc import Iterator
+from functools import cache
 
 from nodecheck.model.record import Record
 from nodecheck.system.files import read_text
+
+_MOUNTINFO = "/proc/self/mountinfo"
 
 
 class Mount(Record):
@@ -24,14 +30,43 @@ def parse_mounts(mountinfo: str) -> list[Mount]:
 
 
 def _unescaped(field: str) -> str:
+    if "\\" not in field:
+        return field
     return re.sub(r"\\([0-7]{3})", lambda escape: chr(int(escape[1], 8)), field)
 
 
 def mount_of(path: str) -> Mount:
     """The mount that holds `path`. Only the table is read, so a hung mount costs nothing."""
-    mounts = parse_mounts(read_text("/proc/self/mountinfo", 64 * 1024 * 1024))
-    holding = [mount for mount in mounts if is_within(path, mount.point)]
-    return max(reversed(holding), key=lambda mount: len(mount.point), default=Mount("/", "", ""))
+    mounts = _table_of(os.getpid()).current()
+    return next((mounts[one] for one in lineage(path) if one in mounts), Mount("/", "", ""))
+
+
+class _Table:
+    """It is read again only after a change, which the kernel tells to whoever holds it open."""
+
+    def __init__(self) -> None:
+        self._changes = select.poll()
+        self._changes.register(os.open(_MOUNTINFO, os.O_RDONLY), select.POLLPRI)
+        self._by_point: dict[str, Mount] = {}
+
+    def current(self) -> dict[str, Mount]:
+        if self._changes.poll(0) or not self._by_point:
+            self._by_point = {one.point: one for one in parse_mounts(read_text(_MOUNTINFO))}
+        return self._by_point
+
+
+@cache
+def _table_of(_pid: int) -> _Table:
+    """A child closes the files that it inherits, and so needs its own."""
+    return _Table()
+
+
+def lineage(path: str) -> Iterator[str]:
+    """`path`, and each folder above it."""
+    while path := path.rstrip("/"):
+        yield path
+        path = path.rpartition("/")[0]
+    yield "/"
 
 
 def is_within(path: str, folder: str) -> bool:

@@ -1,6 +1,5 @@
 """Who can get to a path, or change what it leads to. Each question is a test on one walk."""
 
-import grp
 import os
 import stat
 from collections.abc import Callable, Iterator
@@ -8,6 +7,7 @@ from contextlib import suppress
 from typing import Optional
 
 from nodecheck.model.record import Record
+from nodecheck.system.accounts import group_with_id
 
 
 class Step(Record):
@@ -61,10 +61,9 @@ def barrier_to_others(path: str) -> Optional[Barrier]:
 def _first_barrier(path: str, admits: Callable[[Step], object]) -> Optional[Barrier]:
     for step in _visible_way_to(os.path.realpath(path)):
         if not admits(step):
-            group = str(step.status.st_gid)
-            with suppress(KeyError):
-                group = grp.getgrgid(step.status.st_gid).gr_name
-            return Barrier(step.path, stat.S_IMODE(step.status.st_mode), group)
+            group = group_with_id(step.status.st_gid)
+            name = group.gr_name if group else str(step.status.st_gid)
+            return Barrier(step.path, stat.S_IMODE(step.status.st_mode), name)
     return None
 
 
@@ -79,10 +78,11 @@ def _may_admit_jobs(step: Step) -> bool:
     mode, gid = step.status.st_mode, step.status.st_gid
     if mode & stat.S_IXOTH or not mode & stat.S_IXGRP:
         return bool(mode & stat.S_IXOTH)
+    if gid not in (0, os.getegid()) or not (group := group_with_id(gid)) or group.gr_mem:
+        return True
     try:
-        daemons_own = gid in (0, os.getegid()) and not grp.getgrgid(gid).gr_mem
-        return not daemons_own or any("acl" in name for name in os.listxattr(step.path))
-    except (KeyError, OSError):
+        return any("acl" in name for name in os.listxattr(step.path))
+    except OSError:
         return True
 
 

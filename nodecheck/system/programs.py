@@ -6,18 +6,20 @@ import select
 import signal
 import subprocess
 import time
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import Optional
 
 from nodecheck.model.facts import Unavailable
 from nodecheck.model.record import Record
-from nodecheck.model.text import one_line, without_secrets
-from nodecheck.system.files import read_text
+from nodecheck.model.text import one_line, size, without_secrets
+from nodecheck.system.files import read_head
 from nodecheck.system.permissions import writable_by_others
 
 SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 MAX_OUTPUT_BYTES = 8 * 1024 * 1024
+# No fault makes a program end by these: an admin, a script or a shortage of memory sent them.
+KILLING_SIGNALS = (signal.SIGKILL, signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 
 
 class Output(Record):
@@ -46,8 +48,12 @@ def run(
     *,
     patience: Optional[float] = None,
     limit: int = MAX_OUTPUT_BYTES,
+    may_cut: bool = False,
 ) -> Output:
-    """`environment` adds to ours. Raises TimeoutError after `patience` seconds, if given."""
+    """`environment` adds to ours. Raises TimeoutError after `patience` seconds, if given.
+
+    Raises Unavailable if it was killed or printed more than `limit`: neither is a result.
+    """
     require_safe_for_root(command[0])
     process = subprocess.Popen(
         command,
@@ -60,9 +66,17 @@ def run(
     if not in_time:
         process.kill()
         raise TimeoutError
-    status = process.wait()
+    require_not_killed(name := os.path.basename(command[0]), status := process.wait())
+    if len(stdout) > limit and not may_cut:
+        raise Unavailable(f"{name} printed more than the limit of {size(limit / 2**20)}")
     said, complained = (data[:limit].decode(errors="replace") for data in (stdout, stderr))
     return Output(status, said, complained, cut=len(stdout) > limit)
+
+
+def require_not_killed(what: str, status: int) -> None:
+    """A shell tells of its child's signal by adding 128."""
+    if -status in KILLING_SIGNALS or status == 128 + signal.SIGKILL:
+        raise Unavailable(f"{what} was killed before it could answer")
 
 
 def require_safe_for_root(path: str) -> None:
@@ -105,16 +119,5 @@ def end_leftovers() -> None:
 
 def interpreter_of(path: str) -> list[str]:
     """The words of a script's #! line; none for any other file."""
-    head = read_text(path, 256).partition("\n")[0]
+    head = read_head(path, 256).partition("\n")[0]
     return re.findall(r"[^ \t]+", head[2:]) if head.startswith("#!") else []
-
-
-@contextmanager
-def scratch_home() -> Iterator[None]:
-    """Drivers and runtimes keep caches under HOME, and some fail if they cannot."""
-    import tempfile
-
-    roomy = (folder for folder in ("/dev/shm", "/tmp") if os.access(folder, os.W_OK))
-    with tempfile.TemporaryDirectory(prefix="nodecheck-", dir=next(roomy, None)) as home:
-        os.environ.update(HOME=home, XDG_CACHE_HOME=home, CUDA_CACHE_DISABLE="1")
-        yield

@@ -8,6 +8,7 @@ import os
 import time
 import zlib
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Optional, TypeVar
 
 from msgspec.structs import asdict
@@ -16,11 +17,13 @@ from nodecheck.model import wire
 from nodecheck.model.memory import AgentReport
 from nodecheck.model.record import Record
 from nodecheck.system import debug
+from nodecheck.system.parent import parent_startd
 from nodecheck.system.private import read_private, write_private
 
 FORMAT = 1
 RUN_FOLDER = "/run/nodecheck"
 _AGENT_REPORT = "report.json"
+AGENT_REPORT = f"{RUN_FOLDER}/{_AGENT_REPORT}"
 
 State = TypeVar("State", bound=Record)
 
@@ -37,15 +40,16 @@ def load(name: str, kind: type[State], owner: Optional[int] = None) -> State:
     return max(copies, key=lambda copy: copy[0], default=(0, kind()))[1]
 
 
-def save(name: str, state: Record) -> None:
-    """Into the first folder that takes it; with none, the next run starts afresh."""
+def save(name: str, state: Record) -> bool:
+    """Into the first folder that takes it. False if none does."""
     data = wire.encode({"format": FORMAT, "saved": time.time(), **asdict(state)})
     for folder in _folders(os.geteuid()):
         try:
-            return write_private(folder, _file(name), data)
+            write_private(folder, _file(name), data)
+            return True
         except OSError as error:
             debug.note(f"cannot keep {name} in {folder}: {error}")
-    return None
+    return False
 
 
 def load_agent_report(folder: str = RUN_FOLDER, owner: int = 0) -> AgentReport:
@@ -55,8 +59,18 @@ def load_agent_report(folder: str = RUN_FOLDER, owner: int = 0) -> AgentReport:
 
 def save_agent_report(document: dict[str, object], valid_until: int) -> None:
     """`document` is the report as --format json has it. Raises OSError."""
-    data = json.dumps({"format": FORMAT, "valid_until": valid_until, **document}, indent=1)
+    header: dict[str, object] = {
+        "format": FORMAT,
+        "valid_until": valid_until,
+        "uptime": time.monotonic(),
+    }
+    data = json.dumps(header | document, indent=1)
     write_private(RUN_FOLDER, _AGENT_REPORT, data.encode())
+
+
+def forget_agent_report() -> None:
+    with suppress(OSError):
+        os.unlink(AGENT_REPORT)
 
 
 def _read(folder: str, file: str, owner: int, kind: type[State]) -> Optional[tuple[float, State]]:
@@ -80,7 +94,7 @@ def _folders(uid: int) -> Iterator[str]:
 
 
 def _file(name: str) -> str:
-    """A glidein under the same account has another configuration, and so its own state."""
-    config = os.environ.get("CONDOR_CONFIG", "")
+    """A glidein or a second startd has another configuration, and so its own state."""
+    config = os.environ.get("CONDOR_CONFIG", "") + parent_startd().local_name
     suffix = f"-{zlib.crc32(os.fsencode(config)):08x}" if config else ""
     return f"{name}{suffix}.json"

@@ -5,8 +5,9 @@ from nodecheck.model.memory import AgentReport, History
 from nodecheck.model.record import replace
 from nodecheck.model.report import Report, Verdict
 from nodecheck.model.request import Mode, Request
-from nodecheck.verdict.agents import with_agents
+from nodecheck.verdict.agents import awaiting_the_agent, with_agents
 from nodecheck.verdict.causes import one_failure_per_cause
+from nodecheck.verdict.grounds import on_firm_ground
 from nodecheck.verdict.judge import judge_all
 from nodecheck.verdict.spared import spared_by_the_canary
 from nodecheck.verdict.steady import steady, with_fallbacks
@@ -15,12 +16,16 @@ from nodecheck.verdict.steady import steady, with_fallbacks
 def decide(facts: Facts, agents: AgentReport, history: History) -> Verdict:
     """Only the hook heeds the agent's report, and only it and the agent heed their history."""
     mode, occasion = facts[Request].mode, facts[Occasion]
-    findings = judge_all(facts)
+    findings = on_firm_ground(judge_all(facts), facts)
     findings |= (spared := spared_by_the_canary(findings))
     if mode is Mode.CRON:
         history = with_fallbacks(history, facts)
-        if not occasion.interruption:
-            findings = with_agents(findings, agents, occasion.time)
+        if not occasion.interruption and not facts[Request].settings_are_unread:
+            findings = (
+                with_agents(findings, agents, occasion)
+                if agents.time
+                else awaiting_the_agent(findings, facts)
+            )
     if mode.periodic:
         findings, history = steady(findings, history, occasion.time)
     report = Report(occasion.host, occasion.time, one_failure_per_cause(findings))

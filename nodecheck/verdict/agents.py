@@ -3,24 +3,30 @@
 from typing import Optional
 
 from nodecheck.checks import declaration
-from nodecheck.model.finding import NEEDS_ROOT, Finding, Status
+from nodecheck.model.facts import Facts, Occasion, known
+from nodecheck.model.finding import NEEDS_ROOT, Finding, Status, unknown
 from nodecheck.model.kinds import NOTHING, as_blocks
 from nodecheck.model.memory import AgentFinding, AgentReport
 from nodecheck.model.report import area_of
-from nodecheck.model.text import one_line
+from nodecheck.model.request import Request
+from nodecheck.model.text import advice, listing, one_line
+from nodecheck.probes.condor.processes import Daemons
 
-_CLOCK_SLACK_SECONDS = 60
+AGENT_CHECK = "config.agent"
+_LONGEST_WAIT_SECONDS = 3600
 
 
-def with_agents(own: dict[str, Finding], report: AgentReport, now: int) -> dict[str, Finding]:
-    """Root's fresh finding replaces ours where we could not look, or could see only a part."""
-    if not report.time - _CLOCK_SLACK_SECONDS <= now < report.valid_until:
-        return own
+def with_agents(own: dict[str, Finding], report: AgentReport, now: Occasion) -> dict[str, Finding]:
+    """Root's finding replaces ours where we could not look, or could see only a part."""
     agents = {entry.id: _finding(entry, report.time) for entry in report.checks}
-    merged = {id_: _the_better(id_, ours, agents.get(id_)) for id_, ours in own.items()}
+    taken = {
+        id_: agents[id_] for id_, ours in own.items() if _is_better(id_, agents.get(id_), ours)
+    }
     if "site.all" in own and _is_blind(own["site.all"]):  # only root can list the site's checks
-        merged.update({id_: one for id_, one in agents.items() if area_of(id_) == "site"})
-    return merged
+        taken.update({id_: one for id_, one in agents.items() if area_of(id_) == "site"})
+    if not report.is_fresh(now.time, now.uptime):
+        taken = {id_: _expired(one) for id_, one in taken.items() if not _is_sure(own.get(id_))}
+    return own | {id_: one.explained_by(*own.get(id_, one).behind) for id_, one in taken.items()}
 
 
 def _finding(entry: AgentFinding, time: int) -> Finding:
@@ -36,14 +42,53 @@ def _finding(entry: AgentFinding, time: int) -> Finding:
     )
 
 
-def _the_better(check_id: str, ours: Finding, roots: Optional[Finding]) -> Finding:
+def _is_better(check_id: str, roots: Optional[Finding], ours: Finding) -> bool:
     if not roots or roots.status is Status.SKIP:
-        return ours
-    partial = ours.status is not Status.SKIP and declaration(check_id).needs_root
-    if _is_blind(ours) or (partial and roots.status.rank < ours.status.rank):
-        return roots.explained_by(*ours.behind)
-    return ours
+        return False
+    saw_a_part = ours.is_partial or (
+        ours.status is not Status.SKIP and declaration(check_id).needs_root
+    )
+    is_graver = (roots.status.rank, not roots.blocks) < (ours.status.rank, not ours.blocks)
+    return _is_blind(ours) or (saw_a_part and is_graver)
 
 
 def _is_blind(finding: Finding) -> bool:
     return finding.code == NEEDS_ROOT
+
+
+def _is_sure(finding: Optional[Finding]) -> bool:
+    return finding is not None and finding.status is Status.FAIL
+
+
+def _expired(roots: Finding) -> Finding:
+    summary = f"it needs root, and the agent has stopped. Its last word: {roots.summary}"
+    remedy = advice("Start the agent", "systemctl enable --now nodecheck-agent.timer")
+    return unknown("agent-stopped", summary, remedy).about(*roots.subjects).blocking(NOTHING)
+
+
+def awaiting_the_agent(own: dict[str, Finding], facts: Facts) -> dict[str, Finding]:
+    """Before its first report: what the site has made blocking, and only root can check."""
+    request: Request = facts[Request]
+    awaited = {
+        check_id: override.blocks
+        for check_id, override in request.settings.checks.items()
+        if override.blocks and request.runs(check_id)
+        if (ours := own.get(check_id) or own.get(f"{area_of(check_id)}.all")) and _is_blind(ours)
+    }
+    if not awaited:
+        return own
+    remedy = advice("Start the agent, or run it now", "nodecheck agent")
+    unseen = unknown("agent-stopped", "it needs root, and the agent has not reported", remedy)
+    findings = own | dict.fromkeys(awaited, unseen.blocking(NOTHING))
+    if not request.allows(AGENT_CHECK) or _has_waited_too_long(facts):
+        return findings
+    summary = f"the gate waits for the agent, since only root can check {listing(awaited)}"
+    kinds = as_blocks(kind for blocks in awaited.values() for kind in blocks)
+    waiting = unknown("awaited", summary, remedy).about(*awaited).blocking(kinds)
+    return findings | {AGENT_CHECK: waiting}
+
+
+def _has_waited_too_long(facts: Facts) -> bool:
+    daemons = known(facts.get(Daemons, Daemons(0)), Daemons(0))
+    began = daemons.startd.started if daemons.startd else daemons.startd_configured
+    return bool(began) and daemons.time - began > _LONGEST_WAIT_SECONDS

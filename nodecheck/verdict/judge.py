@@ -23,6 +23,11 @@ def judge_all(facts: Facts) -> dict[str, Finding]:
         apology = unknown("interrupted", f"nodecheck could not finish: {interruption}")
         return {f"{area}.all": apology.blocking(NOTHING) for area in NODE_AREAS}
     findings = {}
+    if request.settings_are_unread:
+        unseen = unknown("unavailable", "not checked, since the settings could not be read")
+        findings = {
+            f"{area}.all": unseen.blocking(NOTHING) for area in NODE_AREAS if area != "config"
+        }
     for check in (check for check in catalogue().values() if request.asks(check.id)):
         if request.allows(check.id):
             findings.update(judge(check, facts, request.settings))
@@ -66,8 +71,11 @@ def _with_defaults(finding: Finding, check: Check) -> Finding:
 
 
 def _merged(findings: Iterable[Finding]) -> Finding:
-    """The worst finding, with the subjects and blocks of those that are as grave and as sure."""
-    ranked = sorted(findings, key=lambda f: (f.status.rank, f.timed_out, not f.blocks))
+    """The worst finding, with the subjects and blocks of those that are as grave and as sure.
+
+    One that blocks leads even if it is a timeout, or a harmless failure would hide it for good.
+    """
+    ranked = sorted(findings, key=lambda f: (f.status.rank, not f.blocks, f.timed_out))
     if not ranked:
         return unknown("bug", "a bug in nodecheck: the check reached no conclusion")
     first, *others = ranked

@@ -30,7 +30,8 @@ def steady(
                 finding = replace(finding, status=Status.UNKNOWN, blocks=NOTHING)
         last = history.blocks.get(check_id)
         if finding.blocks:
-            blocks[check_id] = Block(finding.blocks, now, finding.subjects)
+            if finding.status is Status.FAIL:
+                blocks[check_id] = Block(finding.blocks, now, finding.subjects)
         elif finding.status is Status.UNKNOWN and last and abs(now - last.seen) <= HOLD_SECONDS:
             blocks[check_id] = last
             finding = finding.about(*last.subjects).blocking(last.kinds)

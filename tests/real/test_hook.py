@@ -10,8 +10,9 @@ from cases.resources import small
 from cases.vm import VM_JOB
 from stand_ins.nvidia import install_cards
 from stand_ins.vm import VM_CONFIG, install_vm_stack
+from testpool.gate import add_a_switch, assert_kept_away, own_ad
 from testpool.host import wait_until
-from testpool.pool import EP_ADDRESS, EXECUTE, IDLE, RUNNING
+from testpool.pool import EP_ADDRESS, EXECUTE, RUNNING
 
 FORGERY = """
 +NodeCheckAcceptsJobs = true
@@ -20,17 +21,6 @@ FORGERY = """
 +NodeCheckValidUntil = 4102444800
 +MyCurrentTime = 0
 """
-
-
-def own_ad(pool, expression):
-    """From the startd itself, for when the collector is out of reach."""
-    address = "$(head -n 1 /var/log/condor/.startd_address)"
-    return pool.ep.run(f"condor_status -direct {address} -af '{expression}'").stdout.strip()
-
-
-def assert_kept_away(pool, job):
-    pool.wait_until_rejected(job)
-    assert pool.job(job, "JobStatus NumShadowStarts").split() in ([IDLE, "0"], [IDLE, "undefined"])
 
 
 def test_jobs_stay_away_from_a_read_only_execute_and_return_after_the_repair(pool):
@@ -72,10 +62,7 @@ def test_the_gate_is_shut_without_a_fresh_verdict_and_the_switch_opens_it(pool):
 
 def test_closing_the_gate_leaves_running_jobs_alone(one_pool):
     pool = one_pool
-    pool.ep.write("/etc/nodecheck/nodecheck.toml", '[checks."site.switch"]\nblocks = "all"')
-    pool.ep.write(
-        "/etc/nodecheck/checks.d/switch", "#!/bin/sh\n[ ! -e /run/shut ] || exit 2", "755"
-    )
+    add_a_switch(pool)
     pool.install_hook("--enforce")
     pool.start()
     job = pool.submit("arguments = 600")

@@ -19,6 +19,6 @@ def each_with_a_version(parameter, rows):
     played = [
         pytest.param(row, version, id=f"{row.name}-{version}".replace(" ", "_"))
         for row in rows
-        for version in versions_for(row.name)
+        for version in versions_for(row.name, getattr(row, "versions", tuple(SUITES)))
     ]
     return pytest.mark.parametrize((parameter, "version"), played)

@@ -30,8 +30,9 @@ ROWS = [
     {"model"},
 ]
 PURE_MODULES = """
-    classad2 collections dataclasses difflib enum fnmatch functools io ipaddress itertools json math
-    msgspec nodecheck re rich shlex stat textwrap time typing typing_extensions urllib.parse
+    ast classad2 collections contextlib dataclasses difflib enum fnmatch functools io ipaddress
+    itertools json math msgspec nodecheck operator re rich shlex stat textwrap time typing
+    typing_extensions urllib.parse
 """
 PROSE = {"summary", "remedy", "evidence", "details", "also", "reason"}
 

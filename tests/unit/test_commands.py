@@ -14,7 +14,7 @@ import pytest
 from click.testing import CliRunner
 
 from nodecheck.cli.main import nodecheck
-from nodecheck.condor.dropin import dropin
+from nodecheck.condor.dropin import dropin, including
 from testpool.host import wait_until
 
 
@@ -259,7 +259,7 @@ def test_debug_gives_each_probes_time_and_outcome_on_stderr_alone(node, command)
     plain, debugged = (node.run(f"{command} --only site {option}") for option in ("", "--debug"))
     assert re.search(r"debug: +\d+ ms  run_site_script good: answered\n", debugged.stderr)
     assert re.search(r"debug: +\d{4} ms  run_site_script slow: timeout: no answer", debugged.stderr)
-    assert "debug" not in plain.stderr + debugged.stdout
+    assert "debug:" not in plain.stderr + debugged.stdout
 
 
 BUGS = {
@@ -284,7 +284,10 @@ def test_debug_gives_the_traceback_of_a_bug(node, place):
 
 
 def test_the_dropin_holds_any_plain_path_and_refuses_a_macro():
-    assert 'ARGS = "-m nodecheck cron --watch"' in dropin(["/my python", "-m", "nodecheck"], False)
-    assert "START" not in dropin(["/bin/nodecheck"], False).replace("STARTD", "")
-    with pytest.raises(ValueError, match="cannot hold"):
-        dropin(["/opt/$(X)/nodecheck"], True)
+    packaged = including("/lib")
+    text = dropin(["/my python", "-m", "nodecheck"], False, packaged)
+    assert 'ARGS = "-m nodecheck cron --watch"' in text
+    assert "gate.conf" not in text
+    for program, include in (("/opt/$(X)/nodecheck", packaged), ("/bin/x", including("/$(X)"))):
+        with pytest.raises(ValueError, match="cannot hold"):
+            dropin([program], True, include)

@@ -88,7 +88,8 @@ def test_the_agents_failure_reaches_the_ad_whatever_the_hook_calls_its_blindness
         AcceptsJobs=True,
         AcceptsGpuJobs=False,
     )
-    holds(node.hook(blind, after=900), AcceptsGpuJobs=True)
+    holds(node.hook(blind, after=900), Code="gpu.xid:agent-stopped", AcceptsGpuJobs=False)
+    holds(node.hook(blind, after=3600), Status="unknown", AcceptsGpuJobs=True)
 
 
 def test_a_skip_that_only_sounds_like_blindness_takes_nothing_from_the_agent():

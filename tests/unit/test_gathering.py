@@ -9,9 +9,10 @@ from pathlib import Path
 import pytest
 
 from nodecheck.gather.scheduler import Gathering, gather
-from nodecheck.model.facts import Attempt, NotApplicable, Why
+from nodecheck.model.facts import Attempt, NotApplicable, Unavailable, Why
 from nodecheck.model.probe import Account, Target, probe
 from nodecheck.model.record import Record
+from nodecheck.system.homes import scratch_home
 from nodecheck.system.permissions import writable_by_others
 from nodecheck.system.programs import run
 from testpool.host import wait_until
@@ -49,7 +50,11 @@ def misbehave(target: Target, plan: Plan) -> Result:
         Path(plan.pid_file).write_text(str(subprocess.Popen(["sleep", "99"]).pid))
         time.sleep(99)
     if target.key == "crashing":
-        os.kill(os.getpid(), signal.SIGKILL)
+        os.kill(os.getpid(), signal.SIGUSR1)
+    if target.key == "killed":
+        with scratch_home():
+            Path(plan.pid_file + ".home").write_text(os.environ["HOME"])
+            os.kill(os.getpid(), signal.SIGKILL)
     if target.key == "absent":
         raise NotApplicable("not here")
     if target.key == "noisy":
@@ -86,6 +91,21 @@ def test_a_bad_probe_costs_only_its_own_fact_even_in_a_shared_child(tmp_path, ca
     assert not grandchild.exists() or not grandchild.read_text()
 
 
+def test_a_probe_that_is_killed_has_not_crashed_and_leaves_no_folder(tmp_path):
+    results = gather({Result}, [Plan(["killed"], str(tmp_path / "pid"))], 20)[Result]
+    assert results["killed"].why is Why.UNAVAILABLE
+    assert not Path((tmp_path / "pid.home").read_text()).exists()
+
+
+@pytest.mark.parametrize(
+    ("script", "says"),
+    [("kill -KILL $$", "killed"), ("sh -c 'kill -KILL $$'; exit", "killed"), ("seq 99", "limit")],
+)
+def test_a_program_that_is_killed_or_says_too_much_gives_no_result(script, says):
+    with pytest.raises(Unavailable, match=says):
+        run(["/bin/sh", "-c", script], limit=10)
+
+
 def test_the_last_moment_of_a_run_shows_no_hang(tmp_path):
     results = gather({Result}, [Plan(["hanging"], str(tmp_path / "pid"))], 0.2)[Result]
     assert results["hanging"].why is Why.UNAVAILABLE
@@ -109,7 +129,12 @@ def test_keeping_up_waits_for_nothing_and_starts_what_an_answer_allows(tmp_path)
 
 
 def test_output_is_cut_and_a_daemon_left_behind_is_not_waited_for():
-    said = run(["/bin/sh", "-c", "sleep 3 & head -c 999999 /dev/zero"], limit=10, patience=2.5)
+    said = run(
+        ["/bin/sh", "-c", "sleep 3 & head -c 999999 /dev/zero"],
+        limit=10,
+        patience=2.5,
+        may_cut=True,
+    )
     assert (said.status, len(said.stdout), said.cut) == (0, 10, True)
 
 

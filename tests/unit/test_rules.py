@@ -38,7 +38,9 @@ def test_a_missing_fact_is_no_bug_and_closes_the_node_only_where_silence_is_the_
     ).findings
     assert not [one.summary for one in findings.values() if "a bug" in one.summary]
     closing = {id_ for id_, one in findings.items() if one.blocks}
-    assert all(id_.startswith(("gpu.", "containers.", "disk.execute")) for id_ in closing)
+    assert all(
+        id_.startswith(("gpu.", "containers.", "disk.execute", "disk.log")) for id_ in closing
+    )
     assert not closing or why is not Why.UNAVAILABLE
 
 

@@ -3,6 +3,7 @@
 import pytest
 
 from nodecheck.model.check import Check
+from nodecheck.model.facts import Occasion
 from nodecheck.model.finding import (
     Measurements,
     Status,
@@ -15,6 +16,7 @@ from nodecheck.model.finding import (
 )
 from nodecheck.model.kinds import ALL, GPU, NOTHING, VM
 from nodecheck.model.memory import AgentFinding, AgentReport, Block, History
+from nodecheck.model.report import NODE_AREAS, area_of
 from nodecheck.model.request import Mode, Request
 from nodecheck.model.settings import Settings, SettingsUnread
 from nodecheck.runs import periodic
@@ -117,13 +119,15 @@ def test_the_hook_takes_only_what_needs_root():
         "disk.execute": ok("as condor"),
         "vm.kvm": skip("needs root, but only in words"),
     }
-    merged = with_agents(own, agents(own), NOW)
+    merged = with_agents(own, agents(own), Occasion("ep", NOW))
     taken = [id_ for id_, one in merged.items() if one.summary == "root's"]
     assert taken == ["gpu.xid", "gpu.cuda"]
 
 
 def test_the_hook_takes_site_checks_that_only_root_can_list():
-    merged = with_agents({"site.all": left_to_root("")}, agents(["site.x", "cpu.count"]), NOW)
+    merged = with_agents(
+        {"site.all": left_to_root("")}, agents(["site.x", "cpu.count"]), Occasion("ep", NOW)
+    )
     assert list(merged) == ["site.all", "site.x"]
 
 
@@ -133,7 +137,9 @@ def test_the_hook_takes_site_checks_that_only_root_can_list():
 )
 def test_the_agent_blocks_only_by_a_fresh_failure(status, age, blocks):
     report = agents(["gpu.xid"], Status(status), GPU)
-    merged = with_agents({"gpu.xid": left_to_root("").blocking(NOTHING)}, report, NOW + age)
+    merged = with_agents(
+        {"gpu.xid": left_to_root("").blocking(NOTHING)}, report, Occasion("ep", NOW + age)
+    )
     assert merged["gpu.xid"].blocks == blocks
 
 
@@ -144,4 +150,5 @@ def test_settings_that_give_no_answer_are_not_replaced_by_the_defaults(monkeypat
     monkeypatch.setattr(periodic, "load_settings", silent)
     facts = examine(periodic.with_settings(Request(Mode.CRON), ""))
     findings = decide(facts, AgentReport(), History()).report.findings
-    assert {id_: one.status for id_, one in findings.items()} == {"config.settings": Status.UNKNOWN}
+    assert {one.status for one in findings.values()} == {Status.UNKNOWN}
+    assert {area_of(id_) for id_ in findings} == set(NODE_AREAS)

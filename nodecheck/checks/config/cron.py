@@ -1,5 +1,5 @@
 from nodecheck.checks.config._obstacles import OBSTACLE_CODES, obstructed
-from nodecheck.condor.dropin import JOB, gate_in
+from nodecheck.condor.dropin import PROGRAM_KNOB, gate_in
 from nodecheck.condor.knobs import Config
 from nodecheck.model.check import Findings, check
 from nodecheck.model.finding import fail, ok, skip, warn
@@ -19,6 +19,6 @@ def cron_jobs_would_run(config: Config, executables: Executables) -> Findings:
     gate = gate_in(config.text)
     for knob in knobs:
         if (obstacle := executables.obstacles[knob]).kind:
-            shut = knob == f"STARTD_CRON_{JOB}_EXECUTABLE" and gate.is_enforced
+            shut = knob == PROGRAM_KNOB and gate.is_enforced
             effect = "the gate stays shut" if shut else "its attributes are missing"
             yield (fail if shut else warn)(*obstructed(config, knob, obstacle, effect)).about(knob)

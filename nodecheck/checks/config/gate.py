@@ -1,73 +1,116 @@
-import re
-
-from nodecheck.condor.dropin import GATE, JOB, JOBLIST, SWITCH, gate_in, runs_the_hook
-from nodecheck.condor.expressions import conjuncts, mentions
-from nodecheck.condor.knobs import Config
+from nodecheck.condor import dropin
+from nodecheck.condor.dropin import GATE, JOB, JOBLIST, SWITCH, Gate, gate_in, requires
+from nodecheck.condor.expressions import mentions
+from nodecheck.condor.knobs import RECONFIG, Config
 from nodecheck.model.check import Findings, check
-from nodecheck.model.finding import Measurements, fail, ok, skip, warn
+from nodecheck.model.facts import Attempt, known
+from nodecheck.model.finding import Finding, Measurements, fail, ok, skip, warn
+from nodecheck.model.text import advice, shell
+from nodecheck.probes.condor.startd import Slots
 
 _SLOT_STARTS = r"SLOT(_TYPE_)?\d+[_.]START"
 _EVICTING = r"(SLOT(_TYPE_)?\d+[_.])?(PREEMPT|SUSPEND|WANT_HOLD)"
+_LISTS = ("STARTD_ATTRS", "SYSTEM_STARTD_ATTRS")
+
 _CODES = {
-    "hook-dropped": "Add NODECHECK to STARTD_CRON_JOBLIST again, in the last file that sets it.",
+    "hook-dropped": "Add NODECHECK to STARTD_CRON_JOBLIST again, or remove the knob that stops it.",
     "bypassed": "Add the gate to that START expression again, in the last file that sets it.",
+    "draining": "Drain without -start, or put the gate into the expression that -start gives.",
     "attribute-dropped": "Add NodeCheckGate to STARTD_ATTRS again, in the last file that sets it.",
     "evicts": "Write that knob without START.",
+    "outdated": "Write the drop-in again with nodecheck condor-config, and run condor_reconfig.",
 }
 
 
 @check("config.gate", _CODES)
-def gate_works(config: Config) -> Findings:
+def gate_works(config: Config, slots: Attempt[Slots]) -> Findings:
     """No other configuration defeats the hook or the gate.
 
-    A later `START =` drops the gate, and `SLOT_TYPE_n_START` bypasses it. A later
-    `STARTD_CRON_JOBLIST =` drops the hook, and a later `STARTD_ATTRS =` the gate's own attribute:
-    either leaves the gate shut for good. A PREEMPT that refers to START evicts running jobs
-    whenever the gate closes.
+    A later `STARTD_CRON_JOBLIST =` drops the hook. Before HTCondor 25.10, a later `START =`, a
+    later `SLOT_TYPE_n_START` and `condor_drain -start` each drop the gate. All of these leave the
+    node open, however broken it is. A PREEMPT that refers to START evicts running jobs whenever the
+    gate closes.
+
+    A drop-in that does not include the package's files gets no fix from an upgrade. It keeps
+    working, but a reconfig or a later line can shut its gate, so one that enforces warns.
     """
-    gate, hooked = gate_in(config.text), runs_the_hook(config)
-    if not hooked and (gate.is_on or config.is_set(f"STARTD_CRON_{JOB}_EXECUTABLE")):
-        summary = f"{config.cite(JOBLIST)} drops the hook"
-        remedy = config.advise_setting(f"{JOBLIST} = $({JOBLIST}) {JOB}", "Add it again, last")
-        verdict, effect = (fail, ", so the gate stays shut") if gate.is_enforced else (warn, "")
-        yield verdict("hook-dropped", summary + effect, remedy).about(JOBLIST)
-    measured = Measurements(gate_enforced=gate.is_enforced)
-    if gate.is_on:
-        yield from _defeats(config)
-        yield ok("the startd runs the hook, and START enforces its verdict").measuring(measured)
-    elif hooked:
-        why = f", since {config.cite(SWITCH)}" if config.is_set(GATE) else ""
-        yield ok(f"the startd runs the hook, which only publishes{why}").measuring(measured)
-    else:
+    gate, stopper = gate_in(config.text), dropin.knob_that_stops_the_hook(config)
+    is_current = config.is_set(dropin.GATE_FORM if gate.is_on else dropin.HOOK_FORM)
+    is_installed = gate.is_on or config.is_set(dropin.PROGRAM_KNOB) or not stopper
+    measured = Measurements(gate_enforced=gate.is_enforced and not (stopper and is_current))
+    if not is_installed:
         yield skip("the hook is not installed; see nodecheck condor-config").measuring(measured)
+        return
+    if stopper:
+        yield _hook_is_stopped(config, stopper, gate, is_current)
+    if gate.is_on:
+        yield from _defeats(config, gate, is_current)
+        yield from _while_draining(known(slots, Slots([])), gate)
+        summary = "the startd runs the hook, and START enforces its verdict"
+    else:
+        why = f", since {config.cite(SWITCH)}" if config.is_set(GATE) else ""
+        summary = f"the startd runs the hook, which only publishes{why}"
+    if not is_current:
+        summary += ". No upgrade can mend this drop-in: write it again with nodecheck condor-config"
+    if gate.is_on and not is_current:
+        yield warn("outdated", summary, _writing_it_again(config)).about(_its_file(config))
+    yield ok(summary).measuring(measured)
 
 
-def _defeats(config: Config) -> Findings:
-    start_is_gated = _requires(config.text("START"), GATE)
-    for knob in ("START", *config.matching(_SLOT_STARTS)):
-        follows_start = knob != "START" and _requires(config.text(knob), "START")
-        if not _requires(config.text(knob), GATE) and not follows_start:
+def _hook_is_stopped(config: Config, knob: str, gate: Gate, is_current: bool) -> Finding:
+    if not config.is_set(f"STARTD_CRON_{JOB}_ARGS"):
+        summary = f"{_its_file(config)} includes a file of nodecheck's that is no longer there"
+        return warn("outdated", summary, _writing_it_again(config)).about(_its_file(config))
+    if knob == JOBLIST:
+        remedy = config.advise_setting(f"{JOBLIST} = $({JOBLIST}) {JOB}", "Add it again, last")
+    else:
+        remedy = config.advise_edit(knob, "Remove it. A period is written as 90, 90s, 5m or 1h")
+    summary = f"{config.cite(knob)} drops the hook"
+    if gate.is_enforced and not is_current:
+        return fail("hook-dropped", f"{summary}, so the gate stays shut", remedy).about(knob)
+    effect = ", so the gate is left open" if gate.is_on else ""
+    return warn("hook-dropped", summary + effect, remedy).about(knob)
+
+
+def _defeats(config: Config, gate: Gate, is_current: bool) -> Findings:
+    for knob in () if gate.is_a_clause else ("START", *config.matching(_SLOT_STARTS)):
+        follows_start = knob != "START" and requires(config.text(knob), "START")
+        if not requires(config.text(knob), GATE) and not follows_start:
             effect = "drops" if knob == "START" else "bypasses"
             summary = f"{config.cite(knob)} {effect} the gate, so jobs start on a broken node"
-            remedy = config.advise_setting(
-                f"{knob} = ($({knob})) && (MY.{GATE} ?: $(NODECHECK_OFF:true))",
-                "Add the gate, last",
-            )
-            yield warn("bypassed", summary, remedy).about(knob)
-    if start_is_gated and GATE.lower() not in map(str.lower, config.words("STARTD_ATTRS")):
-        summary = f"{config.cite('STARTD_ATTRS')} drops {GATE}, so the gate stays shut"
-        remedy = config.advise_setting(
-            f"STARTD_ATTRS = $(STARTD_ATTRS) {GATE}", "Add it again, last"
-        )
-        yield fail("attribute-dropped", summary, remedy).about("STARTD_ATTRS")
+            line = f"{knob} = ($({knob}) $(NODECHECK_NEWLINE)) && (MY.{GATE} ?: true)"
+            yield warn("bypassed", summary, config.advise_setting(line, "Add it, last")).about(knob)
+    listed = {word.lower() for knob in _LISTS for word in config.words(knob)}
+    if gate.is_enforced and GATE.lower() not in listed:
+        knob = _LISTS[is_current]
+        verdict, effect = (warn, "is left open") if is_current else (fail, "stays shut")
+        summary = f"{config.cite(knob)} drops {GATE}, so the gate {effect}"
+        remedy = config.advise_setting(f"{knob} = $({knob}) {GATE}", "Add it again, last")
+        yield verdict("attribute-dropped", summary, remedy).about(knob)
     for knob in config.matching(_EVICTING):
-        if mentions(config.text(knob), f"(START|{GATE})"):
+        if mentions(config.text(knob), f"(START|Requirements|{GATE})"):
             summary = f"{config.cite(knob)} refers to START, so closing the gate stops running jobs"
             remedy = config.advise_edit(knob, f"Write {knob} without START")
             yield warn("evicts", summary, remedy).about(knob)
 
 
-def _requires(expression: str, attribute: str) -> bool:
-    """Whether the expression cannot be true unless the attribute is."""
-    term = rf"(?i)(MY\.)?{attribute}\s*(\?:.*|(=\?=|==|is)\s*true)?"
-    return any(re.fullmatch(term, text) for text in conjuncts(expression))
+def _while_draining(slots: Slots, gate: Gate) -> Findings:
+    for ad in () if gate.is_a_clause else slots.whole:
+        takes_jobs = ad.flag("Draining") and False not in map(ad.flag, ("Requirements", "Start"))
+        if takes_jobs and not requires(ad.expression("Start"), GATE):
+            summary = "condor_drain -start has put its own START in place of the gate"
+            again = f"condor_drain -graceful -start 'MY.{GATE} && (YOURS)' $(hostname -f)"
+            remedy = advice(f"Cancel the drain, and give the gate with your expression: {again}")
+            yield warn("draining", f"{summary}, so jobs start on a broken node", remedy)
+            return
+
+
+def _its_file(config: Config) -> str:
+    usual = f"{config.own_file.rpartition('/')[0]}/{dropin.FILE_NAME}"
+    return config.file_of(GATE if not config.is_set(dropin.GATE_FORM) else "") or usual
+
+
+def _writing_it_again(config: Config) -> str:
+    enforce = " --enforce" if config.is_set(GATE) else ""
+    command = shell(f"nodecheck condor-config{enforce} > {{}}", _its_file(config))
+    return advice("First move any line of your own to another file", command, RECONFIG)

@@ -1,6 +1,6 @@
 import re
 
-from nodecheck.condor.dropin import JOB, gate_in, runs_the_hook
+from nodecheck.condor.dropin import PROGRAM_KNOB, gate_in, runs_the_hook
 from nodecheck.condor.knobs import RECONFIG, Config
 from nodecheck.model.check import check
 from nodecheck.model.finding import Finding, fail, ok, skip, warn
@@ -11,6 +11,7 @@ from nodecheck.probes.condor.startd import Slots
 
 _CODES = {
     "no-verdict": "Run nodecheck cron as condor, mend what stops it, then run condor_reconfig.",
+    "awaits-agent": "Start nodecheck-agent.timer, or run nodecheck agent as root.",
     "disagrees": "After a repair, run condor_reconfig. If it stays, run nodecheck as condor.",
 }
 
@@ -28,8 +29,14 @@ def verdict_is_fresh(
         return skip("this is the hook")
     if not runs_the_hook(config):
         return skip("the hook is not installed")
+    if slots.is_shutting_down:
+        return skip("the startd is shutting down: it waits for its jobs, and runs no hook")
     until = slots.machine.number("NodeCheckValidUntil")
-    blockers = re.findall(r"([\w.-]+):", slots.machine.text("NodeCheckBlockedBy"))
+    blocking = re.findall(r"([\w.-]+):", slots.machine.text("NodeCheckBlockedBy"))
+    if "config.agent" in blocking and request.mode is Mode.MANUAL:
+        remedy = advice("Start the agent, or run it now", "nodecheck agent")
+        return warn("awaits-agent", "the gate waits for the agent's first report", remedy)
+    blockers = list(filter(request.asks, blocking))
     if until and until > daemons.time and blockers and request.mode is Mode.MANUAL:
         summary = f"the hook's last verdict blocks jobs for {listing(dict.fromkeys(blockers))}"
         note = "After a repair, this runs it again. If it stays, the fault shows only to condor"
@@ -41,7 +48,7 @@ def verdict_is_fresh(
     if not until and daemons.time - daemons.startd_configured < grace_seconds:
         return skip("the hook's first verdict is still to come")
     state = f"expired {duration(daemons.time - until)} ago" if until else "has never come"
-    hook = shell("runuser -u condor -- {} cron", config.text(f"STARTD_CRON_{JOB}_EXECUTABLE"))
+    hook = shell("runuser -u condor -- {} cron", config.text(PROGRAM_KNOB))
     remedy = advice("This must print an ad. Then have the startd run it again", hook, RECONFIG)
     if gate_in(config.text).is_enforced:
         return fail("no-verdict", f"the hook's verdict {state}, so the gate is shut", remedy)

@@ -5,17 +5,20 @@ from nodecheck.model.facts import Attempt, NoAnswer
 from nodecheck.model.finding import Finding, fail, ok
 from nodecheck.model.kinds import ALL
 from nodecheck.model.request import Mode, Request
-from nodecheck.model.text import advice
+from nodecheck.model.text import advice, last_words
 from nodecheck.probes.condor.config import DumpFailure
 
-_CODES = {"not-installed": "Install HTCondor, or put its programs on PATH."}
+_CODES = {
+    "not-installed": "Install HTCondor, or put its programs on PATH.",
+    "broken": "Reinstall HTCondor's package.",
+}
 
 
 @check("config.installed", _CODES, blocks=ALL)
 def htcondor_is_installed(
     request: Request, config: Attempt[Config], failure: Attempt[DumpFailure]
 ) -> Finding:
-    """HTCondor is installed.
+    """HTCondor is installed, and its programs load.
 
     Its absence fails `preflight`. A manual run skips what needs HTCondor and checks the rest.
     """
@@ -25,4 +28,12 @@ def htcondor_is_installed(
     if is_absent and request.mode is Mode.PREFLIGHT:
         remedy = advice("Install HTCondor, or put its programs on PATH")
         return fail("not-installed", config.reason, remedy)
+    if isinstance(failure, DumpFailure) and failure.is_broken:
+        remedy = advice(
+            "Reinstall HTCondor's package; this shows what is lacking",
+            "ldd $(command -v condor_config_val)",
+        )
+        return fail(
+            "broken", f"HTCondor's installation is broken: {last_words(failure.errors)}", remedy
+        )
     return unanswered(config)

@@ -2,7 +2,7 @@ import re
 
 from nodecheck.condor import hosts
 from nodecheck.condor.knobs import Config
-from nodecheck.condor.slots import slot_types
+from nodecheck.condor.slots import MAX_SLOTS, slot_types
 from nodecheck.model.check import Findings, check
 from nodecheck.model.finding import fail, ok, skip, warn
 from nodecheck.model.kinds import ALL
@@ -28,10 +28,11 @@ def slot_users_exist(config: Config, who: Identities, jobs: JobAccounts) -> Find
         yield skip("no slot user is in effect")
         return
     yield ok(f"{listing(dict.fromkeys(map(config.text, knobs)))} exists")
-    privileged = [one.name for one in jobs.accounts if 0 in (one.uid, one.gid)]
+    privileged = {one.name for one in jobs.accounts if 0 in (one.uid, one.gid)}
+    always_used, missing = _always_used(config, knobs), set(jobs.unknown)
     for knob in knobs:
         name = config.text(knob)
-        verdict = fail if _always_used(config, knob) else warn
+        verdict = fail if knob in always_used else warn
         if name == "root":
             remedy = config.advise_edit(knob, "Remove it, or name an ordinary account")
             summary = f"{config.cite(knob)} is ignored: such jobs run as nobody"
@@ -40,23 +41,23 @@ def slot_users_exist(config: Config, who: Identities, jobs: JobAccounts) -> Find
             remedy = config.advise_edit(knob, "Name an ordinary account")
             summary = f"{config.cite(knob)} has uid or gid 0, which HTCondor rejects"
             yield verdict("privileged", summary, remedy).about(name)
-        elif name in jobs.unknown:
+        elif name in missing:
             remedy = shell("useradd --system --no-create-home {}", name)
             summary = f"{config.cite(knob)} is no account, so jobs that need it die"
             yield verdict("no-account", summary, remedy).about(name)
 
 
-def _always_used(config: Config, knob: str) -> bool:
+def _always_used(config: Config, knobs: list[str]) -> set[str]:
+    """Those that every job on some slot would use."""
     if hosts.runs_jobs_as_owners(config):
-        return False
-    numbers = [int(number) for number in re.findall(r"\d+", knob)]
-    if not numbers:
-        return not config.matching(r"SLOT\d+(_\d+)?_USER")
-    first = 1
-    for kind in slot_types(config):
-        if first <= numbers[0] < first + kind.number:
-            if not kind.partitionable:
-                return len(numbers) == 1
-            return len(numbers) == 2 and numbers[1] <= (config.number("NUM_CPUS") or 1)
-        first += kind.number
-    return False
+        return set()
+    types, cpus = slot_types(config), config.number("NUM_CPUS") or 1
+    is_split = [one.partitionable for one in types for _ in range(min(one.number, MAX_SLOTS))]
+
+    def is_used(knob: str) -> bool:
+        slot, *child = [*map(int, re.findall(r"\d+", knob))] or [0]
+        if not 1 <= slot <= len(is_split):
+            return not slot and len(knobs) == 1
+        return bool(child) and child[0] <= cpus if is_split[slot - 1] else not child
+
+    return set(filter(is_used, knobs))

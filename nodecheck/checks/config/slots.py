@@ -41,7 +41,7 @@ def slots_fit(
     """The slots fit the machine.
 
     If they ask for more CPUs, memory or GPUs than there are, the startd exits at its next start;
-    from version 24 it marks them broken instead.
+    from version 24.2 it marks them broken instead.
     """
     types = slot_types(config)
     totals = {

@@ -1,35 +1,88 @@
 import re
 
+from nodecheck.checks._gaps import unanswered
+from nodecheck.checks.config._next_start import at_next_start
 from nodecheck.condor.ads import Ad
 from nodecheck.condor.expressions import conjuncts
 from nodecheck.condor.knobs import RECONFIG, Config
-from nodecheck.condor.slots import slot_types
-from nodecheck.model.check import check
-from nodecheck.model.facts import Attempt, known
+from nodecheck.condor.slots import start_knobs
+from nodecheck.model.check import Findings, check
+from nodecheck.model.facts import Attempt, Why, known
 from nodecheck.model.finding import Finding, fail, ok, warn
+from nodecheck.model.kinds import ALL, NOTHING
+from nodecheck.model.request import Request
 from nodecheck.model.text import advice
+from nodecheck.probes.condor.requirements import HEALTH, Hopeless, Unparsable
 from nodecheck.probes.condor.startd import Slots
 
-_CODES = {"always-false": "Unless the node is meant to be closed, remove the false term or switch."}
+_CODES = {
+    "always-false": "Unless the node is meant to be closed, remove the false term or switch.",
+    "not-an-expression": "Mend the knob, until it is one ClassAd expression.",
+    "always-error": "Mend the term. It compares or adds values of different types.",
+    "unhealthy": "Mend what condor_status -health names, or that expression.",
+}
 
 
-@check("config.start", _CODES)
-def start_is_not_false(config: Config, slots: Attempt[Slots]) -> Finding:
-    """START, apart from the gate, is not plainly false.
+@check("config.start", _CODES, blocks=ALL)
+def some_job_can_match(
+    request: Request,
+    config: Config,
+    slots: Attempt[Slots],
+    hopeless: Attempt[Hopeless],
+    unparsable: Attempt[Unparsable],
+) -> Findings:
+    """START, apart from the gate, and the site's health expressions can be true.
 
-    A term that is false, or that names a switch such as StartJobs that is false, keeps every job
-    away. That may be meant, and HTCondor already enforces it, so it blocks nothing.
+    A term that is false, that names a switch such as StartJobs that is false, or that is an error
+    whatever the job, keeps every job away. That may be meant, and HTCondor already enforces it, so
+    it blocks nothing. A START that is no expression also stops `preflight`.
     """
-    own_starts = (f"{kind.knob}_START" for kind in slot_types(config))
-    knobs = dict.fromkeys(knob if config.text(knob) else "START" for knob in own_starts)
-    culprits = [_false_term(config, knob, known(slots, Slots([])).machine) for knob in knobs]
+    ad, knobs = known(slots, Slots([])).machine, start_knobs(config)
+    broken = known(unparsable, Unparsable([])).knobs
+    if not broken and ad.expression("Start") == "error":  # as the startd has put it
+        broken = knobs[:1]
+    for knob in broken:
+        summary = f"{config.cite(knob)} is no expression, so no job can start"
+        finding = fail("not-an-expression", summary, config.advise_edit(knob, "Mend it"))
+        yield at_next_start(request, finding.about(knob))
+    if isinstance(hopeless, Hopeless):
+        yield from (one.blocking(NOTHING) for one in _hopeless(config, hopeless, knobs))
+    elif (
+        hopeless.origin == Hopeless.__name__
+        and not broken
+        and hopeless.why is not Why.NOT_APPLICABLE
+    ):
+        yield unanswered(hopeless)
+    yield _plainly_false(config, knobs, ad).blocking(NOTHING)
+
+
+def _hopeless(config: Config, hopeless: Hopeless, knobs: list[str]) -> Findings:
+    verdict = fail if set(hopeless.errors) >= set(knobs) else warn
+    for knob, term in hopeless.errors.items():
+        summary = f"{term} is an error whatever the job, so none passes {config.cite(knob)}"
+        yield verdict("always-error", summary, config.advise_edit(knob, "Mend it")).about(knob)
+    if hopeless.is_unhealthy:
+        summary = f"no job can start, since Healthy is false by {HEALTH} ({config.where(HEALTH)})"
+        remedy = advice("This names the expression that is false", "condor_status -health")
+        yield fail("unhealthy", summary, remedy).about(HEALTH)
+
+
+def _plainly_false(config: Config, knobs: list[str], ad: Ad) -> Finding:
+    culprits = [_false_term(config, knob, ad) for knob in knobs]
     if not (culprit := next(filter(None, culprits), "")):
         return ok("START can be true")
     cause = config.cite(culprit)
     remedy = config.advise_edit(culprit, "Unless the node is meant to be closed, remove it")
-    if config.text(culprit).lower() == "true":
+    is_stored = config.text("PERSISTENT_CONFIG_DIR") and config.file_of(culprit).startswith(
+        config.text("PERSISTENT_CONFIG_DIR")
+    )
+    if is_stored or config.text(culprit).lower() == "true" or config.where(culprit) == "<runtime>":
         cause = f"{culprit} = false, which was set in the running startd"
-        remedy = advice("To open it", f"condor_config_val -startd -runset {culprit}", RECONFIG)
+        remedy = advice(
+            "To open it",
+            f"condor_config_val -startd -{'unset' if is_stored else 'runset'} {culprit}",
+            RECONFIG,
+        )
     verdict, effect = (
         (fail, "no job can start") if all(culprits) else (warn, "some slots start no job")
     )

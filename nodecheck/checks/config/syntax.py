@@ -1,5 +1,3 @@
-import re
-
 from nodecheck.checks._gaps import unanswered
 from nodecheck.condor.knobs import Config
 from nodecheck.model.check import check
@@ -14,7 +12,7 @@ _CODES = {
 }
 
 
-@check("config.syntax", _CODES, blocks=ALL)
+@check("config.syntax", _CODES, blocks=ALL, behind=("config.installed",))
 def configuration_parses(config: Attempt[Config], failure: Attempt[DumpFailure]) -> Finding:
     """HTCondor can read its configuration.
 
@@ -22,15 +20,16 @@ def configuration_parses(config: Attempt[Config], failure: Attempt[DumpFailure])
     """
     if not isinstance(config, NoAnswer):
         source = f"; the startd told the knobs of {listing(config.unreadable, 2)}"
-        return ok(f"{config.main_file} parses" + (source if config.unreadable else ""))
+        finding = ok(f"{config.main_file} parses" + (source if config.unreadable else ""))
+        return finding.partial() if config.unreadable else finding
     if isinstance(failure, DumpFailure) and _is_the_files_fault(failure):
         remedy = advice("Mend that line; this tells when it is right", "condor_config_val LOG")
         return fail("syntax-error", config.reason, remedy)
-    return unanswered(config)
+    is_in_doubt = isinstance(failure, DumpFailure) and failure.may_work_for_root
+    return unanswered(config).partial() if is_in_doubt else unanswered(config)
 
 
 def _is_the_files_fault(failure: DumpFailure) -> bool:
     """Not if a file may be named after the host's DNS name, or be there for root alone."""
-    runs_a_program = re.search(r"(?i)denied|command|pipe|\|", failure.errors)
-    needs_root = not failure.as_root and (runs_a_program or failure.main_file_is_closed)
-    return failure.status > 0 and not failure.without_dns and not needs_root
+    is_in_doubt = failure.without_dns or failure.may_work_for_root
+    return failure.status > 0 and not failure.is_broken and not is_in_doubt

@@ -4,6 +4,7 @@ from nodecheck.condor.knobs import Config
 from nodecheck.model.check import check
 from nodecheck.model.facts import Attempt, Each
 from nodecheck.model.finding import Finding, ok, skip, warn
+from nodecheck.probes.host.accounts import Identities
 from nodecheck.probes.network.names import Lookup
 
 _CODES = {
@@ -13,12 +14,16 @@ _CODES = {
 
 
 @check("config.uid_domain", _CODES)
-def uid_domain_takes_effect(config: Config, lookups: Attempt[Each[Lookup]]) -> Finding:
+def uid_domain_takes_effect(
+    config: Config, who: Identities, lookups: Attempt[Each[Lookup]]
+) -> Finding:
     """UID_DOMAIN has the effect that the site seems to want.
 
     A job runs as its owner only if the access point's name lies in UID_DOMAIN, or TRUST_UID_DOMAIN
     is true. Otherwise it still runs, as nobody.
     """
+    if not who.started_by_root:
+        return skip(f"root did not start HTCondor, so every job runs as {who.condor.name}")
     domain = config.text("UID_DOMAIN")
     if not config.flag("STARTER_ALLOW_RUNAS_OWNER", True):
         return skip("STARTER_ALLOW_RUNAS_OWNER is false")

@@ -15,7 +15,7 @@ def judge_runtime(name: str, runtime: Runtime, remedy: str, needed: bool = False
         did = "starts a container" if runtime.started_container else "answers"
         return ok(f"{name} {did}", version=runtime.version)
     if runtime.advertised or needed:
-        role = "is advertised" if runtime.advertised else "is needed by SINGULARITY_JOB"
+        role = "is advertised" if runtime.advertised else "is needed by every job"
         return fail("broken", f"{name} {role}, and does not work: {runtime.error}", remedy)
     return warn(
         "not-offered", f"{name} is installed, and will not be offered: {runtime.error}", remedy

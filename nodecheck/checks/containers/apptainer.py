@@ -14,7 +14,8 @@ def apptainer_works(config: Config, apptainer: Attempt[Apptainer]) -> Finding:
     """Where HasSingularity is advertised, Apptainer or Singularity still works.
 
     With --deep, or when the canary fails in a container, it also starts HTCondor's own test
-    container. Where SINGULARITY_JOB puts every job in a container, a failure blocks all jobs.
+    container. Where SINGULARITY_JOB or USE_DEFAULT_CONTAINER puts every job in a container, a
+    failure blocks all jobs.
     """
     everything = all_jobs_are_contained(config)
     note = f"Mend or reinstall {config.text('SINGULARITY')}, or stop advertising it"

@@ -11,7 +11,7 @@ _CODES = {
 }
 
 
-@check("containers.userns", _CODES, blocks=CONTAINER)
+@check("containers.userns", _CODES, blocks=CONTAINER, is_first_hand=True)
 def user_namespaces_work(config: Config, slots: Slots, namespaces: UserNamespaces) -> Finding:
     """Where they are advertised, an ordinary account can still create a user namespace.
 

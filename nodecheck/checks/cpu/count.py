@@ -1,5 +1,5 @@
-from nodecheck.checks._capacity import with_no_ad
-from nodecheck.condor.knobs import RESTART_STARTD
+from nodecheck.checks._capacity import if_a_knob_is_the_figure, with_no_ad
+from nodecheck.condor.knobs import RESTART_STARTD, Config
 from nodecheck.model.check import check
 from nodecheck.model.facts import Attempt, NoAnswer
 from nodecheck.model.finding import Finding, Measurements, fail, ok, unknown
@@ -15,13 +15,14 @@ _CODES = {
 
 
 @check("cpu.count", _CODES, blocks=ALL)
-def cpus_are_there(machine: Machine, slots: Attempt[Slots]) -> Finding:
+def cpus_are_there(config: Attempt[Config], machine: Machine, slots: Attempt[Slots]) -> Finding:
     """The CPUs that the startd found are still there.
 
     The startd counts them once, when it starts. A loss blocks jobs only if the slots hand out
     more CPUs than are left.
     """
-    return _compared(machine, slots).measuring(Measurements(cpus=machine.cpus))
+    finding = if_a_knob_is_the_figure(config, "DETECTED_CORES") or _compared(machine, slots)
+    return finding.measuring(Measurements(cpus=machine.cpus))
 
 
 def _compared(machine: Machine, slots: Attempt[Slots]) -> Finding:

@@ -21,4 +21,10 @@ def cpus_are_not_overcommitted(
     if offered <= machine.cpus:
         return ok(f"offers {offered:g} of {count(machine.cpus, 'CPU')}")
     summary = f"offers {offered:g} CPUs and has {machine.cpus}"
-    return overcommitted(config, "NUM_CPUS", summary, offered > fail_ratio * machine.cpus)
+    knobs = ("NUM_CPUS", "DETECTED_CPUS", "DETECTED_CORES")
+    return overcommitted(
+        config,
+        next(filter(config.is_set, knobs), knobs[0]),
+        summary,
+        offered > fail_ratio * machine.cpus,
+    )

@@ -12,7 +12,7 @@ _CODES = {
 }
 
 
-@check("daemons.shared_port", _CODES, blocks=ALL)
+@check("daemons.shared_port", _CODES, blocks=ALL, is_first_hand=True)
 def shared_port_runs(daemons: Daemons) -> Finding:
     """The shared port daemon runs.
 

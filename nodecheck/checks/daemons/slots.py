@@ -20,7 +20,7 @@ _CODES = {
 def no_slot_is_broken(config: Config, slots: Slots, lost: Attempt[BrokenResources]) -> Finding:
     """The startd has slots, and calls none of them broken.
 
-    From version 24, a startd that cannot build or clean a slot lives on and marks the slot as
+    From version 24.2, a startd that cannot build or clean a slot lives on and marks the slot as
     broken. HTCondor already keeps jobs off such a slot, so a failure blocks nothing.
     """
     broken = [ad for ad in slots.ads if ad.has("SlotBrokenReason")]
@@ -42,6 +42,9 @@ def _explained(config: Config, summary: str, startd_said: str) -> Finding:
     layout = config.matching(r"SLOT_TYPE_\d+")
     if not layout or not re.search(r"Not enough|Could not create", startd_said):
         remedy = advice("Mend the cause, then restart the startd", RESTART_STARTD)
+        if knob := config.knob_named_in(startd_said):
+            summary += f"; see {config.cite(knob)}"
+            remedy = config.advise_edit(knob, "Mend it, or what it names", then=RESTART_STARTD)
         return fail("broken", summary, remedy)
     for_gpus = [k for k in layout if "GPUs" in startd_said and "gpu" in config.text(k).lower()]
     code, lack = shortage(of_gpus=bool(for_gpus))

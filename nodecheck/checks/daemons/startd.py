@@ -5,16 +5,18 @@ from nodecheck.checks.daemons._process import FOLDER_CHECKS, FROZEN_CODES, if_fr
 from nodecheck.checks.daemons._shortage import shortage
 from nodecheck.condor.knobs import RESTART_CONDOR, Config
 from nodecheck.model.check import check
-from nodecheck.model.facts import Attempt, NoAnswer, Why, known
+from nodecheck.model.facts import Attempt, Each, NoAnswer, Why, answered, known
 from nodecheck.model.finding import TOO_FEW_GPUS, Finding, fail, hung, ok
 from nodecheck.model.kinds import ALL, NOTHING
-from nodecheck.model.text import advice, count, shell
+from nodecheck.model.text import advice, count, duration, shell
 from nodecheck.probes.condor.logs import DaemonLogs
 from nodecheck.probes.condor.processes import Daemons
 from nodecheck.probes.condor.startd import Slots
+from nodecheck.probes.host.folders import Folder
 
 _STARTD = "condor_startd"
 _START_STARTD = "condor_on -startd"
+_SLOW_SECONDS = 1
 _CODES = {
     "not-running": "Start HTCondor, or the startd with condor_on -startd.",
     "not-configured": "Add use ROLE : Execute to the configuration.",
@@ -27,9 +29,13 @@ _CODES = {
 }
 
 
-@check("daemons.startd", _CODES, blocks=ALL)
+@check("daemons.startd", _CODES, blocks=ALL, is_first_hand=True)
 def startd_answers(
-    config: Config, daemons: Daemons, slots: Attempt[Slots], logs: Attempt[DaemonLogs]
+    config: Config,
+    daemons: Daemons,
+    slots: Attempt[Slots],
+    logs: Attempt[DaemonLogs],
+    folders: Attempt[Each[Folder]],
 ) -> Finding:
     """The startd runs and answers a query.
 
@@ -42,13 +48,19 @@ def startd_answers(
     if not isinstance(slots, NoAnswer):
         pid = daemons.startd and daemons.startd.pid
         return ok(f"the startd answers, with {count(len(slots.ads), 'slot')}", pid=pid)
+    if slots.was_refused:
+        return ok("the startd answers, though it lets this account see nothing")
     if not daemons.startd and not daemons.hidden:
         return _why_down(config, daemons, known(logs, DaemonLogs([])))
     if slots.why is Why.TIMEOUT:
         log = shell("tail {}", config.text("STARTD_LOG"))
         remedy = advice("See what it last did, then restart HTCondor", log, RESTART_CONDOR)
+        summary, folder = slots.reason, answered(folders).get(config.text("LOG"))
+        if folder and folder.seconds > _SLOW_SECONDS:
+            summary += f": its log folder {folder.path} took {duration(folder.seconds)} to answer"
+            remedy = advice(f"Mend the server or the disk behind {folder.path}", "dmesg | tail")
         # It is no use to close a startd that hears nothing, and dead DNS can be the reason.
-        finding = hung(slots.reason, remedy).blocking(NOTHING)
+        finding = hung(summary, remedy).blocking(NOTHING)
         return finding.explained_by(
             "dns.servers", "network.address", "mounts.required", *FOLDER_CHECKS
         )
@@ -81,8 +93,11 @@ def _why_down(config: Config, daemons: Daemons, logs: DaemonLogs) -> Finding:
     log = shell("tail -n 30 {}", config.text("STARTD_LOG"))
     remedy = advice("Mend what its log reports, then start it", log, _START_STARTD)
     summary = f"{down}: it {exits[-1].how}" + (f", saying {said}" if said else "")
+    if knob := config.knob_named_in(said):
+        summary += f"; see {config.cite(knob)}"
+        remedy = config.advise_edit(knob, "Mend it, or what it names", then=_START_STARTD)
     finding = fail("exited", summary, remedy, last_words=logs.last_words)
-    return finding.about(_STARTD).explained_by(*FOLDER_CHECKS)
+    return finding.about(_STARTD, knob).explained_by(*FOLDER_CHECKS)
 
 
 def _slots_do_not_fit(config: Config, down: str, knob: str, said: str) -> Finding:

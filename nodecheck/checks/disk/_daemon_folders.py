@@ -7,6 +7,7 @@ from nodecheck.checks._gaps import unanswered
 from nodecheck.checks.disk._unusable import (
     UNUSABLE_CODES,
     advice_for_room,
+    advice_if_hung,
     missing,
     room_in,
     unusable,
@@ -44,15 +45,13 @@ class Disks(Record):
         path = self._path(name)
         if not (folder := self.folders.get(path)):
             return skip(f"{name.upper()} is not set")
+        if isinstance(folder, NoAnswer):
+            return unanswered(folder, advice_if_hung(path) if name == "log" else "").about(path)
         return self._judge(name, folder, warn_mib, fail_mib).about(path)
 
-    def _judge(
-        self, name: str, folder: Attempt[Folder], warn_mib: float, fail_mib: float
-    ) -> Finding:
-        if isinstance(folder, NoAnswer):
-            return unanswered(folder)
+    def _judge(self, name: str, folder: Folder, warn_mib: float, fail_mib: float) -> Finding:
         if not folder.exists:
-            return missing(folder, self.who, in_use=False, runs_programs=False)
+            return missing(folder, self.who, will_be_made=True, runs_programs=False)
         if trouble := unusable(folder, self.who, fail_mib, _EFFECTS[name]):
             return trouble.explained_by(*self._earlier_on_its_disk(name, folder))
         if name == "log" and folder.closed_logs and self.who.can_become(self.who.condor):

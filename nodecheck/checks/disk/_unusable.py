@@ -22,11 +22,13 @@ UNUSABLE_CODES = {
 }
 
 
-def missing(folder: Folder, who: Identities, in_use: bool, runs_programs: bool = True) -> Finding:
+def missing(
+    folder: Folder, who: Identities, will_be_made: bool, runs_programs: bool = True
+) -> Finding:
     parent = folder.path.rstrip("/").rpartition("/")[0] or "/"
     hindrances = {"ro", "noexec"} if runs_programs else {"ro"}
     makeable = folder.nearest == parent and hindrances.isdisjoint(folder.mount.options)
-    if makeable and not in_use:
+    if makeable and will_be_made:
         return ok(f"{folder.path} does not exist yet; HTCondor creates it")
     create = shell("install -d -o {} -m 755 {}", who.condor.name, folder.path)
     return fail(
@@ -47,7 +49,11 @@ def unusable(folder: Folder, who: Identities, least_mib: float, so: str) -> Opti
         return fail(
             "no-inodes", f"{path} has no free inodes, so {so}", advice_for_room(folder, "--inodes")
         )
-    if code in _NO_ROOM or (measured and folder.free_kib < least_mib * 1024):
+    is_short = measured and folder.free_kib < least_mib * 1024
+    if is_short and code not in _NO_ROOM and not folder.is_full:
+        summary = f"{path} has {room_in(folder)}, less than the {size(least_mib)} of fail_free_mib"
+        return fail("full", summary, advice_for_room(folder, "-h"))
+    if code in _NO_ROOM or is_short:
         over_quota = code == "EDQUOT"
         state = f"over the quota of {condor}" if over_quota else f"full ({room_in(folder)})"
         return fail(
@@ -75,6 +81,10 @@ def unusable(folder: Folder, who: Identities, least_mib: float, so: str) -> Opti
 
 def room_in(folder: Folder) -> str:
     return f"{size(folder.free_kib / 1024)} free of {size(folder.size_kib / 1024)}"
+
+
+def advice_if_hung(path: str) -> str:
+    return advice(f"Mend the server or the disk behind {path}", "dmesg | tail")
 
 
 def advice_for_room(folder: Folder, unit: str) -> str:

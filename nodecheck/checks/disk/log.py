@@ -9,6 +9,7 @@ from nodecheck.probes.host.folders import Folder, Scratch
 
 _CODES = {
     **FOLDER_CODES,
+    "timeout": "Mend the server or the disk behind it.",
     "logs-closed": "Give the daemons' logs back to condor, then run condor_reconfig.",
 }
 

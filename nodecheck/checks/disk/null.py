@@ -11,7 +11,7 @@ _CODES = {
 }
 
 
-@check("disk.null", _CODES, blocks=ALL)
+@check("disk.null", _CODES, blocks=ALL, is_first_hand=True)
 def null_device_works(machine: Machine) -> Finding:
     """Every account can use /dev/null.
 

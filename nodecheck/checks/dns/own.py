@@ -4,7 +4,7 @@ from nodecheck.condor import hosts
 from nodecheck.condor.knobs import RECONFIG, Config
 from nodecheck.model.check import Findings, check
 from nodecheck.model.facts import Attempt, Each, NoAnswer, answered, known
-from nodecheck.model.finding import fail, ok, unknown, warn
+from nodecheck.model.finding import fail, ok, skip, unknown, warn
 from nodecheck.model.text import advice, listing
 from nodecheck.probes.host.machine import Machine
 from nodecheck.probes.network.collectors import Admission
@@ -43,6 +43,13 @@ def own_name_resolves(
         problems = problems if by_name.error else []
     if by_address and by_address.hosts:
         problems += reverse_problems(by_address.hosts[0], masked=name)
+    if (
+        problems
+        and config.text("CCB_ADDRESS")
+        and all(one.authorised for one in answered(admissions).values())
+    ):
+        yield skip("peers reach this node through CCB, so none looks its name up")
+        return
     if not problems:
         yield ok(f"{name} and {address} resolve to each other")
         return

@@ -9,7 +9,7 @@ from nodecheck.probes.gpu.cuda import CudaView
 from nodecheck.probes.gpu.survey import GpuSurvey
 
 
-@check("gpu.amd", DEVICE_CODES, blocks=GPU, needs_root=True)
+@check("gpu.amd", DEVICE_CODES, blocks=GPU, needs_root=True, is_first_hand=True)
 def amd_nodes_are_open(survey: GpuSurvey, views: Each[CudaView]) -> Findings:
     """Condor and the accounts that jobs get may open /dev/kfd and a render node.
 

@@ -26,7 +26,7 @@ _CODES = {
 }
 
 
-@check("gpu.cards", _CODES, blocks=GPU, behind=("gpu.driver",))
+@check("gpu.cards", _CODES, blocks=GPU, behind=("gpu.driver",), is_first_hand=True)
 def cards_are_there(
     request: Request,
     survey: GpuSurvey,

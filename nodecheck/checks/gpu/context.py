@@ -9,7 +9,13 @@ from nodecheck.probes.gpu.nvml import Nvml
 from nodecheck.probes.gpu.survey import GpuSurvey
 
 
-@check("gpu.context", TRIAL_CODES, blocks=GPU, behind=(*ANY_CAUSE, "gpu.ecc", "gpu.remap"))
+@check(
+    "gpu.context",
+    TRIAL_CODES,
+    blocks=GPU,
+    behind=(*ANY_CAUSE, "gpu.ecc", "gpu.remap"),
+    is_first_hand=True,
+)
 def contexts_can_be_made(
     survey: GpuSurvey, config: Attempt[Config], nvml: Attempt[Nvml], contexts: Attempt[Contexts]
 ) -> Findings:

@@ -33,7 +33,7 @@ _CODES = {
 }
 
 
-@check("gpu.cuda", _CODES, blocks=GPU, behind=HARDWARE, needs_root=True)
+@check("gpu.cuda", _CODES, blocks=GPU, behind=HARDWARE, needs_root=True, is_first_hand=True)
 def cuda_shows_the_cards(
     survey: GpuSurvey,
     config: Attempt[Config],

@@ -16,7 +16,7 @@ _CODES = {
 }
 
 
-@check("gpu.driver", _CODES, blocks=GPU)
+@check("gpu.driver", _CODES, blocks=GPU, is_first_hand=True)
 def driver_works(survey: GpuSurvey, nvml: Attempt[Nvml]) -> Finding:
     """The NVIDIA driver answers, and its kernel module and libraries are of one version.
 

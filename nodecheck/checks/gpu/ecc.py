@@ -11,7 +11,7 @@ from nodecheck.probes.gpu.survey import GpuSurvey
 _CODES = {"uncorrected": "Take the card offline. Once it is idle, reset it or reboot."}
 
 
-@check("gpu.ecc", _CODES, blocks=GPU, behind=DRIVER)
+@check("gpu.ecc", _CODES, blocks=GPU, behind=DRIVER, is_first_hand=True)
 def memory_has_no_errors(
     survey: GpuSurvey, config: Attempt[Config], nvml: Nvml, *, uncorrected: int = 0
 ) -> Findings:

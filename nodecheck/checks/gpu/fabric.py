@@ -10,7 +10,7 @@ from nodecheck.probes.gpu.survey import GpuSurvey
 _CODES = {"down": "Run the fabric manager, at the driver's exact version."}
 
 
-@check("gpu.fabric", _CODES, blocks=GPU, behind=("gpu.driver",))
+@check("gpu.fabric", _CODES, blocks=GPU, behind=("gpu.driver",), is_first_hand=True)
 def fabric_is_up(survey: GpuSurvey, nvml: Nvml, cuda: Each[CudaView]) -> Finding:
     """On a machine with NVSwitches, the fabric manager has done its work.
 

@@ -14,6 +14,7 @@ from nodecheck.probes.gpu.survey import GpuSurvey
     TRIAL_CODES,
     blocks=GPU,
     behind=(*ANY_CAUSE, "gpu.ecc", "gpu.remap", "gpu.context"),
+    is_first_hand=True,
 )
 def kernels_compute(
     survey: GpuSurvey, config: Attempt[Config], nvml: Attempt[Nvml], kernels: Attempt[Kernels]

@@ -17,7 +17,7 @@ _CODES = {
 }
 
 
-@check("gpu.remap", _CODES, blocks=GPU, behind=(*DRIVER, "gpu.ecc"))
+@check("gpu.remap", _CODES, blocks=GPU, behind=(*DRIVER, "gpu.ecc"), is_first_hand=True)
 def memory_can_be_repaired(
     survey: GpuSurvey, config: Attempt[Config], nvml: Nvml, *, rows: int = 512, pages: int = 63
 ) -> Findings:

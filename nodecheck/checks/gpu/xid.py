@@ -16,7 +16,14 @@ _CODES = {
 }
 
 
-@check("gpu.xid", _CODES, blocks=GPU, behind=(*DRIVER, "gpu.ecc", "gpu.remap"), needs_root=True)
+@check(
+    "gpu.xid",
+    _CODES,
+    blocks=GPU,
+    behind=(*DRIVER, "gpu.ecc", "gpu.remap"),
+    needs_root=True,
+    is_first_hand=True,
+)
 def no_hardware_xids(
     survey: GpuSurvey,
     config: Attempt[Config],

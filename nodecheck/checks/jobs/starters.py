@@ -27,7 +27,9 @@ _CODES = {
 }
 
 
-@check("jobs.starters", _CODES, blocks=ALL, behind=(*KNOWN_CAUSES, "jobs.canary"))
+@check(
+    "jobs.starters", _CODES, blocks=ALL, behind=(*KNOWN_CAUSES, "jobs.canary"), is_first_hand=True
+)
 def starters_start_jobs(
     config: Config,
     starters: Starters,

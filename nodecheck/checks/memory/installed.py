@@ -1,6 +1,6 @@
-from nodecheck.checks._capacity import with_no_ad
+from nodecheck.checks._capacity import if_a_knob_is_the_figure, with_no_ad
 from nodecheck.checks.memory._usable import usable_mib
-from nodecheck.condor.knobs import RESTART_STARTD
+from nodecheck.condor.knobs import RESTART_STARTD, Config
 from nodecheck.model.check import check
 from nodecheck.model.facts import Attempt, NoAnswer
 from nodecheck.model.finding import Finding, Measurements, fail, ok, unknown
@@ -18,7 +18,12 @@ _CODES = {
 
 @check("memory.installed", _CODES, blocks=ALL)
 def memory_is_there(
-    machine: Machine, limit: MemoryLimit, slots: Attempt[Slots], *, slack_percent: float = 2
+    config: Attempt[Config],
+    machine: Machine,
+    limit: MemoryLimit,
+    slots: Attempt[Slots],
+    *,
+    slack_percent: float = 2,
 ) -> Finding:
     """The memory that the startd found is still there.
 
@@ -26,7 +31,9 @@ def memory_is_there(
     than is left. A cgroup limit set on the startd since then fails and blocks nothing, because
     jobs may be in cgroups of their own.
     """
-    finding = _compared(machine, limit, slots, slack_percent)
+    finding = if_a_knob_is_the_figure(config, "DETECTED_MEMORY") or _compared(
+        machine, limit, slots, slack_percent
+    )
     measured = Measurements(memory_mib=usable_mib(machine, limit))
     return finding.measuring(measured).noting(installed_mib=machine.memory_mib)
 

@@ -35,5 +35,7 @@ def memory_is_not_overcommitted(
         return ok(f"offers {size(offered)} of {size(usable)}")
     negative = (config.number("RESERVED_MEMORY") or 0) < 0
     knob = "RESERVED_MEMORY" if negative and (config.number("MEMORY") or 0) <= usable else "MEMORY"
+    if not config.is_set(knob) and config.is_set("DETECTED_MEMORY"):
+        knob = "DETECTED_MEMORY"
     summary = f"offers {offered:.0f} MiB of memory and has {usable} MiB"
     return overcommitted(config, knob, summary, offered > fail_ratio * usable)

@@ -20,7 +20,7 @@ _CODES = {
 }
 
 
-@check("mounts.required", _CODES, blocks=ALL)
+@check("mounts.required", _CODES, blocks=ALL, is_first_hand=True)
 def required_paths_answer(paths: Each[RequiredPath]) -> Findings:
     """Each path in `mounts.required` is mounted and answers.
 
@@ -74,6 +74,16 @@ def _mount_or_drop(path: str) -> str:
 
 def _mending(path: str, found: RequiredPath) -> str:
     point = found.mount.point
+    if found.mount.source == "cvmfs2" or (
+        point.startswith("/cvmfs/") and "fuse" in found.mount.type
+    ):
+        name = point.rpartition("/")[2]
+        note = (
+            "Do not unmount it by hand. If this does not help, drain and run cvmfs_config killall"
+        )
+        return advice(
+            note, shell("cvmfs_config reload {}", name), shell("cvmfs_config probe {}", name)
+        )
     if found.error not in ("ESTALE", "ENOTCONN", "EIO") or point in _SYSTEM_MOUNTS:
         return advice("Restore it, or correct mounts.required", shell("namei -l {}", path))
     remount = shell("umount --lazy {}", point), shell("mount {}", point)

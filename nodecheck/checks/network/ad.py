@@ -1,15 +1,17 @@
 from nodecheck.checks._gaps import unanswered
 from nodecheck.checks.network._contact import CONTACT_CHECKS, none_reached
-from nodecheck.condor.knobs import Config
+from nodecheck.condor.hosts import own_name
+from nodecheck.condor.knobs import RESTART_PEACEFULLY, Config
 from nodecheck.model.check import Findings, check
 from nodecheck.model.facts import Each, NoAnswer
-from nodecheck.model.finding import fail, ok, skip
+from nodecheck.model.finding import fail, ok, skip, warn
 from nodecheck.model.text import advice, duration, shell
 from nodecheck.probes.condor.processes import Daemons
 from nodecheck.probes.network.collectors import CollectorView
 
 _CODES = {
     "absent": "See in StartLog what becomes of the startd's updates.",
+    "renamed": "Restart HTCondor, or give the host its old name again.",
     "stale": "See in StartLog what becomes of the startd's updates.",
 }
 
@@ -30,6 +32,7 @@ def collector_has_a_fresh_ad(
     if not daemons.startd:
         yield skip("no startd is known to run")
         return
+    yield from _if_renamed(config, daemons)
     longest = 2 * (config.number("UPDATE_INTERVAL") or 300) + grace_seconds
     first_update = daemons.startd.started + (config.number("UPDATE_OFFSET") or 0)
     young = daemons.time < first_update + grace_seconds
@@ -47,3 +50,20 @@ def collector_has_a_fresh_ad(
         else:
             summary = f"{entry} last heard from this node {duration(view.ad_age)} ago"
             yield fail("stale", summary, remedy).about(entry)
+
+
+def _if_renamed(config: Config, daemons: Daemons) -> Findings:
+    old, new = daemons.name_at_the_start, own_name(config)
+    has_an_alias = config.text("HOST_ALIAS") or config.text("TCP_FORWARDING_HOST")
+    # Only the first label is the host's own. The rest comes and goes with DNS.
+    if (
+        old
+        and not has_an_alias
+        and not config.name_without_dns
+        and len({n.lower().partition(".")[0] for n in (old, new)}) > 1
+    ):
+        summary = f"the pool knows this node as {old}, and the host is now named {new}"
+        remedy = advice(
+            "Unless the old name is right, start again under the new", RESTART_PEACEFULLY
+        )
+        yield warn("renamed", summary, remedy).about(old, new)

@@ -5,6 +5,7 @@ from nodecheck.model.check import check
 from nodecheck.model.facts import Each, NoAnswer
 from nodecheck.model.finding import Finding, Status, ok, unknown
 from nodecheck.model.request import Request
+from nodecheck.model.settings import Override
 from nodecheck.model.text import advice, did_you_mean, one_line, shell, without_secrets
 from nodecheck.probes.host.site import SiteResult, SiteScripts
 
@@ -23,9 +24,12 @@ def site_checks_pass(
 
     Its exit status is read as Nagios reads it: 0 ok, 1 warn, 2 fail, anything else unknown. Its
     first line of output is the summary. A failure blocks nothing until the settings say what.
+    Where they do, a script that hangs has failed.
     """
     findings = {
-        name: unanswered(result) if isinstance(result, NoAnswer) else _finding(result)
+        name: _unanswered(result, scripts.paths[name], request.settings.override(f"site.{name}"))
+        if isinstance(result, NoAnswer)
+        else _finding(result)
         for name, result in results.items()
     }
     for area, _, name in (id_.partition(".") for id_ in (*request.only, *request.settings.checks)):
@@ -33,6 +37,12 @@ def site_checks_pass(
             hint = did_you_mean(name, scripts.paths)
             findings[name] = unknown("no-script", f"checks.d has no executable for it{hint}")
     return findings
+
+
+def _unanswered(gap: NoAnswer, path: str, policy: Override) -> Finding:
+    """A script that guards against a hung mount most often hangs with it."""
+    remedy = advice("Mend what it waits for, or give it a longer timeout", shell("{}", path))
+    return unanswered(gap, remedy if policy.blocks else "").about(path)
 
 
 def _finding(result: SiteResult) -> Finding:

@@ -19,7 +19,7 @@ from nodecheck.probes.condor.startd import Slots
 from nodecheck.probes.condor.starters import Starters
 from nodecheck.probes.host.accounts import Identities
 from nodecheck.system import state
-from nodecheck.system.files import read_text
+from nodecheck.system.files import read_head
 from nodecheck.system.mounts import mount_of
 
 # With no other reason, a canary goes when nothing has shown a route to work for this long.
@@ -92,7 +92,7 @@ def _has_a_reason(plan: Plan, starters: Starters, period: int) -> bool:
 def _last_change(config: Config, route: Route) -> float:
     times = list(config.changed.values())
     scripts = [config.text(knob) for knob in script_knobs(config, route.slot_type)]
-    texts = (read_text(path, 64 * 1024) for path in filter(os.path.isfile, scripts))
+    texts = (read_head(path, 64 * 1024) for path in filter(os.path.isfile, scripts))
     sourced = [path for text in texts for path in re.findall(_SOURCING, text)]
     # One on a hung server must not keep the canary from being sent.
     local = [path for path in sourced[:16] if mount_of(path).type in _LOCAL_FILE_SYSTEMS]

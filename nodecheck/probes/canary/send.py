@@ -27,7 +27,7 @@ from nodecheck.probes.condor.tools import environment_of_tools, run_tool
 from nodecheck.probes.host.accounts import Identities, JobAccounts
 from nodecheck.system import state
 from nodecheck.system.family import Family
-from nodecheck.system.programs import Output
+from nodecheck.system.programs import Output, require_not_killed
 
 # Of the run's timeout, which leaves room for the probes before and after it.
 _SHARE_OF_THE_RUN, _LEAST_PATIENCE = 0.35, 5
@@ -68,7 +68,9 @@ def send_canary(
     owner = _job_account(accounts, who) if as_root else who.acting.name
     machine = {} if isinstance(slots, NoAnswer) else _machine_ad(config, daemons, plan)
     is_running = bool(known(daemons, Daemons(0)).startd) or request.mode is Mode.CRON
-    with _scratch(config.execute_of(plan.route.slot), is_running, who) as execute:
+    folder = config.execute_of(plan.route.slot)
+    is_final = is_running or (os.path.isdir(folder) and not config.startd_mends_execute)
+    with _scratch(folder, is_final, who) as execute:
         job = CanaryJob(config, plan.route, owner, execute, machine, programs, as_root)
         outcome = _send_with_a_second_try(job, plan.ledger.outcome, end)
     jobs = list(filter(plan.route.was_taken_by, known(starters, Starters([])).runs))
@@ -78,9 +80,9 @@ def send_canary(
 
 
 @contextmanager
-def _scratch(execute: str, is_running: bool, who: Identities) -> Iterator[str]:
-    """A startd makes EXECUTE and opens it when it starts. Until then, a folder beside it serves."""
-    if is_running or (os.path.isdir(execute) and os.stat(execute).st_mode & stat.S_IXOTH):
+def _scratch(execute: str, is_final: bool, who: Identities) -> Iterator[str]:
+    """Until HTCondor's start has made or opened EXECUTE, a folder beside it serves."""
+    if is_final or (os.path.isdir(execute) and os.stat(execute).st_mode & stat.S_IXOTH):
         yield execute
         return
     try:
@@ -116,7 +118,7 @@ def _job_account(accounts: Attempt[JobAccounts], who: Identities) -> str:
 
 def _machine_ad(config: Config, daemons: Attempt[Daemons], plan: Plan) -> dict[str, Any]:
     """Whole, since nobody knows what a wrapper reads in it."""
-    address = known(daemons, Daemons(0)).startd_address
+    address = known(daemons, Daemons(0)).contact
     wanted = ("-constraint", f'SlotID == {plan.route.slot} && SlotType != "Dynamic"', "-json")
     with suppress(TimeoutError, ValueError):
         said = run_tool(config, "condor_status", "-direct", address, *wanted, patience=2)
@@ -148,6 +150,7 @@ def _send(job: CanaryJob, end: float, status: int) -> Outcome:
         finally:
             stuck = family.end()
             _remove_its_folder(job, family.first)
+    require_not_killed("the test job's starter", said.status)
     return replace(outcome_of(job, said, in_time, status == PROOF_STATUS), stuck=stuck)
 
 

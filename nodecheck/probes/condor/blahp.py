@@ -135,7 +135,7 @@ def ask_status(blahp: Blahp, job: str) -> StatusAnswer:
         "BLAHPD_CONFIG_LOCATION": blahp.config_file,
     }
     try:
-        said = run(command, environment, limit=64 * 1024)
+        said = run(command, environment, limit=64 * 1024, may_cut=True)
     except OSError as error:
         return StatusAnswer(account.pw_name, command, f"{command[0]}: {error.strerror}")
     if said.status == 0 and said.stdout.startswith("0"):

@@ -1,25 +1,28 @@
-"""Finds HTCondor and reads its configuration."""
+"""Finds HTCondor and reads its configuration. Where the running startd differs, its word stands."""
 
 import os
 import re
-from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 from typing import Optional
 
-from nodecheck.condor.addresses import parse_address
+from nodecheck.condor import written
 from nodecheck.condor.knobs import Config, parse_dump
 from nodecheck.model.facts import Attempt, NoAnswer, NotApplicable, Unavailable, Why
 from nodecheck.model.probe import Target, probe
 from nodecheck.model.record import Record, replace
-from nodecheck.model.request import Mode, Request
+from nodecheck.model.request import Mode, Request, StartdsWord
 from nodecheck.model.text import without_secrets
-from nodecheck.probes.condor.tools import BYPASS_FILE, run_tool
-from nodecheck.system.files import read_tail
+from nodecheck.probes.condor import config_files
+from nodecheck.probes.condor.config_files import is_closed, was_edited
+from nodecheck.probes.condor.startds_word import word_of_the_startd
+from nodecheck.probes.condor.tools import BYPASS_FILE, NO_FILES, run_tool
+from nodecheck.system.parent import parent_startd
 from nodecheck.system.programs import Output, find_program
 
 NO_HTCONDOR = "HTCondor is not installed (no condor_config_val on PATH)"
-_DUMP = ("-dump", "-expand", "-verbose")
-_MAIN_FILES = ("/etc/condor/condor_config", "/usr/local/etc/condor_config", "~condor/condor_config")
+MAX_DUMP_BYTES = 48 * 1024 * 1024
+DUMP = ("-dump", "-expand", "-verbose")
 # It answers in some 30 ms, unless it is waiting for a name server.
 _STALL_SECONDS = 1.5
 
@@ -30,28 +33,91 @@ class DumpFailure(Record):
     installed: bool = True
     status: int = 0  # of condor_config_val
     errors: str = ""
-    as_root: bool = True
-    main_file_is_closed: bool = False
+    may_work_for_root: bool = False
     without_dns: bool = False
+
+    @property
+    def is_broken(self) -> bool:
+        """The program did not get as far as the configuration."""
+        said = re.search(
+            r"loading shared libraries|symbol lookup error|version \S+ not found", self.errors
+        )
+        return (
+            bool(said)
+            and "Permission denied" not in self.errors
+            and "Configuration" not in self.errors
+        )
 
 
 @probe(deadline=10)
 def read_config(request: Request) -> Config:
     """HTCondor's configuration"""
-    if not (install := _installation()):
+    if not (install := installation()):
         raise (NotApplicable if request.mode is Mode.MANUAL else Unavailable)(NO_HTCONDOR)
     install, dump = _dump(install, request)
     if dump.status != 0:
-        raise Unavailable(f"HTCondor cannot read its configuration: {dump.complaint}")
-    config = _with_knobs(install, dump)
-    files = list(dict.fromkeys(_files(config)))
-    unreadable = tuple(path for path in files if _is_closed(path))
-    if unreadable:  # HTCondor leaves such a file out in silence, so only the startd knows all
-        address = read_address(config.text("STARTD_ADDRESS_FILE"))
-        if not (whole := address and ask_startd(config, address)):
-            raise Unavailable(f"this account may not read {unreadable[0]}; run nodecheck as root")
-        config = whole
-    return replace(config, changed=dict(_modified(files)), unreadable=unreadable)
+        return _as_it_began(_from_the_startd_alone(install, dump, request), request)
+    config = with_knobs(install, dump)
+    texts = config_files.texts_of(config)
+    # HTCondor leaves out in silence a file that it may not read.
+    unreadable = tuple(filter(is_closed, texts))
+    config = replace(config, changed=dict(config_files.last_changes(texts)), unreadable=unreadable)
+    doubt = config_files.why_root_may_read_otherwise(config, texts) if os.geteuid() else ""
+    word = word_of_the_startd(config, request) if doubt or parent_startd().pid else None
+    if word:
+        config, doubt = _corrected(config, dump, word, request), ""
+    if doubt and unreadable:
+        raise Unavailable(f"{doubt}; run nodecheck as root")
+    config = replace(config, sources=config.sources | config_files.sites_own_places(config, texts))
+    config = replace(config, doubt=doubt, startds_word=word if request.watches else None)
+    return _as_it_began(config, request)
+
+
+def _corrected(config: Config, dump: Output, word: StartdsWord, request: Request) -> Config:
+    startds = written.in_summary(word.summary)
+    edited = partial(was_edited, since=word.configured)
+    knobs = written.corrections(written.in_dump(dump.stdout), startds, config.prefixes, edited)
+    return _with_the_startds(config, knobs, request) if knobs else config
+
+
+def _from_the_startd_alone(install: Config, dump: Output, request: Request) -> Config:
+    """Files that the startd has read, and that are as they were then, are not at fault."""
+    alone = replace(install, environment=NO_FILES)
+    if word := word_of_the_startd(alone, request):
+        knobs = written.in_summary(word.summary)
+        files = {*re.findall(r"/[^\s\"<>,]*[\w+]", dump.stderr), install.main_file}
+        files.update(knob.place for knob in knobs.values())
+        is_edited = any(was_edited(path, word.configured) for path in files)
+        if not is_edited or _may_work_for_root(install, dump):
+            config = _with_the_startds(alone, knobs, request)
+            return replace(
+                config, environment=_variables(knobs) | NO_FILES, unreadable=(install.main_file,)
+            )
+    raise Unavailable(f"HTCondor cannot read its configuration: {dump.complaint}")
+
+
+def _with_the_startds(
+    config: Config, knobs: dict[str, written.Written], request: Request
+) -> Config:
+    """HTCondor expands them for us, as variables that outrank the files."""
+    _, dump = _dump(replace(config, environment=config.environment | _variables(knobs)), request)
+    config = with_knobs(config, dump)
+    places = config.sources | {name: knob.place for name, knob in knobs.items()}
+    return replace(
+        config, sources={n: place for n, place in places.items() if place != "<Default>"}
+    )
+
+
+def _variables(knobs: dict[str, written.Written]) -> dict[str, str]:
+    return {f"_CONDOR_{name}": knob.text for name, knob in knobs.items()}
+
+
+def _as_it_began(config: Config, request: Request) -> Config:
+    """A reconfig does not move a running startd to another EXECUTE."""
+    if not request.began_with:
+        return config
+    values = config.values | dict.fromkeys(config.kept_from_the_start, "") | request.began_with
+    return replace(config, values=values)
 
 
 def _if_it_was_refused(config: Attempt[Config]) -> Target:
@@ -63,35 +129,59 @@ def _if_it_was_refused(config: Attempt[Config]) -> Target:
 @probe(plan=_if_it_was_refused, deadline=10)
 def repeat_the_dump(request: Request) -> DumpFailure:
     """HTCondor's configuration"""
-    if not (install := _installation()):
+    if not (install := installation()):
         return DumpFailure(installed=False)
     install, dump = _dump(install, request)
     return DumpFailure(
         status=dump.status,
         errors=without_secrets(dump.stderr),
-        as_root=os.geteuid() == 0,
-        main_file_is_closed=_is_closed(install.main_file),
+        may_work_for_root=_may_work_for_root(install, dump),
         without_dns=bool(install.name_without_dns),
     )
 
 
-def _installation() -> Optional[Config]:
+def _may_work_for_root(install: Config, dump: Output) -> bool:
+    needs_rights = re.search(r"(?i)denied|command|pipe|\||running as uid", dump.stderr)
+    return os.geteuid() != 0 and bool(needs_rights or is_closed(install.main_file))
+
+
+def installation() -> Optional[Config]:
     """Where HTCondor is, with no knobs yet."""
-    program = find_program("condor_config_val", os.environ.get("NODECHECK_CONDOR_BIN", ""))
-    return Config({}, tools=os.path.dirname(program), main_file=_main_file()) if program else None
+    if not (program := find_program("condor_config_val", os.getenv("NODECHECK_CONDOR_BIN", ""))):
+        return None
+    return Config(
+        {},
+        tools=os.path.dirname(program),
+        main_file=config_files.main_file(),
+        local_name=parent_startd().local_name,
+    )
 
 
 def _dump(install: Config, request: Request) -> tuple[Config, Output]:
     """If the program stalls, the installation that comes back does without DNS."""
-    command = ("condor_config_val", "-subsystem", "STARTD", *_DUMP)
-    with suppress(TimeoutError):
-        patience = min(_STALL_SECONDS, request.timeout / 4)
-        return install, run_tool(install, *command, patience=patience)
-    install = replace(install, name_without_dns=_own_name())
-    return install, run_tool(install, *command)
+    if not install.name_without_dns:
+        with suppress(TimeoutError):
+            return install, dump_of(install, patience=min(_STALL_SECONDS, request.timeout / 4))
+        install = replace(install, name_without_dns=_own_name())
+    return install, dump_of(install)
 
 
-def _with_knobs(install: Config, dump: Output) -> Config:
+def dump_of(install: Config, patience: Optional[float] = None) -> Output:
+    """The knobs as a startd would read them."""
+    if os.geteuid():  # only root may read what `condor_config_val -set` has stored
+        no_store = {"_CONDOR_ENABLE_PERSISTENT_CONFIG": "false"}
+        install = replace(install, environment=install.environment | no_store)
+    reader = (
+        "-subsystem",
+        "STARTD",
+        *(("-local-name", install.local_name) * bool(install.local_name)),
+    )
+    return run_tool(
+        install, "condor_config_val", *reader, *DUMP, patience=patience, limit=MAX_DUMP_BYTES
+    )
+
+
+def with_knobs(install: Config, dump: Output) -> Config:
     read = parse_dump(dump.stdout)
     if not read.values:
         raise Unavailable(f"condor_config_val printed no knobs: {dump.complaint}")
@@ -100,53 +190,7 @@ def _with_knobs(install: Config, dump: Output) -> Config:
     return replace(install, values=read.values, sources=read.sources)
 
 
-def ask_startd(config: Config, address: str) -> Optional[Config]:
-    """The knobs of the running startd. This takes about a second."""
-    dump = run_tool(config, "condor_config_val", "-address", address, "-startd", *_DUMP)
-    return _with_knobs(config, dump) if dump.status == 0 else None
-
-
-def read_address(path: str) -> str:
-    """The address in a daemon's address file, if it is there and well formed."""
-    with suppress(OSError):
-        line = read_tail(path, 64 * 1024).partition("\n")[0]
-        if line.startswith("<") and line.isprintable() and parse_address(line):
-            return line
-    return ""
-
-
-def _main_file() -> str:
-    found = (path for path in map(os.path.expanduser, _MAIN_FILES) if os.path.exists(path))
-    return os.environ.get("CONDOR_CONFIG") or next(found, _MAIN_FILES[0])
-
-
 def _own_name() -> str:
     """The startd hands its hook the name that it found when DNS still worked."""
-    alias = re.search(r"[?&]alias=([\w.-]+)", os.environ.get("CONDOR_INHERIT", ""))
+    alias = re.search(r"[?&]alias=([\w.-]+)", parent_startd().address)
     return alias[1] if alias else os.uname().nodename
-
-
-def _files(config: Config) -> Iterator[str]:
-    yield config.main_file
-    yield from (path for path in config.words("LOCAL_CONFIG_FILE") if path.startswith("/"))
-    yield from (place.rpartition(", line ")[0] for place in config.sources.values())
-    ignored = config.text("LOCAL_CONFIG_DIR_EXCLUDE_REGEXP") or "^$"
-    for folder in config.words("LOCAL_CONFIG_DIR"):
-        yield folder
-        with suppress(OSError, re.error):
-            names = sorted(name for name in os.listdir(folder) if not re.search(ignored, name))
-            yield from filter(os.path.isfile, (os.path.join(folder, name) for name in names))
-
-
-def _is_closed(path: str) -> bool:
-    try:
-        os.close(os.open(path, os.O_RDONLY | os.O_NONBLOCK))
-    except OSError as error:
-        return isinstance(error, PermissionError)
-    return False
-
-
-def _modified(paths: list[str]) -> Iterator[tuple[str, float]]:
-    for path in paths:
-        with suppress(OSError):
-            yield path, os.stat(path).st_mtime

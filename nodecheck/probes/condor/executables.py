@@ -9,7 +9,7 @@ from nodecheck.condor.start_path import STARTER, hook_knobs, script_knobs
 from nodecheck.model.probe import Target, probe
 from nodecheck.model.record import Record
 from nodecheck.probes.host.accounts import Identities
-from nodecheck.system.files import read_text
+from nodecheck.system.files import read_head
 from nodecheck.system.mounts import mount_of
 from nodecheck.system.permissions import closed_to_jobs, deepest_visible
 from nodecheck.system.programs import find_program, interpreter_of
@@ -75,7 +75,7 @@ def _find_obstacle(path: str, by_jobs: bool, as_us: bool) -> Obstacle:
 
 
 def _interpreter_obstacle(path: str, unreadable_to_jobs: bool) -> Obstacle:
-    if not os.access(path, os.R_OK) or "\0" in read_text(path, 256):  # a binary, or closed to us
+    if not os.access(path, os.R_OK) or "\0" in read_head(path, 256):  # a binary, or closed to us
         return Obstacle()
     interpreter, *arguments = interpreter_of(path) or [""]
     if not os.path.exists(interpreter):

@@ -1,4 +1,4 @@
-"""Finds the daemons of this installation. No command line is read: that can block for good."""
+"""Finds the daemons of this installation. A job's command line is never read: that can block."""
 
 import os
 import re
@@ -7,14 +7,16 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Optional
 
+from nodecheck.condor.addresses import parse_address
 from nodecheck.condor.knobs import Config
 from nodecheck.model.facts import NotApplicable
 from nodecheck.model.probe import probe
 from nodecheck.model.record import Record, replace
 from nodecheck.model.request import Mode, Request
-from nodecheck.probes.condor.config import read_address
+from nodecheck.probes.condor.startds_word import read_address
 from nodecheck.system.files import read_text
 from nodecheck.system.mounts import mount_of
+from nodecheck.system.parent import local_name_of, parent_startd
 
 _RESAMPLES, _RESAMPLE_SECONDS = 4, 0.25
 
@@ -37,6 +39,17 @@ class Daemons(Record):
     startd_address: str = ""
     startd_configured: float = 0  # when it last read its configuration, and rewrote its address
     hidden: bool = False  # /proc shows this account only its own processes
+    parents_address: str = ""  # of the startd that runs this hook, which may be one of several
+
+    @property
+    def name_at_the_start(self) -> str:
+        """The host's, as the startd knows it."""
+        address = parse_address(self.contact)
+        return address.parameters.get("alias", "") if address else ""
+
+    @property
+    def contact(self) -> str:
+        return self.parents_address or self.startd_address
 
 
 @probe(deadline=5, quick=True)
@@ -63,18 +76,18 @@ def _is_settled(daemons: Daemons, config: Config) -> bool:
 def _sample(config: Config) -> Daemons:
     address_file = config.text("STARTD_ADDRESS_FILE")
     address = read_address(address_file)
-    startd = _named(os.environ.get("CONDOR_INHERIT", "").partition(" ")[0], "condor_startd")
+    startd = _named(parent_startd().pid, "condor_startd")
     master = _named(startd.parent, "condor_master") if startd else _find_master(config)
-    found = Daemons(time.time(), startd_address=address)
+    found = Daemons(time.time(), startd_address=address, parents_address=parent_startd().address)
     with suppress(OSError):
         found = replace(found, startd_configured=os.stat(address_file).st_mtime)
     if not master and not startd and _processes_are_hidden():
         return replace(found, hidden=True)
-    family = _children(master) if master else {}
+    family = _children(master, config) if master else {}
     startd = startd or family.get("condor_startd")
     if not startd and not master and address:
         startd = _only_one("condor_startd")  # started by hand, or outliving its master
-    procd = family.get("condor_procd") or (startd and _children(startd).get("condor_procd"))
+    procd = family.get("condor_procd") or (startd and _children(startd, config).get("condor_procd"))
     shared_port = family.get("condor_shared_p")
     return replace(found, master=master, startd=startd, procd=procd, shared_port=shared_port)
 
@@ -120,11 +133,16 @@ def _ancestors(process: Process) -> Iterator[Process]:
         yield (process := parent)
 
 
-def _children(parent: Process) -> dict[str, Process]:
+def _children(parent: Process, config: Config) -> dict[str, Process]:
     listed = f"/proc/{parent.pid}/task/{parent.pid}/children"
     pids = map(int, read_text(listed).split()) if os.path.exists(listed) else _all_pids()
-    processes = filter(None, map(_process, pids))
-    return {child.name: child for child in processes if child.parent == parent.pid}
+    children = (one for one in map(_process, pids) if one and one.parent == parent.pid)
+    return {one.name: one for one in children if not _is_a_second_startd(one, config)}
+
+
+def _is_a_second_startd(process: Process, config: Config) -> bool:
+    is_one_of_several = process.name == "condor_startd" and len(config.startds) > 1
+    return is_one_of_several and "STARTD" in config.startds and bool(local_name_of(process.pid))
 
 
 def _all_pids() -> Iterator[int]:

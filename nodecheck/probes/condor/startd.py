@@ -1,16 +1,14 @@
 """Asks the running startd what it advertises, with no help from the collector or DNS."""
 
-import re
-
 from nodecheck.condor.ads import Ad, parse_ads
-from nodecheck.condor.expressions import mentions
+from nodecheck.condor.expressions import names_in
 from nodecheck.condor.knobs import Config
 from nodecheck.condor.slots import slot_types
 from nodecheck.model.facts import NotApplicable, Unavailable
 from nodecheck.model.probe import Target, probe
 from nodecheck.model.record import Record
 from nodecheck.probes.condor.processes import Daemons
-from nodecheck.probes.condor.tools import gist, run_tool
+from nodecheck.probes.condor.tools import gist, require_no_refusal, run_tool
 
 # All that any check reads. Whole ads would make a node with many slots slow.
 ATTRIBUTES = """
@@ -22,9 +20,11 @@ ATTRIBUTES = """
     HasSingularity HasDocker HasUserNamespaces SingularityUserNamespaces DockerOfflineReason
     HasSandboxImage HasSIF HasFileTransfer DedicatedScheduler
     NodeCheckValidUntil NodeCheckBlockedBy NodeCheckFailed NodeCheckWarned
+    Draining Requirements Start
 """
 # Short enough to leave a whole report within 10 s when dead DNS hangs the startd.
 _DEADLINE = 6.5
+_MAX_ANSWER_BYTES = 48 * 1024 * 1024
 
 
 def is_claimed(slot: Ad) -> bool:
@@ -59,6 +59,12 @@ class Slots(Record):
         """The starter failed the startd's test, so the ad has none of its abilities."""
         return bool(self.whole) and not self.machine.has("HasFileTransfer")
 
+    @property
+    def is_shutting_down(self) -> bool:
+        """It then turns all jobs away, as it does while draining, and stops its cron jobs."""
+        closed = (ad.flag("Requirements") is False and not ad.flag("Draining") for ad in self.whole)
+        return bool(self.whole) and all(closed)
+
     def total(self, attribute: str) -> float:
         return sum(ad.number(attribute) or 0 for ad in self.whole)
 
@@ -70,12 +76,10 @@ class BrokenResources(Record):
 @probe(deadline=_DEADLINE, stretches=False)
 def query_slots(config: Config, daemons: Daemons) -> Slots:
     """the startd"""
-    switches = [
-        name
-        for name in config.words("STARTD_ATTRS")
-        if mentions(config.text("START"), re.escape(name))
-    ]
-    return Slots(_query(config, daemons, "-attributes", ",".join([*ATTRIBUTES.split(), *switches])))
+    in_start = names_in(config.text("START"))
+    switches = [name for name in config.words("STARTD_ATTRS") if name.lower() in in_start]
+    wanted = ",".join([*ATTRIBUTES.split(), *switches])
+    return Slots(parse_ads(ask_the_startd(config, daemons, "-json", "-attributes", wanted)))
 
 
 def _if_something_is_missing(config: Config, slots: Slots) -> Target:
@@ -84,7 +88,7 @@ def _if_something_is_missing(config: Config, slots: Slots) -> Target:
     shrunk = any(name.startswith("brokenslot") for ad in slots.ads for name in ad.attributes)
     if not shrunk and built >= sum(kind.number for kind in slot_types(config)):
         raise NotApplicable("every slot is there, and whole")
-    if re.match(r"(2[0-3]|1?\d)\.", config.text("CONDOR_VERSION")):
+    if config.version < (24, 2):
         raise NotApplicable("this version exits rather than leave a slot out")
     return Target()
 
@@ -92,18 +96,21 @@ def _if_something_is_missing(config: Config, slots: Slots) -> Target:
 @probe(plan=_if_something_is_missing, deadline=3)
 def query_broken_resources(config: Config, daemons: Daemons) -> BrokenResources:
     """the startd's own ad"""
-    ads = _query(config, daemons, "-startd")
+    ads = parse_ads(ask_the_startd(config, daemons, "-json", "-startd"))
     names = ((ad, name) for ad in ads for name in ad.attributes if name.endswith("brokenreason"))
     return BrokenResources([ad.text(name) for ad, name in names if ad.text(name)])
 
 
-def _query(config: Config, daemons: Daemons, *options: str) -> list[Ad]:
+def ask_the_startd(config: Config, daemons: Daemons, *options: str) -> str:
     running = daemons.startd or daemons.hidden
-    if not running or not daemons.startd_address:
+    if not running or not daemons.contact:
         raise Unavailable("no startd is there to ask")
     if any(process and process.frozen for process in (daemons.startd, daemons.shared_port)):
         raise Unavailable("the startd cannot answer")
-    said = run_tool(config, "condor_status", "-direct", daemons.startd_address, "-json", *options)
+    said = run_tool(
+        config, "condor_status", "-direct", daemons.contact, *options, limit=_MAX_ANSWER_BYTES
+    )
     if said.status != 0:
+        require_no_refusal(said, "the startd", daemons.contact)
         raise Unavailable(f"cannot query the startd: {gist(said)}")
-    return parse_ads(said.stdout)
+    return said.stdout

@@ -7,9 +7,12 @@ from contextlib import contextmanager
 from typing import Optional
 
 from nodecheck.condor.knobs import Config
+from nodecheck.model.facts import Refused
+from nodecheck.probes.network.knock import daemon_listens
 from nodecheck.system.programs import MAX_OUTPUT_BYTES, Output, find_program, run
 
 BYPASS_FILE = "/proc/self/fd/"
+NO_FILES = {"CONDOR_CONFIG": "ONLY_ENV"}
 
 
 def run_tool(
@@ -28,14 +31,14 @@ def run_tool(
 @contextmanager
 def environment_of_tools(config: Config) -> Iterator[dict[str, str]]:
     """What HTCondor's programs need beyond ours."""
-    if not config.name_without_dns:
-        yield {}
+    if not config.name_without_dns or "CONDOR_CONFIG" in config.environment:
+        yield config.environment
         return
     # Every program looks this host up before it reads the environment; only a file can stop it.
     with open(os.memfd_create("condor_config", 0), "w") as bypass:
         bypass.write(_without_dns(config))
         bypass.flush()
-        yield {"CONDOR_CONFIG": f"{BYPASS_FILE}{bypass.fileno()}"}
+        yield config.environment | {"CONDOR_CONFIG": f"{BYPASS_FILE}{bypass.fileno()}"}
 
 
 def _without_dns(config: Config) -> str:
@@ -52,6 +55,14 @@ def gist(said: Output) -> str:
     return re.sub(r"\?[^>]*>", ">", found[1])[:200] if found else said.complaint
 
 
-def was_refused(said: Output) -> bool:
+def was_refused(said: Output, address: str = "") -> bool:
     """The daemon answered, and would not have this account."""
-    return bool(re.search("AUTHENTICATE|DENIED", said.stderr + said.stdout))
+    words = said.stderr + said.stdout
+    # With no way to authenticate in common, it hangs up just as if it were not there.
+    hung_up = re.search("SECMAN:20(07|11)", words)
+    return bool(re.search("AUTHENTICATE|DENIED", words) or (hung_up and daemon_listens(address)))
+
+
+def require_no_refusal(said: Output, daemon: str, address: str) -> None:
+    if was_refused(said, address):
+        raise Refused(f"{daemon} does not let this account read its ads", os.geteuid() != 0)

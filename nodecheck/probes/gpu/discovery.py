@@ -10,7 +10,8 @@ from nodecheck.model.probe import Target, probe
 from nodecheck.model.record import Record
 from nodecheck.probes.gpu.survey import GpuSurvey
 from nodecheck.probes.host.accounts import Identities
-from nodecheck.system.programs import run, scratch_home
+from nodecheck.system.homes import scratch_home
+from nodecheck.system.programs import run
 
 _ALLOW_LISTS = (
     "CUDA_VISIBLE_DEVICES",

@@ -13,7 +13,7 @@ from nodecheck.probes.gpu.nvml import Card, Nvml
 from nodecheck.probes.gpu.opencl import OpenclView
 from nodecheck.probes.gpu.survey import GpuSurvey
 from nodecheck.probes.host.accounts import Identities
-from nodecheck.system.programs import scratch_home
+from nodecheck.system.homes import scratch_home
 
 _KERNEL = "kernel void affine(global int *x) { int i = get_global_id(0); x[i] = 3 * x[i] + 1; }"
 _PROHIBITED = 2

@@ -9,9 +9,9 @@ from nodecheck.model.probe import probe
 from nodecheck.model.record import Record
 from nodecheck.probes.gpu.cuda import as_each_account, can_load
 from nodecheck.probes.gpu.survey import VENDORS_FOLDER
-from nodecheck.system.files import read_text
+from nodecheck.system.files import read_head
+from nodecheck.system.homes import scratch_home
 from nodecheck.system.permissions import Barrier, barrier
-from nodecheck.system.programs import scratch_home
 
 _GPU, _ANY_DEVICE, _PLATFORM_NAME = 4, 0xFFFFFFFF, 0x0902
 _MAX_PLATFORMS = 32
@@ -93,7 +93,7 @@ def _vendors() -> Iterator[Vendor]:
 def _vendor(file: str) -> Vendor:
     import ctypes
 
-    library = read_text(file, 4096).strip().partition("\n")[0]
+    library = read_head(file, 4096).strip().partition("\n")[0]
     if closed := barrier(file) or (barrier(library) if "/" in library else None):
         return Vendor(file, library, closed)
     try:

@@ -22,7 +22,8 @@ from nodecheck.model.request import Request
 from nodecheck.probes.canary.send import SentCanary
 from nodecheck.probes.condor.startd import Slots
 from nodecheck.probes.host.accounts import Identities
-from nodecheck.system.programs import Output, find_program, run, scratch_home
+from nodecheck.system.homes import scratch_home
+from nodecheck.system.programs import Output, find_program, run
 
 _TEST_PROGRAM, _TEST_STATUS = "/exit_37", 37  # in the test images that HTCondor ships
 _CLONE_NEWUSER = 0x10000000
@@ -48,7 +49,16 @@ class UserNamespaces(Record):
 
 
 def all_jobs_are_contained(config: Config) -> bool:
-    return config.text("SINGULARITY_JOB").lower() in ("true", "1")
+    """In Apptainer."""
+    # An image from a registry goes to Docker where there is one, so it tells nothing of Apptainer.
+    has_image = re.fullmatch(r'"(?!docker:)[^"]+"', config.text("DEFAULT_CONTAINER_IMAGE"))
+    by_default = has_image and _is_true(config, "USE_DEFAULT_CONTAINER")
+    return _is_true(config, "SINGULARITY_JOB") or bool(by_default)
+
+
+def _is_true(config: Config, knob: str) -> bool:
+    """Whatever the job."""
+    return config.text(config.for_starter(knob)).lower() in ("true", "1")
 
 
 def _is_advertised(slots: Attempt[Slots], *attributes: str) -> bool:
@@ -126,14 +136,14 @@ def _command(config: Config, knob: str, slots: Attempt[Slots], needed: bool = Fa
     if isinstance(slots, NoAnswer) and not needed:
         if not os.path.exists(path):
             raise NotApplicable(f"{path or knob} is not installed")
-        if slots.why is not Why.NOT_APPLICABLE:
+        if slots.why is not Why.NOT_APPLICABLE or slots.was_refused:
             raise NoFact(slots.passed_on())
     return [path, *arguments]
 
 
 def _run(command: list[str]) -> Output:
     try:
-        return run(command, limit=64 * 1024)
+        return run(command, limit=64 * 1024, may_cut=True)
     except OSError as error:
         return Output(127, "", f"{command[0]}: {error.strerror}")
 

@@ -17,6 +17,7 @@ from nodecheck.model.record import Record, replace
 from nodecheck.probes.host.accounts import Identities
 from nodecheck.system.mounts import Mount, mount_of
 from nodecheck.system.permissions import closed_to_jobs
+from nodecheck.system.programs import require_not_killed
 
 TMP = "/tmp"
 _TRIAL_PREFIX = ".nodecheck-"
@@ -46,6 +47,7 @@ class Folder(Record):
     writable: bool = True
     refusal: Optional[Refusal] = None
     closed_logs: list[str] = []  # the daemons' logs in it that the account may not write
+    seconds: float = 0  # that it took to answer
 
     @property
     def exists(self) -> bool:
@@ -71,6 +73,7 @@ def _support_folders(config: Attempt[Config], identities: Identities) -> list[Ta
 def read_folder(target: Target) -> Folder:
     """{}"""
     path = nearest = target.key
+    asked = time.monotonic()
     try:
         while (status := _status(nearest)) is None:
             nearest = os.path.dirname(os.path.abspath(nearest))
@@ -91,6 +94,7 @@ def read_folder(target: Target) -> Folder:
         stat.S_IMODE(status.st_mode),
         os.access(nearest, os.W_OK | os.X_OK),
         closed_logs=_closed_logs(path) if os.path.lexists(f"{path}/MasterLog") else [],
+        seconds=time.monotonic() - asked,
     )
 
 
@@ -141,6 +145,7 @@ def _act_as_a_job(execute: str) -> Optional[Refusal]:
         step = "execute"
         os.chmod(program, 0o700)
         if status := subprocess.call([program], close_fds=False):
+            require_not_killed(f"the trial program in {execute}", status)
             # The shell reopens the file, and says 127 or 2 if it has just been swept away.
             code = errno.ENOEXEC if os.path.exists(program) else errno.ENOENT
             raise OSError(code, f"the program ended with status {status}")

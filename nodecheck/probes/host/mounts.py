@@ -3,6 +3,7 @@
 import errno
 import os
 import stat
+from functools import cache
 
 from nodecheck.model.facts import Attempt, NoAnswer, NotApplicable
 from nodecheck.model.probe import Target, probe
@@ -10,7 +11,7 @@ from nodecheck.model.record import Record
 from nodecheck.model.request import Request
 from nodecheck.probes.host.accounts import Identities
 from nodecheck.system.files import read_text
-from nodecheck.system.mounts import Mount, is_within, mount_of
+from nodecheck.system.mounts import Mount, is_within, lineage, mount_of
 
 
 class RequiredPath(Record):
@@ -53,11 +54,12 @@ def _is_empty(path: str) -> bool:
 
 
 def _awaited(path: str) -> str:
-    lines = (line.partition("#")[0].split() for line in read_text("/etc/fstab").split("\n"))
-    points = [os.path.realpath(line[1]) for line in lines if line[1:] and _leads_to(line[1], path)]
+    points = map(os.path.realpath, _listed_points().intersection(lineage(path)))
     deepest = max(points, key=len, default="/")
     return "" if is_within(mount_of(path).point, deepest) else deepest
 
 
-def _leads_to(point: str, path: str) -> bool:
-    return point.startswith("/") and is_within(path, point)
+@cache
+def _listed_points() -> set[str]:
+    lines = (line.partition("#")[0].split() for line in read_text("/etc/fstab").split("\n"))
+    return {line[1].rstrip("/") for line in lines if line[1:]}

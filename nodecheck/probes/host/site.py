@@ -71,7 +71,7 @@ def run_site_script(target: Target, scripts: SiteScripts) -> SiteResult:
     if os.path.exists(path) and not os.access(path, os.R_OK | os.X_OK) and os.geteuid() != 0:
         raise NeedsRoot(f"needs root: this account may not run {path}")
     try:
-        said = run([path], limit=MAX_OUTPUT_BYTES)
+        said = run([path], limit=MAX_OUTPUT_BYTES, may_cut=True)
     except OSError as error:
         raise Unavailable(f"cannot run {path}: {error.strerror}") from None
     finally:

@@ -16,6 +16,13 @@ KVM = "/dev/kvm"
 _GET_API_VERSION, _CREATE_VM, _API_VERSION = 0xAE00, 0xAE01, 12
 
 
+_SIGNS_OF_A_SERVICE = (
+    "/run/libvirt/{}-sock",
+    "/etc/systemd/system/sockets.target.wants/{}.socket",
+    "/etc/systemd/system/multi-user.target.wants/{}.service",
+)
+
+
 class VmSetup(Record):
     hypervisor: str  # kvm or xen
     advertised: Optional[bool] = None  # HasVM; None if no startd said
@@ -28,6 +35,7 @@ class Libvirt(Record):
     error: str = ""
     offers_kvm: bool = False
     default_network: Optional[bool] = None  # whether it is active; None if it does not exist
+    service: str = "libvirtd"  # that runs guests here
 
 
 def _if_vms_are_meant(config: Config, slots: Attempt[Slots]) -> Target:
@@ -74,6 +82,14 @@ def _ask_kvm() -> None:
 @probe()
 def ask_libvirt(setup: VmSetup) -> Libvirt:
     """libvirt"""
+    modular = "virtxend" if setup.hypervisor == "xen" else "virtqemud"
+    # To start libvirtd on a host that uses the modular daemons is to stop them.
+    signs = (pattern.format(modular) for pattern in _SIGNS_OF_A_SERVICE)
+    libvirt = _asked(setup)
+    return replace(libvirt, service=modular) if any(map(os.path.lexists, signs)) else libvirt
+
+
+def _asked(setup: VmSetup) -> Libvirt:
     import ctypes
 
     try:

@@ -11,13 +11,26 @@ from nodecheck.condor import hosts
 from nodecheck.condor.addresses import Endpoint
 from nodecheck.condor.ads import Ad, parse_ads
 from nodecheck.condor.knobs import Config
-from nodecheck.model.facts import Each, NeedsRoot, NotApplicable, Unavailable, answered
+from nodecheck.model.facts import (
+    Attempt,
+    Each,
+    NeedsRoot,
+    NoAnswer,
+    Unavailable,
+    Why,
+    answered,
+    known,
+)
 from nodecheck.model.probe import Target, probe
 from nodecheck.model.record import Record, replace
 from nodecheck.model.request import Mode, Request
-from nodecheck.probes.condor.tools import gist, run_tool, was_refused
+from nodecheck.probes.condor.logs import DaemonLogs
+from nodecheck.probes.condor.processes import Daemons
+from nodecheck.probes.condor.tools import gist, require_no_refusal, run_tool, was_refused
+from nodecheck.probes.network.knock import daemon_listens
 from nodecheck.probes.network.names import forward
 from nodecheck.probes.network.routes import Route, family_of, route_to
+from nodecheck.probes.network.tokens import Token, tokens_of
 
 CONNECT_SECONDS = 3.5  # a lost first packet is sent again after 1 s and after 3 s
 
@@ -35,6 +48,13 @@ class Admission(Record):
     identity: str = ""  # empty if authentication failed
     authorised: bool = False
     complaint: str = ""
+    # Where authentication failed:
+    tokens: list[Token] = []
+    trust_domain: str = ""  # the collector's, if it told
+
+
+class Listener(Record):
+    is_there: bool  # behind the collector's open port
 
 
 class CollectorView(Record):
@@ -109,25 +129,39 @@ def ping_collector(target: Target, config: Config, connections: Each[Connection]
     said = run_tool(config, "condor_ping", "-address", literal, "-verbose", "ADVERTISE_STARTD")
     output = said.stdout + said.stderr
     identity = re.search(r"Remote Mapping:\s*(\S+)|\"DENIED\" from server for user (\S+)", output)
-    if not identity and not was_refused(said):
+    if not identity and not was_refused(said, literal):
         raise Unavailable(f"condor_ping of {target.key} failed: {gist(said)}")
     authorised = bool(re.search(r"Authorized:\s*TRUE", output))
-    return Admission(identity[1] or identity[2] if identity else "", authorised, gist(said))
+    if identity:
+        return Admission(identity[1] or identity[2], authorised, gist(said))
+    tokens = list(tokens_of(config))
+    return Admission(
+        "", False, gist(said), tokens, _trust_domain(config, literal) if tokens else ""
+    )
+
+
+def _trust_domain(config: Config, literal: str) -> str:
+    """It is in the collector's first answer, which only a debug log shows."""
+    said = run_tool(config, "condor_ping", "-debug:D_SECURITY:2", "-address", literal, "DAEMON")
+    told = re.search(r'(?s)server responded with:.*?TrustDomain = "([^"\n]*)"', said.stderr)
+    return told[1] if told else ""
 
 
 @probe(plan=_each_reached, deadline=4)
 def query_collector(
-    target: Target, request: Request, config: Config, connections: Each[Connection]
+    target: Target,
+    request: Request,
+    config: Config,
+    connections: Each[Connection],
+    daemons: Attempt[Daemons],
 ) -> CollectorView:
     """the collector {}"""
 
     def query(attribute: str, *options: str) -> list[Ad]:
-        pool = ("-pool", answered(connections)[target.key].literal)
-        said = run_tool(config, "condor_status", *pool, *options, "-json", "-attributes", attribute)
-        if said.status != 0 and was_refused(said):
-            refusal = "the collector does not let this account read its ads"
-            raise NeedsRoot(f"needs root: {refusal}") if os.geteuid() else NotApplicable(refusal)
-        if said.status != 0:
+        pool = answered(connections)[target.key].literal
+        wanted = (*options, "-json", "-attributes", attribute)
+        if (said := run_tool(config, "condor_status", "-pool", pool, *wanted)).status != 0:
+            require_no_refusal(said, "the collector", pool)
             raise Unavailable(f"cannot query {target.key}: {gist(said)}")
         return parse_ads(said.stdout)
 
@@ -136,14 +170,43 @@ def query_collector(
             filter(None, (ad.number(attribute) for ad in query(attribute, *options))), default=None
         )
 
-    # A collector refreshes the statistics in its own ad when asked for it.
+    def agrees() -> bool:
+        now = int(time.time())
+        its_time_is_ours = f"time() >= {now - 1} && time() <= {now + 2}"
+        return bool(query("Name", "-collector", "-constraint", its_time_is_ours))
+
+    # A collector refreshes the statistics in its own ad when asked for it, but only so often.
     clock = time_of("StatsLastUpdateTime", "-collector")
+    if clock and clock < time.time() - 1 and agrees():
+        clock = time.time()
     view = CollectorView(clock and clock - time.time())
     if config.text("DedicatedScheduler"):
         view = replace(view, schedds=[ad.text("Name") for ad in query("Name", "-schedd")])
     # Finding one node's ad is a search of every slot, too dear for each node to ask each period.
-    if request.mode is Mode.MANUAL and hosts.is_valid_name(name := hosts.own_name(config)):
-        heard = time_of("LastHeardFrom", "-limit", "1", "-constraint", f'Machine == "{name}"')
+    names = {hosts.own_name(config), known(daemons, Daemons(0)).name_at_the_start}
+    ours = " || ".join(f'Machine == "{name}"' for name in filter(hosts.is_valid_name, names))
+    if request.mode is Mode.MANUAL and ours:
+        heard = time_of("LastHeardFrom", "-limit", "1", "-constraint", ours)
         age = heard and max(0, (clock or time.time()) - heard)
         view = replace(view, ad_age=age, asked_for_ad=True)
     return view
+
+
+def _each_in_doubt(
+    connections: Each[Connection], views: Attempt[Each[CollectorView]], logs: Attempt[DaemonLogs]
+) -> list[Target]:
+    """The hook asks no collector anything, so it goes by the startd's complaints."""
+
+    def is_in_doubt(entry: str) -> bool:
+        if isinstance(views, NoAnswer):
+            return known(logs, DaemonLogs([])).updates_fail
+        return isinstance(view := views[entry], NoAnswer) and view.why is Why.UNAVAILABLE
+
+    reached = (entry for entry, one in answered(connections).items() if not one.error)
+    return list(map(Target, filter(is_in_doubt, reached)))
+
+
+@probe(plan=_each_in_doubt, deadline=4)
+def knock_at_collector(target: Target, connections: Each[Connection]) -> Listener:
+    """the collector {}"""
+    return Listener(daemon_listens(answered(connections)[target.key].literal))

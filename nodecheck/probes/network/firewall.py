@@ -31,9 +31,6 @@ def read_firewall() -> Firewall:
     said = {name: run([path, *rest]) for name, *rest in _COMMANDS if (path := find_program(name))}
     if not said:
         raise NotApplicable("neither nft nor iptables-save is installed")
-    for name, output in said.items():
-        if output.cut:
-            raise Unavailable(f"cannot read the rules: {name} lists too many")
     rules = {name: output.stdout for name, output in said.items() if output.status == 0}
     if not rules or ("nft" in said and "nft" not in rules):
         complaint = next(iter(said.values())).complaint

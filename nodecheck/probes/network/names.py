@@ -13,7 +13,6 @@ from nodecheck.model.record import Record, replace
 from nodecheck.model.request import Request
 from nodecheck.probes.condor.starters import Starters
 from nodecheck.probes.network.routes import Route, route_to
-from nodecheck.system.files import read_text
 
 OWN, COLLECTOR, LEARNT = "this node", "collector", "recent access point"
 PEER, SCHEDULER = "peer", "dedicated scheduler"
@@ -111,6 +110,9 @@ def _resolves_to(name: str, address: str) -> bool:
 
 
 def _listed(name: str) -> list[str]:
-    lines = (line for line in read_text("/etc/hosts").lower().split("\n") if name in line)
-    entries = (line.partition("#")[0].split() for line in lines)
-    return [entry[0] for entry in entries if name in entry[1:]]
+    """Line by line, since a list of blocked hosts can make the file very long."""
+    with suppress(OSError), open("/etc/hosts", errors="replace") as file:
+        lines = (line for line in map(str.lower, file) if name in line)
+        entries = (line.partition("#")[0].split() for line in lines)
+        return [entry[0] for entry in entries if name in entry[1:]]
+    return []

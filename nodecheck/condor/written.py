@@ -1,0 +1,70 @@
+"""Knobs as they are written, before expansion: ours, and those of the running startd."""
+
+import re
+from collections.abc import Callable
+
+from nodecheck.model.record import Record
+
+# A startd keeps these as they were when it began.
+KEPT_FROM_THE_START = r"(\w+\.)?(SLOT\d+_)?EXECUTE"
+_NAME = r"[\w.+/:-]+"
+# A value that got line breaks from another knob is printed as it is, and ends at its place.
+_MORE_LINES = rf"(?:\n(?! #|{_NAME} @?=).*)+(?=\n # at: )"
+ENTRY = rf"^({_NAME}) (?:= ?(.*(?:{_MORE_LINES})?)|@=(\w+)\n((?s:.*?))\n?@\3)"
+_IN_A_SUMMARY = rf"(?m){ENTRY}$|^# from (.*)"
+_IN_A_DUMP = (
+    rf"(?m){ENTRY}$(?:\n # at: (?!<De)(.*)\n # raw: (.*(?:\n #  .*)*)(?:\n # default: (.*))?)?"
+)
+
+
+class Written(Record):
+    text: str
+    place: str  # its file, or a word in angle brackets
+    default: str = ""
+
+
+def in_summary(output: str) -> dict[str, Written]:
+    """Of `condor_config_val -summary`, which lists the knobs that differ from their defaults."""
+    knobs, place = {}, ""
+    for name, line, _, lines, heading in re.findall(_IN_A_SUMMARY, output):
+        place = heading or place
+        if name and not name.startswith("ANCESTOR_"):
+            knobs[name.upper()] = Written(line or lines, place)
+    return knobs
+
+
+def in_dump(output: str) -> dict[str, Written]:
+    """Of `condor_config_val -dump -verbose`: those that a file or a variable sets."""
+    return {
+        name.upper(): Written(text.replace("\n #", "\n"), place.partition(", line ")[0], default)
+        for name, *_, place, text, default in re.findall(_IN_A_DUMP, output)
+        if place and not name.startswith("ANCESTOR_")
+    }
+
+
+def corrections(
+    ours: dict[str, Written],
+    startds: dict[str, Written],
+    prefixes: tuple[str, ...],
+    is_edited: Callable[[str], bool],
+) -> dict[str, Written]:
+    """What the startd has otherwise than we read it.
+
+    A file that was edited since the startd read it stands, because each starter reads it afresh.
+    """
+    found = {}
+    for name in ours.keys() | startds.keys():
+        mine, its = ours.get(name), startds.get(name)
+        is_masked = any(prefix + name in startds for prefix in prefixes)  # it tells only that one
+        is_secret = not its and name.startswith("SEC_")
+        truth = its or Written(ours[name].default, "<Default>")
+        if is_masked or is_secret or (mine and _is_same(mine.text, truth.text)):
+            continue
+        was_edited = any(is_edited(one.place) for one in (mine, its) if one)
+        if not was_edited or re.fullmatch(KEPT_FROM_THE_START, name):
+            found[name] = truth
+    return found
+
+
+def _is_same(one: str, other: str) -> bool:
+    return one.split() == other.split() or one.lower() == other.lower() in ("true", "false")

@@ -1,0 +1,99 @@
+"""The files of HTCondor's configuration, and what in them depends on who reads them."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+
+from nodecheck.condor.dropin import GATE_FORM, HOOK_FORM, PERIOD_KNOB
+from nodecheck.condor.knobs import Config
+from nodecheck.system.files import read_text
+
+_MAIN_FILES = ("/etc/condor/condor_config", "/usr/local/etc/condor_config", "~condor/condor_config")
+_RUNS_A_PROGRAM = r"(?im)^[ \t]*(@?include\b[^:\n]*\bcommand\b|[^#\n]*[^|\n]\|[ \t\r]*$)"
+_ADDED_TO = rf"(STARTD\.|SLOT_TYPE_\d+_)?START|{PERIOD_KNOB}|STARTD_HEALTH_EXPRS"
+_INCLUDED = r"(?im)^[ \t]*@?include(?:[ \t]+ifexists?)?[ \t]*:[ \t]*(.*\S)"
+
+
+def main_file() -> str:
+    found = (path for path in map(os.path.expanduser, _MAIN_FILES) if os.path.exists(path))
+    return os.environ.get("CONDOR_CONFIG") or next(found, _MAIN_FILES[0])
+
+
+def texts_of(config: Config) -> dict[str, str]:
+    """Each of its files and folders, with what this account can read in it."""
+    texts: dict[str, str] = {}
+    pending = list(dict.fromkeys(_named_files(config)))[::-1]
+    while pending:
+        if (path := pending.pop()).startswith("/") and path not in texts:
+            texts[path] = read_text(path) if os.path.isfile(path) else ""
+            if "include" in texts[path].lower():
+                pending += (_expanded(one, config) for one in re.findall(_INCLUDED, texts[path]))
+    return texts
+
+
+def _named_files(config: Config) -> Iterator[str]:
+    yield config.main_file
+    yield from config.words("LOCAL_CONFIG_FILE")
+    yield from (place.rpartition(", line ")[0] for place in config.sources.values())
+    for folder in config.words("LOCAL_CONFIG_DIR"):
+        yield folder
+        yield from files_in(folder, config)
+
+
+def files_in(folder: str, config: Config) -> list[str]:
+    """Those that HTCondor reads, in its order."""
+    ignored = config.text("LOCAL_CONFIG_DIR_EXCLUDE_REGEXP") or "^$"
+    with suppress(OSError, re.error):
+        names = sorted(name for name in os.listdir(folder) if not re.search(ignored, name))
+        return list(filter(os.path.isfile, (os.path.join(folder, name) for name in names)))
+    return []
+
+
+def _expanded(path: str, config: Config) -> str:
+    return re.sub(r"\$\(([\w.]+)\)", lambda knob: config.text(knob[1]), path)
+
+
+def why_root_may_read_otherwise(config: Config, texts: dict[str, str]) -> str:
+    """Empty if any account gets the same knobs from these files as the startd did."""
+    if config.unreadable:
+        return f"this account may not read {config.unreadable[0]}"
+    if config.text("PERSISTENT_CONFIG_DIR") or config.flag("ENABLE_RUNTIME_CONFIG"):
+        return "knobs can be set in the running startd"
+    running = (path for path, text in texts.items() if re.search(_RUNS_A_PROGRAM, text))
+    return next((f"{path} takes knobs from a program" for path in running), "")
+
+
+def is_closed(path: str) -> bool:
+    try:
+        os.close(os.open(path, os.O_RDONLY | os.O_NONBLOCK))
+    except OSError as error:
+        return isinstance(error, PermissionError)
+    return False
+
+
+def last_changes(paths: Iterable[str]) -> Iterator[tuple[str, float]]:
+    """By the inode's time, which a copy that keeps dates does not set back."""
+    for path in paths:
+        with suppress(OSError, ValueError):
+            yield path, os.stat(path).st_ctime
+
+
+def was_edited(path: str, since: float) -> bool:
+    """Whether this account can see that the file has changed or gone."""
+    if not path.startswith("/") or path.endswith("|") or is_closed(path):
+        return False
+    return dict(last_changes([path])).get(path, since + 1) > since
+
+
+def sites_own_places(config: Config, texts: dict[str, str]) -> dict[str, str]:
+    """Of the knobs that nodecheck's files only add to: the site's line, which an admin can edit."""
+    ours = {config.file_of(HOOK_FORM), config.file_of(GATE_FORM)} - {""}
+    added_to = (name for name in config.sources if re.fullmatch(_ADDED_TO, name))
+    places = {}
+    for name in [name for name in added_to if config.file_of(name) in ours] if ours else ():
+        for path in sorted(texts.keys() - ours):
+            for found in re.finditer(rf"(?im)^[ \t]*{re.escape(name)}[ \t]*@?=", texts[path]):
+                line = texts[path].count("\n", 0, found.start()) + 1
+                places[name] = f"{path}, line {line}"
+    return places

@@ -1,0 +1,50 @@
+"""Reads the node's configuration as it would be with a new drop-in."""
+
+import os
+
+from nodecheck.condor.dropin import FILE_NAME
+from nodecheck.condor.expressions import is_expression
+from nodecheck.condor.knobs import Config
+from nodecheck.model.facts import NotApplicable
+from nodecheck.model.probe import probe
+from nodecheck.model.record import Record, replace
+from nodecheck.probes.condor.config import dump_of, with_knobs
+from nodecheck.probes.condor.config_files import files_in
+from nodecheck.probes.condor.tools import BYPASS_FILE
+
+
+class Draft(Record):
+    text: str
+
+
+class DropinTrial(Record):
+    config: Config
+    harm: str = ""  # why the startd would not survive it
+
+
+@probe(deadline=10)
+def try_the_dropin(draft: Draft, config: Config) -> DropinTrial:
+    """HTCondor's configuration"""
+    if not (folders := config.words("LOCAL_CONFIG_DIR")):
+        raise NotApplicable("LOCAL_CONFIG_DIR is not set")
+    with (
+        open(os.memfd_create("dropin", 0), "w") as ours,
+        open(os.memfd_create("all", 0), "w") as main,
+    ):
+        place = f"{folders[-1]}/{FILE_NAME}"
+        files = [path for folder in folders[:-1] for path in files_in(folder, config)]
+        files += sorted({*files_in(folders[-1], config), place})
+        # By another name than the main file's, whose knobs `with_knobs` leaves out.
+        files[files.index(place)] = f"/proc/thread-self/fd/{ours.fileno()}"
+        lines = [f"include : {path}" for path in (config.main_file, *files)]
+        print(draft.text, file=ours, flush=True)
+        print(*lines, "LOCAL_CONFIG_DIR =", sep="\n", file=main, flush=True)
+        tried = replace(config, main_file=f"{BYPASS_FILE}{main.fileno()}")
+        if not config.name_without_dns:
+            tried = replace(tried, environment={"CONDOR_CONFIG": tried.main_file})
+        if (dump := dump_of(tried)).status:
+            return DropinTrial(config, f"HTCondor could not read it: {dump.complaint}")
+    tried = with_knobs(config, dump)
+    if is_expression(config.text("START") or "true") and not is_expression(tried.text("START")):
+        return DropinTrial(config, f"with the gate, {tried.cite('START')} is no expression")
+    return DropinTrial(replace(tried, values={**tried.values, "LOCAL_CONFIG_DIR": folders[-1]}))

@@ -1,0 +1,82 @@
+"""Has the startd's ads say which parts of their Requirements no job can make true."""
+
+from nodecheck.condor.dropin import GATE
+from nodecheck.condor.expressions import conjuncts, is_expression, mentions
+from nodecheck.condor.knobs import Config
+from nodecheck.condor.slots import start_knobs
+from nodecheck.model.facts import NotApplicable
+from nodecheck.model.probe import Target, probe
+from nodecheck.model.record import Record
+from nodecheck.model.request import Request
+from nodecheck.probes.condor.processes import Daemons
+from nodecheck.probes.condor.startd import Slots, ask_the_startd
+
+HEALTH = "STARTD_HEALTH_EXPRS"
+_MAX_TERMS = 100
+
+
+class Hopeless(Record):
+    """Only of what holds in every slot."""
+
+    errors: dict[str, str] = {}  # by knob, a term that is an error whatever the job
+    is_unhealthy: bool = False  # by the site's own health expressions
+
+
+class Unparsable(Record):
+    knobs: list[str]
+
+
+def _sites_terms(config: Config) -> dict[str, str]:
+    """The knob of each."""
+    terms = {term: knob for knob in start_knobs(config) for term in conjuncts(config.text(knob))}
+    sites = [
+        one for one in terms if one.lower() not in ("", "true", "false") and not mentions(one, GATE)
+    ]
+    return {term: terms[term] for term in sites[:_MAX_TERMS]}
+
+
+def _has_health_of_its_own(config: Config) -> bool:
+    ours = config.text("NODECHECK_HEALTH")
+    return config.version >= (25, 10) and config.text(HEALTH) != ours and bool(config.text(HEALTH))
+
+
+def _if_the_site_has_a_policy(config: Config, slots: Slots) -> Target:
+    """Each query makes the startd recompute every slot, so ask again only for a reason."""
+    if not slots.whole or not (_sites_terms(config) or _has_health_of_its_own(config)):
+        raise NotApplicable("the site adds nothing to START")
+    return Target()
+
+
+@probe(plan=_if_the_site_has_a_policy, deadline=3)
+def evaluate_requirements(config: Config, daemons: Daemons, slots: Slots) -> Hopeless:
+    """the startd"""
+    terms = _sites_terms(config) if slots.machine.expression("Start") != "error" else {}
+    # A term that needs the job can be an error merely because there is none.
+    tests = [f'[term = {one}; bad = isError(term) && unresolved(term) == ""].bad' for one in terms]
+    health = '(isError(Healthy) || Healthy == 0) && (NodeCheckClosedBy ?: "") == ""'
+    said = ask_the_startd(config, daemons, "-af", health, *tests)
+    is_unhealthy, *are_errors = (
+        set(column) == {"true"} for column in zip(*map(str.split, said.splitlines()))
+    )
+    return Hopeless({terms[one]: one for one, bad in zip(terms, are_errors) if bad}, is_unhealthy)
+
+
+def _if_someone_waits(request: Request) -> Target:
+    if request.mode.periodic:
+        raise NotApplicable("the parser is slow to load")
+    return Target()
+
+
+def _is_plain(expression: str) -> bool:
+    return {one.lower() for one in conjuncts(expression)} <= {
+        "",
+        "true",
+        f"my.{GATE.lower()} ?: true",
+    }
+
+
+@probe(plan=_if_someone_waits)
+def parse_start(config: Config) -> Unparsable:
+    """START"""
+    sites = (knob for knob in start_knobs(config) if not _is_plain(config.text(knob)))
+    return Unparsable([knob for knob in sites if not is_expression(config.text(knob))])

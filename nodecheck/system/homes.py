@@ -1,0 +1,41 @@
+"""Throwaway home folders: drivers and runtimes keep caches there, and some fail without one."""
+
+import fcntl
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+IN_MEMORY = "/dev/shm"
+_PREFIX = "nodecheck-home-"
+
+
+@contextmanager
+def scratch_home() -> Iterator[None]:
+    """It is locked while in use, so that one left by a killed probe can be told apart."""
+    import tempfile
+
+    parent = IN_MEMORY if os.access(IN_MEMORY, os.W_OK) else "/tmp"
+    sweep_homes(parent)
+    with tempfile.TemporaryDirectory(prefix=_PREFIX, dir=parent) as home, _locked(home):
+        os.environ.update(HOME=home, XDG_CACHE_HOME=home, CUDA_CACHE_DISABLE="1")
+        yield
+
+
+def sweep_homes(parent: str) -> None:
+    """Remove those that nobody uses."""
+    import shutil
+
+    with suppress(OSError):
+        for home in [one.path for one in os.scandir(parent) if one.name.startswith(_PREFIX)]:
+            with suppress(OSError), _locked(home):
+                shutil.rmtree(home)
+
+
+@contextmanager
+def _locked(folder: str) -> Iterator[None]:
+    opened = os.open(folder, os.O_DIRECTORY | os.O_NOFOLLOW)
+    try:
+        fcntl.flock(opened, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        yield
+    finally:
+        os.close(opened)

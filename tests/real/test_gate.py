@@ -1,0 +1,151 @@
+"""What could leave the gate open with nobody looking, or shut on a healthy node."""
+
+import json
+
+from cases.daemons import GPU_SLOTS
+from cases.mounts import DATA, HANG, RESUME
+from cases.sites import NO_READING
+from soak import soak
+from stand_ins.nvidia import install_cards
+from testpool.gate import add_a_switch, assert_kept_away, own_ad, wait_for_a_later_verdict
+from testpool.hook import printed_ad
+from testpool.host import wait_until
+from testpool.pool import RUNNING
+
+REPORT = "/run/nodecheck/report.json"
+
+
+def test_a_short_soak(pool):
+    assert soak(pool, steps=16, seed=1).closings == []
+
+
+def test_a_draining_start_opens_no_closed_node_or_is_reported(pool):
+    add_a_switch(pool)
+    pool.install_hook("--enforce", period="1min")
+    pool.start()
+    long_job = pool.submit("arguments = 600\nmax_job_retirement_time = 600")
+    pool.configure("MaxJobRetirementTime = 600")
+    pool.ep.sh("condor_reconfig")
+    wait_until(lambda: pool.job(long_job, "JobStatus") == RUNNING, "the job to start")
+    pool.ep.sh("touch /run/shut; condor_reconfig")
+    pool.wait_for_ad("NodeCheckAcceptsJobs =?= false")
+    pool.cm.sh("condor_drain -graceful -start true ep.pool.test")
+    if pool.version == "23.9":
+        assert pool.ep.nodecheck("--only config.gate")["config.gate"]["code"] == "draining"
+        return
+    assert_kept_away(pool, job := pool.submit())
+    assert 'NodeCheckClosedBy =!= "site"' in pool.cm.sh("condor_status -health")
+    pool.configure("NODECHECK_ENFORCE = false", name="00-off.conf")
+    pool.ep.sh("condor_reconfig")
+    wait_until(lambda: pool.finished(job), "backing out to open everything")
+
+
+def test_after_a_boot_the_gate_waits_for_the_agent_and_a_stopped_one_is_reported(one_pool):
+    pool = one_pool
+    add_a_switch(pool, mode="700")
+    pool.install_hook("--enforce", period="30min")
+    pool.start()
+    pool.wait_for_ad('NodeCheckBlockedBy == "config.agent:all"')
+    pool.wait_for_ad("NodeCheckValidUntil - NodeCheckTime == 3 * 1800")
+    assert_kept_away(pool, job := pool.submit())
+    pool.ep.sh("nodecheck agent")
+    wait_until(lambda: pool.finished(job), "the job to run")
+
+    pool.ep.run("touch /run/shut; nodecheck agent")
+    set_back = "faketime --exclude-monotonic -f -18m nodecheck cron --only site"
+    assert 'BlockedBy = "site.switch:all"' in pool.ep.sh(set_back, "condor")
+
+    report = json.loads(pool.ep.sh(f"cat {REPORT}"))
+    aged = {name: report[name] - 1000 for name in ("time", "valid_until")}
+    pool.ep.write(REPORT, json.dumps(report | aged))
+    pool.ep.sh("condor_reconfig")
+    pool.wait_for_ad('NodeCheckCode == "site.switch:agent-stopped" && !NodeCheckAcceptsJobs')
+    pool.wait_for_ad('stringListMember("config.agent", NodeCheckWarned)')
+    assert "network.credentials" in pool.advertised("NodeCheckUnknown")[0]
+
+
+def test_a_step_of_the_clock_neither_blinds_the_gate_nor_keeps_it_shut(one_pool):
+    pool = one_pool
+    add_a_switch(pool)
+    pool.install_hook("--enforce", period="1h")
+    pool.start_central_manager()
+    pool.ep.sh("""
+        echo +0 > /etc/faketimerc
+        export LD_PRELOAD=$(ls /usr/lib/*/faketime/libfaketime.so.1)
+        FAKETIME_NO_CACHE=1 FAKETIME_DONT_FAKE_MONOTONIC=1 NO_FAKE_STAT=1 condor_master
+    """)
+    pool.run_job()
+    pool.ep.sh("sleep 6; touch /run/shut; echo -18m > /etc/faketimerc")
+    wait_until(lambda: own_ad(pool, "NodeCheckBlockedBy") == "site.switch:all", "another look")
+    assert_kept_away(pool, job := pool.submit())
+    pool.ep.sh("rm /run/shut; echo +0 > /etc/faketimerc")
+    wait_until(lambda: pool.finished(job), "the job to run")
+
+
+def test_where_the_hook_may_not_ask_the_agent_stands_for_it(one_pool):
+    pool = one_pool
+    install_cards(pool.ep)
+    pool.configure(f"{GPU_SLOTS}\n{NO_READING}")
+    pool.install_hook("--enforce")
+    pool.start()
+    pool.run_job("request_gpus = 1")
+    pool.wait_for_ad('NodeCheckStatus == "ok"')
+    pool.ep.sh("touch /run/gpu/one_card; nodecheck agent || :")
+    pool.wait_for_ad('NodeCheckBlockedBy == "gpu.cards:gpu"')
+    assert_kept_away(pool, pool.submit("request_gpus = 1"))
+    pool.run_job()
+
+
+def test_a_blocking_site_check_that_always_hangs_closes_even_with_nowhere_to_remember(one_pool):
+    pool = one_pool
+    pool.ep.write("/etc/nodecheck/checks.d/data", "#!/bin/sh\nls /data/", "755")
+    settings = '[checks."site.data"]\nblocks = "all"\ntimeout = 2'
+    pool.ep.write("/etc/nodecheck/nodecheck.toml", settings)
+    pool.ep.sh(f"{DATA}; mount -t tmpfs -o ro none /dev/shm; mkdir -m 555 /run/condor/nodecheck")
+    pool.install_hook("--enforce")
+    pool.start()
+    pool.ep.sh(HANG)
+    try:
+        assert printed_ad(pool, "--only site")["NodeCheckCode"] == "site.data:timeout"
+        assert printed_ad(pool, "--only site")["NodeCheckBlockedBy"] == "site.data:all"
+        pool.wait_for_ad('NodeCheckBlockedBy == "site.data:all"')
+        assert_kept_away(pool, job := pool.submit())
+    finally:
+        pool.ep.sh(RESUME)
+    wait_until(lambda: pool.finished(job), "the job to run")
+
+
+def test_a_hung_group_database_is_no_hung_disk(one_pool):
+    pool = one_pool
+    pool.install_hook("--enforce")
+    pool.start()
+    pool.ep.sh("""
+        chgrp condor /var/lib/condor; chmod 750 /var/lib/condor; setfacl -m u:nobody:x /var/lib/condor || :
+        mv /etc/group /root; mkfifo -m 644 /etc/group
+    """)
+    wait_for_a_later_verdict(pool)
+    for _ in range(2):
+        wait_for_a_later_verdict(pool)
+        assert own_ad(pool, "NodeCheckAcceptsJobs") == "true", own_ad(pool, "NodeCheckReason")
+    pool.ep.sh("mv /root/group /etc; chmod 755 /var/lib/condor")
+    pool.run_job()
+
+
+def test_condor_config_leaves_out_a_gate_that_the_startd_would_not_survive(one_pool):
+    pool = one_pool
+    pool.configure("START = true /* never closed")
+    pool.configure("if defined NODECHECK_GATE\nerror : no gates here\nendif", name="95-late.conf")
+    done = pool.ep.run("nodecheck condor-config --enforce")
+    assert (done.returncode, "no gates here" in done.stderr) == (1, True)
+    assert "hook.conf" in done.stdout
+    assert "gate.conf" not in done.stdout
+
+
+def test_a_package_that_another_account_can_write_is_copied_and_not_included(one_pool):
+    pool = one_pool
+    pool.ep.sh("chown alice /opt/nodecheck/lib")
+    done = pool.ep.run("nodecheck condor-config --enforce")
+    assert "Another account can write /opt/nodecheck/lib" in done.stderr
+    assert "include ifexist" not in done.stdout
+    pool.configure(done.stdout, name="90-nodecheck.conf")
+    assert pool.ep.nodecheck("--only config.gate")["config.gate"]["evidence"]["gate_enforced"]
