@@ -7,6 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+from bench_growth import growth
 from bench_watching import PYTHON, reacting, watching
 from cases.mounts import DATA, HANG, REQUIRED, RESUME
 from cases.network import filtering
@@ -74,6 +75,11 @@ def row(what, figure, limit=None, unit=""):
 
 def healthy_cron(pool):
     wait_until(lambda: 'NodeCheckUnknown = ""' in pool.ep.sh("nodecheck cron", "condor"), "answers")
+
+
+def cost_of_cron(pool):
+    healthy_cron(pool)
+    return measure(pool.ep, "condor", 5, cron=CRON)["cron"]
 
 
 def hook(options):
@@ -190,6 +196,7 @@ PARTS = {
     "steadiness": steadiness,
     "sickness": sickness,
     "pool": large_pool,
+    "growth": lambda _: growth(row, cost_of_cron),
     "reacting": lambda _: reacting(row),
     "watching": lambda _: watching(row),
 }

@@ -16,6 +16,7 @@ from nodecheck.probes.gpu.opencl import OpenclView, Vendor
 from nodecheck.probes.gpu.survey import NVIDIA, Offer, PciCard
 from nodecheck.probes.gpu.xids import Xid, Xids
 from nodecheck.probes.host.accounts import Identities, JobAccounts
+from nodecheck.probes.host.agent import AgentsTraces
 from nodecheck.probes.host.containers import Apptainer, Runtime, UserNamespaces
 from nodecheck.probes.host.folders import Refusal, Scratch
 from nodecheck.probes.host.machine import Interface, Machine, MemoryLimit
@@ -326,6 +327,29 @@ ROWS = {
     ),
     "a switch that was turned on at run time": ([SWITCHED_OFF, slots({"StartJobs": True})], {}),
     "and one that was not": ([SWITCHED_OFF], {"config.start": "fail"}),
+    "an old drop-in that enforces": (
+        [config(**OLD_DROPIN), RUNNABLE_HOOK, slots({"NodeCheckValidUntil": NOW + 1})],
+        {"config.gate": "warn"},
+    ),
+    "an old drop-in whose hook is dropped": (
+        [config(**{**OLD_DROPIN, "STARTD_CRON_JOBLIST": ""})],
+        {"config.gate": "fail"},
+    ),
+    "a hook whose attributes get a prefix": (
+        [config(**DROPIN, STARTD_CRON_NODECHECK_PREFIX="x"), RUNNABLE_HOOK],
+        {"config.gate": "warn"},
+    ),
+    "the agent has stopped": ([AgentsTraces(age=1000)], {"config.agent": "warn"}),
+    "the agent has never run": ([AgentsTraces(enabled_for=1000)], {"config.agent": "warn"}),
+    "the agent's timer has just begun": ([AgentsTraces(enabled_for=60)], {}),
+    "no agent is meant to run": ([AgentsTraces()], {}),
+    "every job goes into a default container, and Apptainer is broken": (
+        [
+            config(USE_DEFAULT_CONTAINER="true", DEFAULT_CONTAINER_IMAGE='"/image.sif"'),
+            Apptainer(Runtime(True, error="no")),
+        ],
+        {"containers.apptainer": "fail all"},
+    ),
     "the hook has stopped": (
         [GATED, RUNNABLE_HOOK, slots({"NodeCheckValidUntil": NOW - 1})],
         {"config.hook": "fail"},

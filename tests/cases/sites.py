@@ -1,4 +1,4 @@
-"""Healthy nodes that are not set up like the test pool. Each must run jobs with the gate enforced."""
+"""Healthy nodes that are not set up like the test pool. Each must run jobs behind the gate."""
 
 from dataclasses import dataclass
 

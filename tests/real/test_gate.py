@@ -90,7 +90,7 @@ def test_where_the_hook_may_not_ask_the_agent_stands_for_it(one_pool):
     pool.start()
     pool.run_job("request_gpus = 1")
     pool.wait_for_ad('NodeCheckStatus == "ok"')
-    pool.ep.sh("touch /run/gpu/one_card; nodecheck agent || :")
+    pool.ep.sh("touch /run/gpu/lost; nodecheck agent || :")
     pool.wait_for_ad('NodeCheckBlockedBy == "gpu.cards:gpu"')
     assert_kept_away(pool, pool.submit("request_gpus = 1"))
     pool.run_job()
@@ -120,7 +120,7 @@ def test_a_hung_group_database_is_no_hung_disk(one_pool):
     pool.install_hook("--enforce")
     pool.start()
     pool.ep.sh("""
-        chgrp condor /var/lib/condor; chmod 750 /var/lib/condor; setfacl -m u:nobody:x /var/lib/condor || :
+        chgrp condor /var/lib/condor; chmod 750 /var/lib/condor
         mv /etc/group /root; mkfifo -m 644 /etc/group
     """)
     wait_for_a_later_verdict(pool)
@@ -133,7 +133,6 @@ def test_a_hung_group_database_is_no_hung_disk(one_pool):
 
 def test_condor_config_leaves_out_a_gate_that_the_startd_would_not_survive(one_pool):
     pool = one_pool
-    pool.configure("START = true /* never closed")
     pool.configure("if defined NODECHECK_GATE\nerror : no gates here\nendif", name="95-late.conf")
     done = pool.ep.run("nodecheck condor-config --enforce")
     assert (done.returncode, "no gates here" in done.stderr) == (1, True)

@@ -1,4 +1,4 @@
-"""On sites unlike the test pool, a healthy node runs jobs, and a broken one closes or says why not."""
+"""On other sites, a healthy node runs jobs. A broken one closes, or says why not."""
 
 import pytest
 

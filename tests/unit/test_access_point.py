@@ -37,6 +37,20 @@ def test_a_healthy_agent_does_not_hide_a_hook_that_has_stopped():
     assert causes(verdict(until=1), verdict()) == {"pool.stale": ()}
 
 
+def test_a_newer_failure_of_the_agents_outranks_an_older_ok():
+    failing = verdict("gpu.xid", "gpu.xid:gpu", NodeCheckTime=5)
+    assert causes(verdict(NodeCheckTime=4), failing) == {"gpu.xid": ("gpu",)}
+    assert causes(verdict(NodeCheckTime=6), failing) == {}
+
+
+def test_the_remedy_for_an_interrupted_hook_is_a_command_that_works():
+    cut_short = ad(
+        NodeCheckStatus="unknown", NodeCheckCode="daemons.all:interrupted", NodeCheckValidUntil=9e9
+    )
+    (cause,) = causes_of([node_from("n", cut_short, None)])
+    assert cause.remedy.endswith("\nnodecheck")
+
+
 def test_the_agent_overrules_the_last_ad_of_a_dead_startd_and_not_of_a_new_one():
     dead = verdict("daemons.startd", NodeCheckTime=5)
     assert causes(verdict(NodeCheckTime=4), dead) == {"daemons.startd": ("all",)}

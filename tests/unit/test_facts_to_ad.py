@@ -14,43 +14,15 @@ from nodecheck.model.probe import PROBES
 from nodecheck.model.record import replace
 from nodecheck.model.request import Mode, Request
 from nodecheck.outputs import classad
-from nodecheck.outputs.json import document
 from nodecheck.probes.gpu.xids import Xid, Xids
 from nodecheck.probes.host.folders import Scratch
 from nodecheck.verdict import decide
+from periodic import Node, holds
 from rule_rows import ROWS, execute
 from samples import IDS, NOW, TIMEOUT, cards, changed, folder
 
 HUNG_EXECUTE = (Scratch, {"/execute": TIMEOUT})
 BAD_XID = Xids([Xid("0000:01:00", 79, 5)])
-
-
-class Node:
-    """Runs on facts. What one run leaves for another passes through JSON, as it does on disk."""
-
-    def __init__(self):
-        self.time, self.history, self.agents = NOW, History(), AgentReport()
-
-    def facts(self, mode, changes):
-        return changed(Request(mode), Occasion("ep.test", self.time), *changes)
-
-    def agent(self, *changes):
-        report = decide(self.facts(Mode.AGENT, changes), AgentReport(), History()).report
-        stored = {**document(report), "valid_until": self.time + classad.LEAST_VALIDITY}
-        self.agents = wire.decode(AgentReport, json.dumps(stored).encode())
-
-    def hook(self, *changes, after=300):
-        """Its ad without the prefix of the names, and `update` for the last line."""
-        self.time += after
-        verdict = decide(self.facts(Mode.CRON, changes), self.agents, self.history)
-        self.history = wire.decode(History, wire.encode(verdict.history))
-        *lines, last = classad.for_the_startd(verdict).replace("undefined", "null").splitlines()
-        pairs = (line.removeprefix("NodeCheck").split(" = ", 1) for line in lines)
-        return {"update": last != "-", **{name: json.loads(value) for name, value in pairs}}
-
-
-def holds(ad, **expected):
-    assert {name: ad[name] for name in expected} == expected
 
 
 def test_a_fault_closes_the_node_and_its_repair_opens_it():

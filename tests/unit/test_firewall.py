@@ -7,7 +7,7 @@ import pytest
 
 from nodecheck.probes.network.firewall import Firewall
 from nodecheck.probes.network.iptables import parse_iptables
-from samples import problems
+from samples import problems, report
 
 
 def iptables(*rules, policy="ACCEPT"):
@@ -34,3 +34,23 @@ def test_a_rule_that_drops_warns(tables):
 @pytest.mark.parametrize("tables", ADMITTING)
 def test_a_rule_that_admits_or_is_in_doubt_does_not(tables):
     assert problems(Firewall(tables)) == {}
+
+
+@pytest.mark.parametrize(
+    ("lines", "remedy"),
+    [
+        ([":ufw-user-input - [0:0]"], "ufw allow 9618/tcp"),
+        (
+            [
+                *(f":{name} - [0:0]" for name in ("INPUT_ZONES", "IN_public", "IN_internal")),
+                "-A INPUT -j INPUT_ZONES",
+                "-A INPUT_ZONES -i eth0 -g IN_internal",
+                "-A INPUT_ZONES -g IN_public",
+            ],
+            "firewall-cmd --permanent --zone=internal --add-port=9618/tcp",
+        ),
+    ],
+)
+def test_the_remedy_is_in_the_words_of_the_tool_that_made_the_rules(lines, remedy):
+    findings = report(Firewall(iptables(*lines, policy="DROP"))).findings
+    assert findings["network.firewall"].remedy.startswith(remedy)

@@ -5,15 +5,21 @@ import pytest
 from nodecheck.checks import catalogue
 from nodecheck.condor.knobs import Config
 from nodecheck.model.facts import NoAnswer, Why
-from nodecheck.model.finding import Status
+from nodecheck.model.finding import Status, warn
+from nodecheck.model.report import Report
 from nodecheck.model.request import Request
+from nodecheck.probes.condor.startd import Slots
 from nodecheck.probes.gpu.cuda import CudaView
-from rule_rows import ROWS, required
+from nodecheck.probes.host.mounts import RequiredPath
+from nodecheck.probes.host.vm import Libvirt
+from nodecheck.system.mounts import Mount
+from rule_rows import ROWS, overriding, required
 from samples import (
     TIMEOUT,
     UUIDS,
     cards,
     config,
+    folder,
     healthy,
     problems,
     report,
@@ -76,3 +82,33 @@ def test_a_remedy_writes_where_nothing_later_undoes_it(setter, written):
         {"LOCAL_CONFIG_FILE": "/etc/condor/last"}, {"A": f"/etc/condor/{setter}, line 1"}
     )
     assert f">> /etc/condor/{written}\n" in knobs.advise_setting("A = 1", "")
+
+
+def test_a_threshold_that_the_site_has_raised_is_named():
+    raised = overriding("disk.execute", thresholds={"fail_free_mib": 60000})
+    assert "less than the 58.6 GiB of fail_free_mib" in report(raised).reason
+
+
+def test_cvmfs_is_mended_with_its_own_tools():
+    broken = {"/cvmfs/x": RequiredPath(Mount("/cvmfs/x", "fuse", "cvmfs2"), "EIO")}
+    remedy = report(broken).findings["mounts.required"].remedy
+    assert ("cvmfs_config reload x" in remedy, "umount" in remedy) == (True, False)
+
+
+def test_libvirts_modular_daemon_is_the_one_to_restart():
+    remedy = report(Libvirt("down", service="virtqemud")).findings["vm.libvirt"].remedy
+    assert remedy.endswith("systemctl restart virtqemud")
+
+
+def test_lost_jobs_lead_the_warnings_and_a_standing_overcommit_comes_last():
+    findings = {
+        "cpu.overcommit": warn("overcommitted", "", ""),
+        "disk.log": warn("nearly-full", "", ""),
+        "jobs.starters": warn("one-owner", "", ""),
+    }
+    assert list(Report("ep", 0, findings).problems) == list(reversed(findings))
+
+
+def test_a_very_slow_log_folder_is_named_when_the_startd_is_silent():
+    slow = {"/log": folder("/log", seconds=6)}
+    assert "behind /log" in report((Slots, TIMEOUT), slow).findings["daemons.startd"].remedy

@@ -16,7 +16,7 @@ _CODES = {
 }
 
 
-@check("site.*", _CODES)
+@check("site.*", _CODES, is_first_hand=True)
 def site_checks_pass(
     request: Request, scripts: SiteScripts, results: Each[SiteResult]
 ) -> dict[str, Finding]:
