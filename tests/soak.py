@@ -15,8 +15,10 @@ from testpool.roots import SUITES
 
 _WATCH = f"""
 until [ -e /run/soaked ]; do
-    condor_status -direct {OWN_ADDRESS} -constraint 'SlotType != "Dynamic"' \
-        -af MyAddress DaemonStartTime NodeCheckGate 'NodeCheckTime > 0' NodeCheckReason || :
+    startd=$(pgrep --exact condor_startd) || :
+    said=$(condor_status -direct {OWN_ADDRESS} -constraint 'SlotType != "Dynamic"' \
+        -af NodeCheckGate 'NodeCheckTime > 0' NodeCheckReason) || :
+    [ -z "$said" ] || [ "$startd" != "$(pgrep --exact condor_startd)" ] || echo $startd: "$said"
     sleep 0.2
 done > /run/samples 2> /dev/null
 """
@@ -98,10 +100,11 @@ def _closings(samples):
     """A startd may be closed only until its first verdict."""
     opened = set()
     for sample in samples:
-        address, began, is_open, has_a_verdict, *_ = sample.split()
+        startd, _, said = sample.partition(":")
+        is_open, has_a_verdict, *_ = said.split()
         if is_open == "true":
-            opened.add((address, began))
-        elif has_a_verdict == "true" or (address, began) in opened:
+            opened.add(startd)
+        elif has_a_verdict == "true" or startd in opened:
             yield sample
 
 

@@ -48,8 +48,14 @@ def _is_better(check_id: str, roots: Optional[Finding], ours: Finding) -> bool:
     saw_a_part = ours.is_partial or (
         ours.status is not Status.SKIP and declaration(check_id).needs_root
     )
-    is_graver = (roots.status.rank, not roots.blocks) < (ours.status.rank, not ours.blocks)
+    is_graver = _gravity(roots) > _gravity(ours)
     return _is_blind(ours) or (saw_a_part and is_graver)
+
+
+def _gravity(finding: Finding) -> tuple[int, bool, bool]:
+    """Of two failures, the one that says what it is about."""
+    is_named = finding.status is Status.FAIL and bool(finding.subjects)
+    return -finding.status.rank, bool(finding.blocks), is_named
 
 
 def _is_blind(finding: Finding) -> bool:

@@ -4,9 +4,9 @@ import json
 
 from cases.daemons import GPU_SLOTS
 from cases.mounts import DATA, HANG, RESUME
-from cases.sites import NO_READING
+from cases.sites import NO_METHOD_IN_COMMON
 from soak import soak
-from stand_ins.nvidia import install_cards
+from stand_ins.nvidia import SECOND, install_cards
 from testpool.gate import add_a_switch, assert_kept_away, own_ad, wait_for_a_later_verdict
 from testpool.hook import printed_ad
 from testpool.host import wait_until
@@ -22,10 +22,9 @@ def test_a_short_soak(pool):
 def test_a_draining_start_opens_no_closed_node_or_is_reported(pool):
     add_a_switch(pool)
     pool.install_hook("--enforce", period="1min")
+    pool.configure("MaxJobRetirementTime = 6000")
     pool.start()
-    long_job = pool.submit("arguments = 600\nmax_job_retirement_time = 600")
-    pool.configure("MaxJobRetirementTime = 600")
-    pool.ep.sh("condor_reconfig")
+    long_job = pool.submit("arguments = 600")
     wait_until(lambda: pool.job(long_job, "JobStatus") == RUNNING, "the job to start")
     pool.ep.sh("touch /run/shut; condor_reconfig")
     pool.wait_for_ad("NodeCheckAcceptsJobs =?= false")
@@ -85,13 +84,14 @@ def test_a_step_of_the_clock_neither_blinds_the_gate_nor_keeps_it_shut(one_pool)
 def test_where_the_hook_may_not_ask_the_agent_stands_for_it(one_pool):
     pool = one_pool
     install_cards(pool.ep)
-    pool.configure(f"{GPU_SLOTS}\n{NO_READING}")
+    pool.configure(f"{GPU_SLOTS}\n{NO_METHOD_IN_COMMON}")
     pool.install_hook("--enforce")
     pool.start()
     pool.run_job("request_gpus = 1")
     pool.wait_for_ad('NodeCheckStatus == "ok"')
     pool.ep.sh("touch /run/gpu/lost; nodecheck agent || :")
     pool.wait_for_ad('NodeCheckBlockedBy == "gpu.cards:gpu"')
+    pool.wait_for_ad(f'NodeCheckSubjects == "{SECOND}"')  # only root learns what is advertised
     assert_kept_away(pool, pool.submit("request_gpus = 1"))
     pool.run_job()
 
