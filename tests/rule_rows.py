@@ -84,7 +84,12 @@ OLD_DROPIN = {
     "START": "MY.NodeCheckGate",
     "STARTD_ATTRS": "NodeCheckGate",
 }
-DROPIN = {**OLD_DROPIN, "NODECHECK_HOOK_FORM": 2, "NODECHECK_GATE_FORM": 2}
+DROPIN = {
+    **OLD_DROPIN,
+    "NODECHECK_HOOK_FORM": 2,
+    "NODECHECK_GATE_FORM": 2,
+    "STARTD_CRON_NODECHECK_JOB_LOAD": 0,
+}
 GATED = config(**DROPIN)
 RUNNABLE_HOOK = Executables(
     dict.fromkeys(("STARTER", "STARTD_CRON_NODECHECK_EXECUTABLE"), Obstacle())
@@ -179,6 +184,29 @@ ROWS = {
     "three crashes, outlived": ([crashes(600, 580, 560)], {"daemons.restarts": "warn"}),
     "three crashes long ago": ([crashes(9000, 8000, 7000)], {}),
     "the procd stays away": ([daemons(procd=None)], {"daemons.procd": "fail all"}),
+    "a master that began without a procd": (
+        [daemons(procd=None, had_a_procd=False)],
+        {"daemons.procd": "fail"},
+    ),
+    "a bad boolean that starters do not read": (
+        [config(TRUST_UID_DOMAIN="example.org", **{"STARTER.TRUST_UID_DOMAIN": "true"})],
+        {"config.booleans": "fail"},
+    ),
+    "a closed log of a slot that no longer exists": (
+        [{"/log": folder("/log", closed_logs=["StarterLog.slot1"])}],
+        {"disk.log": "fail"},
+    ),
+    "a full LOG, and starters that log elsewhere": (
+        [
+            config(STARTER_LOG="/scratch/StarterLog"),
+            {"/log": folder("/log", free_kib=0, mount=Mount("/log", "", ""))},
+        ],
+        {"disk.log": "fail"},
+    ),
+    "a missing slot user, and a schedd on this host": (
+        [config(DAEMON_LIST="STARTD SCHEDD", SLOT1_1_USER="ghost"), JobAccounts([], ["ghost"])],
+        {"config.slot_users": "warn"},
+    ),
     "hidepid": ([daemons(master=None, startd=None, procd=None, hidden=True)], {}),
     "a silent startd": (
         [(Slots, replace(TIMEOUT, origin="Slots"))],
@@ -337,7 +365,7 @@ ROWS = {
     ),
     "a hook whose attributes get a prefix": (
         [config(**DROPIN, STARTD_CRON_NODECHECK_PREFIX="x"), RUNNABLE_HOOK],
-        {"config.gate": "warn"},
+        {"config.gate": "warn", "config.hook": "warn"},
     ),
     "the agent has stopped": ([AgentsTraces(age=1000)], {"config.agent": "warn"}),
     "the agent has never run": ([AgentsTraces(enabled_for=1000)], {"config.agent": "warn"}),

@@ -49,6 +49,7 @@ DEFAULTS = {
     "NUM_CPUS": "8",
     "EXECUTE": "/execute",
     "LOG": "/log",
+    "STARTER_LOG": "/log/StarterLog",
     "SPOOL": "/spool",
     "LOCK": "/lock",
     "COLLECTOR_HOST": "cm.test",

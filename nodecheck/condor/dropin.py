@@ -18,6 +18,7 @@ _SWITCHED_OFF = ("false", "f", "no", "n", "off", "0")
 PROGRAM_KNOB, PERIOD_KNOB = f"STARTD_CRON_{JOB}_EXECUTABLE", f"STARTD_CRON_{JOB}_PERIOD"
 PERIOD_VARIABLE = "NODECHECK_PERIOD"
 USUAL_PERIOD = 300
+_RISKY_PARTS = ("PREFIX", "SLOTS", "CONDITION", "METRICS", "CWD")
 
 _HOOK = f"""\
 # Runs nodecheck from the startd, and publishes its verdict as NodeCheck* attributes.
@@ -97,17 +98,23 @@ def command_in(config: Config) -> str:
 
 
 def knob_that_stops_the_hook(config: Config) -> str:
-    """As NODECHECK_HOOK_RUNS in gate.conf; empty if the startd runs it for every slot."""
+    """As NODECHECK_HOOK_RUNS in gate.conf; empty if the startd is sure to run it for each slot."""
     patterns = {
         JOBLIST: rf"(.*[\s,])?{JOB}([\s,].*)?",
         PROGRAM_KNOB: ".+",
         PERIOD_KNOB: r"\+?[0-9]+([smh].*)?",
         f"STARTD_CRON_{JOB}_MODE": "WaitForExit|Periodic",
-        **{f"STARTD_CRON_{JOB}_{part}": "" for part in ("PREFIX", "SLOTS", "CONDITION", "METRICS")},
+        f"STARTD_CRON_{JOB}_JOB_LOAD": "0" if config.is_set(HOOK_FORM) else ".*",
+        **{f"STARTD_CRON_{JOB}_{part}": "" for part in _RISKY_PARTS},
     }
     unmet = (k for k, p in patterns.items() if not re.fullmatch(f"(?is){p}", config.text(k)))
     return next(unmet, "")
 
 
 def runs_the_hook(config: Config) -> bool:
-    return not knob_that_stops_the_hook(config)
+    return knob_that_stops_the_hook(config) not in (JOBLIST, PROGRAM_KNOB, PERIOD_KNOB)
+
+
+def is_shut_without_a_verdict(config: Config) -> bool:
+    is_left_open = config.is_set(GATE_FORM) and knob_that_stops_the_hook(config)
+    return gate_in(config.text).is_enforced and not is_left_open

@@ -41,8 +41,9 @@ def own_name(config: Config) -> str:
 
 
 def runs_jobs_as_owners(config: Config) -> bool:
-    """Whether it can. UID_DOMAIN is by default the node's own name, which no access point has."""
-    shared = config.text("UID_DOMAIN").lower() != own_name(config).lower()
+    """Whether it can. By default UID_DOMAIN is the node's name, which only its own schedd has."""
+    has_a_schedd = "SCHEDD" in map(str.upper, config.words("DAEMON_LIST"))
+    shared = has_a_schedd or config.text("UID_DOMAIN").lower() != own_name(config).lower()
     return shared and config.flag(config.for_starter("STARTER_ALLOW_RUNAS_OWNER"), True)
 
 

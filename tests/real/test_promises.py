@@ -19,7 +19,7 @@ def test_nothing_public_is_gone_or_has_changed_its_type(one_pool, release):
 
 
 @each_release
-def test_its_dropin_closes_and_opens_the_gate(pool, release):
+def test_its_dropin_closes_and_opens_the_gate_and_can_be_replaced(pool, release):
     pool.ep.write("/etc/nodecheck/nodecheck.toml", '[checks."site.switch"]\nblocks = "all"')
     pool.ep.write("/etc/nodecheck/checks.d/switch", "#!/bin/sh\n[ -e /run/open ] || exit 2", "755")
     pool.configure((release / "90-nodecheck.conf").read_text(), name="90-nodecheck.conf")
@@ -32,7 +32,14 @@ def test_its_dropin_closes_and_opens_the_gate(pool, release):
 
     pool.ep.sh("touch /run/open")
     wait_until(lambda: pool.finished(job), "the job to run")
-    assert "START enforces" in pool.ep.nodecheck("--only config.gate")["config.gate"]["summary"]
+    gate = pool.ep.nodecheck("--only config.gate")["config.gate"]
+    assert (gate["code"], gate["evidence"]["gate_enforced"]) == ("outdated", True)
+
+    pool.paste(gate["remedy"])
+    pool.wait_for_ad('NodeCheckStatus == "ok"')
+    pool.run_job()
+    pool.ep.sh("rm /run/open")
+    pool.wait_for_ad('NodeCheckBlockedBy == "site.switch:all"')
 
 
 @each_release

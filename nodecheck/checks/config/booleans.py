@@ -1,10 +1,13 @@
 import re
 
 from nodecheck.condor.knobs import Config, as_boolean
+from nodecheck.condor.slots import slot_types
 from nodecheck.model.check import Findings, check
+from nodecheck.model.facts import Attempt
 from nodecheck.model.finding import fail, ok, warn
 from nodecheck.model.kinds import ALL, NOTHING
 from nodecheck.model.text import count
+from nodecheck.probes.host.accounts import Identities
 
 _READ_FOR_EVERY_JOB = "TRUST_UID_DOMAIN|STARTER_ALLOW_RUNAS_OWNER|USE_PID_NAMESPACES"
 _OTHER_BOOLEANS = r"""(?x:
@@ -22,7 +25,7 @@ _CODES = {
 
 
 @check("config.booleans", _CODES, blocks=ALL, behind=("daemons.startd",))
-def booleans_are_booleans(config: Config) -> Findings:
+def booleans_are_booleans(config: Config, who: Attempt[Identities]) -> Findings:
     """Knobs that take true or false have one of them.
 
     A daemon aborts when it reads anything else, even `yes`. Where the reader is each job's starter,
@@ -38,12 +41,25 @@ def booleans_are_booleans(config: Config) -> Findings:
         if name in ("TRUST_UID_DOMAIN", "ENCRYPT_EXECUTE_DIRECTORY") and value[0] in "tf":
             summary = f"{config.cite(knob)} is read by its first letter alone"
             yield warn("first-letter", summary, remedy).about(knob)
-        elif re.fullmatch(_READ_FOR_EVERY_JOB, name):
+        elif re.fullmatch(_READ_FOR_EVERY_JOB, name) and _starters_meet(config, knob, who):
             summary = f"{config.cite(knob)} is not true or false, so each starter aborts"
             yield fail("not-boolean", summary, remedy).inferred(knob)
         else:
             summary = f"{config.cite(knob)} is not true or false; a daemon that reads it aborts"
             yield fail("not-boolean", summary, remedy).about(knob).blocking(NOTHING)
+
+
+def _starters_meet(config: Config, knob: str, who: Attempt[Identities]) -> bool:
+    """Not if another knob overrides it for them, or if they have no accounts to choose from."""
+    name = knob.removeprefix("STARTER.")
+    if (
+        name == "STARTER_ALLOW_RUNAS_OWNER"
+        and isinstance(who, Identities)
+        and not who.started_by_root
+    ):
+        return False
+    read = {config.for_starter(name, kind.id) for kind in slot_types(config)}
+    return knob in read and not _is_boolean(knob, config.values.get(knob) or "true")
 
 
 def _is_boolean(knob: str, value: str) -> bool:

@@ -37,7 +37,9 @@ def gate_works(config: Config, slots: Attempt[Slots]) -> Findings:
     gate, stopper = gate_in(config.text), dropin.knob_that_stops_the_hook(config)
     is_current = config.is_set(dropin.GATE_FORM if gate.is_on else dropin.HOOK_FORM)
     is_installed = gate.is_on or config.is_set(dropin.PROGRAM_KNOB) or not stopper
-    measured = Measurements(gate_enforced=gate.is_enforced and not (stopper and is_current))
+    measured = Measurements(
+        gate_enforced=gate.is_enforced and (dropin.runs_the_hook(config) or not is_current)
+    )
     if not is_installed:
         yield skip("the hook is not installed; see nodecheck condor-config").measuring(measured)
         return
@@ -58,15 +60,19 @@ def gate_works(config: Config, slots: Attempt[Slots]) -> Findings:
 
 
 def _hook_is_stopped(config: Config, knob: str, gate: Gate, is_current: bool) -> Finding:
-    if not config.is_set(f"STARTD_CRON_{JOB}_ARGS"):
+    if not config.is_set(f"STARTD_CRON_{JOB}_MODE") and knob == JOBLIST:
         summary = f"{_its_file(config)} includes a file of nodecheck's that is no longer there"
         return warn("outdated", summary, _writing_it_again(config)).about(_its_file(config))
+    if dropin.runs_the_hook(config):
+        effect = "; with no verdict, the gate is left open" if gate.is_on and is_current else ""
+        summary = f"{config.cite(knob)} can keep the hook's verdict from the slots{effect}"
+        return warn("hook-dropped", summary, config.advise_edit(knob, "Remove it")).about(knob)
     if knob == JOBLIST:
         remedy = config.advise_setting(f"{JOBLIST} = $({JOBLIST}) {JOB}", "Add it again, last")
     else:
         remedy = config.advise_edit(knob, "Remove it. A period is written as 90, 90s, 5m or 1h")
     summary = f"{config.cite(knob)} drops the hook"
-    if gate.is_enforced and not is_current:
+    if dropin.is_shut_without_a_verdict(config):
         return fail("hook-dropped", f"{summary}, so the gate stays shut", remedy).about(knob)
     effect = ", so the gate is left open" if gate.is_on else ""
     return warn("hook-dropped", summary + effect, remedy).about(knob)

@@ -1,6 +1,6 @@
 import re
 
-from nodecheck.condor.dropin import PROGRAM_KNOB, gate_in, runs_the_hook
+from nodecheck.condor.dropin import PROGRAM_KNOB, is_shut_without_a_verdict, runs_the_hook
 from nodecheck.condor.knobs import RECONFIG, Config
 from nodecheck.model.check import check
 from nodecheck.model.finding import Finding, fail, ok, skip, warn
@@ -50,6 +50,6 @@ def verdict_is_fresh(
     state = f"expired {duration(daemons.time - until)} ago" if until else "has never come"
     hook = shell("runuser -u condor -- {} cron", config.text(PROGRAM_KNOB))
     remedy = advice("This must print an ad. Then have the startd run it again", hook, RECONFIG)
-    if gate_in(config.text).is_enforced:
+    if is_shut_without_a_verdict(config):
         return fail("no-verdict", f"the hook's verdict {state}, so the gate is shut", remedy)
     return warn("no-verdict", f"the hook's verdict {state}", remedy)

@@ -2,7 +2,7 @@ from nodecheck.checks.daemons._process import FROZEN_CODES, HIDDEN, if_frozen, r
 from nodecheck.condor.knobs import RESTART_CONDOR, Config
 from nodecheck.model.check import check
 from nodecheck.model.finding import Finding, fail, left_to_root, skip
-from nodecheck.model.kinds import ALL
+from nodecheck.model.kinds import ALL, NOTHING
 from nodecheck.model.text import advice
 from nodecheck.probes.condor.processes import Daemons
 
@@ -31,4 +31,6 @@ def procd_runs(config: Config, daemons: Daemons) -> Finding:
         return skip("only a master that runs a startd needs one")
     remedy = advice("Restart HTCondor", RESTART_CONDOR)
     summary = "condor_procd is not running, and the master has not replaced it"
-    return fail("not-running", summary, remedy).about("condor_procd")
+    finding = fail("not-running", summary, remedy).about("condor_procd")
+    # A master that began with USE_PROCD = false does without, whatever the knob says now.
+    return finding if daemons.had_a_procd else finding.blocking(NOTHING)

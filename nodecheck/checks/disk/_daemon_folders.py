@@ -13,11 +13,13 @@ from nodecheck.checks.disk._unusable import (
     unusable,
 )
 from nodecheck.condor.knobs import RECONFIG, Config
+from nodecheck.condor.slots import slot_types
 from nodecheck.model.facts import Attempt, Each, NoAnswer, answered, known
 from nodecheck.model.finding import Finding, fail, ok, skip, warn
 from nodecheck.model.kinds import NOTHING
 from nodecheck.model.record import Record
 from nodecheck.model.text import listing, shell
+from nodecheck.probes.condor.starters import starter_log
 from nodecheck.probes.host.accounts import Identities
 from nodecheck.probes.host.folders import TMP, Folder, Scratch
 
@@ -55,7 +57,7 @@ class Disks(Record):
         if trouble := unusable(folder, self.who, fail_mib, _EFFECTS[name]):
             return trouble.explained_by(*self._earlier_on_its_disk(name, folder))
         if name == "log" and folder.closed_logs and self.who.can_become(self.who.condor):
-            return _closed_logs(folder, self.who.condor.name)
+            return _closed_logs(folder, self.who.condor.name, known(self.config, Config({})))
         # A small file system that is mostly empty, such as /run/lock, is as it should be.
         if folder.free_kib < min(warn_mib * 1024, folder.size_kib / 10):
             summary = f"{folder.path} is nearly full: {room_in(folder)}"
@@ -77,12 +79,20 @@ class Disks(Record):
                 yield f"disk.{other_name}"
 
 
-def _closed_logs(folder: Folder, condor: str) -> Finding:
+def _closed_logs(folder: Folder, condor: str, config: Config) -> Finding:
     summary = f"{condor} may not write {listing(folder.closed_logs, 3)} in {folder.path}"
     mend = shell("(cd {} && chown -h {} MasterLog StartLog StarterLog*)", folder.path, condor)
     finding = fail(
         "logs-closed", f"{summary}, and a daemon exits without its log", f"{mend}\n{RECONFIG}"
     )
     # The others may be left from slots that no longer exist.
-    in_use = {"StarterLog.slot1", "StarterLog.slot1_1"}.intersection(folder.closed_logs)
+    in_use = _first_starters_log(config) in (f"{folder.path}/{one}" for one in folder.closed_logs)
     return finding if in_use else finding.blocking(NOTHING)
+
+
+def _first_starters_log(config: Config) -> str:
+    """Empty if the site has its own way to name it."""
+    first = slot_types(config)[0]
+    renaming = ("STARTER_LOG_NAME_APPEND", "STARTD_RESOURCE_PREFIX", f"{first.knob}_NAME_PREFIX")
+    slot = "slot1_1" if first.partitionable else "slot1"
+    return "" if any(map(config.is_set, renaming)) else f"{starter_log(config)}.{slot}"

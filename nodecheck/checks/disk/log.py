@@ -1,9 +1,10 @@
 from nodecheck.checks.disk._daemon_folders import FOLDER_CODES, Disks
 from nodecheck.condor.knobs import Config
 from nodecheck.model.check import check
-from nodecheck.model.facts import Attempt, Each
+from nodecheck.model.facts import Attempt, Each, known
 from nodecheck.model.finding import Finding
-from nodecheck.model.kinds import ALL
+from nodecheck.model.kinds import ALL, NOTHING
+from nodecheck.probes.condor.starters import starter_log
 from nodecheck.probes.host.accounts import Identities
 from nodecheck.probes.host.folders import Folder, Scratch
 
@@ -26,6 +27,12 @@ def log_has_room(
 ) -> Finding:
     """LOG has room, and condor may write the logs in it.
 
-    A daemon that cannot write its log exits with status 44, and so does each job's starter.
+    A daemon that cannot write its log exits with status 44, and so does each job's starter. Where
+    the starters log elsewhere, a failure blocks nothing.
     """
-    return Disks(config, who, folders, scratches).judge("log", warn_free_mib, fail_free_mib)
+    finding = Disks(config, who, folders, scratches).judge("log", warn_free_mib, fail_free_mib)
+    knobs = known(config, Config({}))
+    logs_elsewhere = knobs.flag("LOG_TO_SYSLOG") or not starter_log(knobs).startswith(
+        knobs.text("LOG")
+    )
+    return finding.blocking(NOTHING) if logs_elsewhere else finding

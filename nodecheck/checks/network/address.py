@@ -16,7 +16,7 @@ from nodecheck.probes.host.machine import Machine
 from nodecheck.probes.network.collectors import Connection
 from nodecheck.probes.network.names import Lookup
 
-_HOST_ONLY = r"(docker|virbr|br-[0-9a-f]{12}|cni|podman|lx[cd]br|incusbr|flannel|vboxnet|vmnet).*"
+_HOST_ONLY = r"(docker|virbr|br-[0-9a-f]{12}|podman|lx[cd]br|incusbr|vboxnet|vmnet).*"
 _PHYSICAL = r"(en|eth|em|ib|bond|team|p\d).*"
 _NO_CONTACT = ("dns.servers", "dns.hosts", "dns.peers", "network.collector")
 _NOT_PROVED = "whether connections get in shows only from outside: nodecheck pool --reach"
@@ -60,7 +60,9 @@ def address_is_routable(
     advertised = {interface_of(endpoint.host, machine) for endpoint in address.endpoints} - {""}
     if advertised & {interface_of(source, machine) for source in sources}:
         return ok(f"{address.endpoint} on {interface} is routed to the pool; {_NOT_PROVED}")
-    return _off_the_route(config, host, interface, next(iter(sources), None))
+    finding = _off_the_route(config, host, interface, next(iter(sources), None))
+    # A bridge is known by its name alone, and a claim shows that someone does reach it.
+    return finding.blocking(NOTHING) if known(slots, Slots([])).busy else finding
 
 
 def _is_here(address: str, machine: Machine) -> bool:

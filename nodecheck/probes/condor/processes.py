@@ -39,6 +39,7 @@ class Daemons(Record):
     startd_address: str = ""
     startd_configured: float = 0  # when it last read its configuration, and rewrote its address
     hidden: bool = False  # /proc shows this account only its own processes
+    had_a_procd: bool = True  # this master has started one
     parents_address: str = ""  # of the startd that runs this hook, which may be one of several
 
     @property
@@ -89,7 +90,17 @@ def _sample(config: Config) -> Daemons:
         startd = _only_one("condor_startd")  # started by hand, or outliving its master
     procd = family.get("condor_procd") or (startd and _children(startd, config).get("condor_procd"))
     shared_port = family.get("condor_shared_p")
+    if master and not procd:
+        found = replace(
+            found, had_a_procd=_made_since(config.text("PROCD_ADDRESS"), master.started)
+        )
     return replace(found, master=master, startd=startd, procd=procd, shared_port=shared_port)
+
+
+def _made_since(path: str, time: float) -> bool:
+    with suppress(OSError):
+        return os.stat(path).st_ctime > time - 1
+    return False
 
 
 def _processes_are_hidden() -> bool:

@@ -5,12 +5,13 @@ import re
 import time
 from contextlib import suppress
 
-from nodecheck.model.facts import NeedsRoot, NotApplicable
+from nodecheck.model.facts import NeedsRoot, NotApplicable, Unavailable
 from nodecheck.model.probe import probe
 from nodecheck.model.record import Record
 from nodecheck.probes.gpu.nvml import pci_address
 from nodecheck.probes.gpu.survey import GpuSurvey
-from nodecheck.system.programs import MAX_OUTPUT_BYTES, find_program, run
+from nodecheck.system.files import MAX_FILE_BYTES
+from nodecheck.system.programs import find_program, run
 
 FELL_OFF_THE_BUS = 79
 _STAMP = r"(?a)\d+,\d+,(\d{1,18}),[^;]*;|\[\s*(\d{1,12}\.\d+)\]"
@@ -48,11 +49,13 @@ def _kernel_log() -> str:
         os.lseek(device, 0, os.SEEK_DATA)  # honour `dmesg --clear`
     log = bytearray()
     with suppress(BlockingIOError):
-        while len(log) < 8 * MAX_OUTPUT_BYTES:
+        while len(log) < MAX_FILE_BYTES:
             with suppress(BrokenPipeError):  # a record was overwritten as we read
                 if not (record := os.read(device, 8192)):
                     break
                 log += record
+    if len(log) >= MAX_FILE_BYTES:
+        raise Unavailable(f"the kernel's log is over the limit of {MAX_FILE_BYTES >> 20} MiB")
     return log.decode(errors="replace")
 
 
