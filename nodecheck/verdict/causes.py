@@ -12,6 +12,9 @@ def one_failure_per_cause(findings: dict[str, Finding]) -> dict[str, Finding]:
         finding = findings.get(check_id)
         if not finding or not finding.status.is_problem or check_id in path:
             return ""
+        # A check that could not look passes on no blame for a fault that another one has seen.
+        if path and finding.status is Status.UNKNOWN and findings[path[0]].status is Status.FAIL:
+            return ""
         causes = (first_cause(other, (*path, check_id)) for other in finding.behind)
         return next(filter(None, causes), check_id if finding.status is Status.FAIL else "")
 

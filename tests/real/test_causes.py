@@ -89,7 +89,7 @@ def test_a_wrong_line_at_the_end_of_a_long_hosts_file_is_found(one_pool):
 @pytest.mark.parametrize(
     ("config", "breakage", "stops"),
     [
-        ("", f"chmod 700 {EXECUTE}", {"25"}),
+        ("", f"install -d -o condor -m 700 {EXECUTE}", {"25"}),
         ("SLOT1_EXECUTE = /var/lib/condor/first", ":", {"23.9", "25"}),
     ],
 )

@@ -52,7 +52,7 @@ def a_test_job_runs(
     taken = [knob for plan in routes if plan.is_due for knob in _path_of(config, plan)]
     for plan in routes:
         outcome = plan.ledger.outcome
-        if not outcome or (plan.route.image and routes[0].ledger.failing_since):
+        if not outcome or (plan.route.image and not _plain_one_ran(routes, plan)):
             yield skip("the plain test job did not run, so none in a container could")
         elif outcome.fate is Fate.RAN:
             yield _ran(plan, outcome, routes, jobs.time).about(*taken)
@@ -62,6 +62,11 @@ def a_test_job_runs(
             if known(slots, Slots([])).lack_a_starter and not any(job.failure for job in jobs.runs):
                 finding = finding.blocking(NOTHING)  # HTCondor sends it next to no job anyway
             yield weighed(finding, request.mode, plan, outcome, jobs)
+
+
+def _plain_one_ran(routes: list[Plan], contained: Plan) -> bool:
+    same_slots = (one for one in routes if one.route.slot_type == contained.route.slot_type)
+    return any(not one.route.image and not one.ledger.failing_since for one in same_slots)
 
 
 def _as_root_found(config: Config, plan: Plan, jobs: Starters) -> Findings:

@@ -68,11 +68,8 @@ def _if_someone_waits(request: Request) -> Target:
 
 
 def _is_plain(expression: str) -> bool:
-    return {one.lower() for one in conjuncts(expression)} <= {
-        "",
-        "true",
-        f"my.{GATE.lower()} ?: true",
-    }
+    terms = conjuncts(expression.lower() or "true")
+    return set(terms) <= {"true", f"my.{GATE.lower()} ?: true"}
 
 
 @probe(plan=_if_someone_waits)
