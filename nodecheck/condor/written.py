@@ -7,6 +7,8 @@ from nodecheck.model.record import Record
 
 # A startd keeps these as they were when it began.
 KEPT_FROM_THE_START = r"(\w+\.)?(SLOT\d+_)?EXECUTE"
+# A knob that has one of these in it reads differently for each account.
+OF_THE_READER = r"(?i)\$\((USERNAME|REAL_UID|REAL_GID)\)"
 _NAME = r"[\w.+/:-]+"
 # A value that got line breaks from another knob is printed as it is, and ends at its place.
 _MORE_LINES = rf"(?:\n(?! #|{_NAME} @?=).*)+(?=\n # at: )"

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from nodecheck.condor.ads import Ad
 from nodecheck.gather.scheduler import Progress, gather
 from nodecheck.model.facts import NoAnswer, NoFact, known
+from nodecheck.model.probe import fact_of
 from nodecheck.model.request import Request
 from nodecheck.pool.answer import Answer
 from nodecheck.pool.fate import Past
@@ -13,6 +14,7 @@ from nodecheck.pool.job import GridTrial, Job, JobId, Prospects
 from nodecheck.pool.past import JobFiles, LastNode
 from nodecheck.pool.reach import reach_all
 from nodecheck.pool.why import explain, worth_reaching
+from nodecheck.probes.condor.config import read_config
 
 
 def why_of(
@@ -23,7 +25,7 @@ def why_of(
 ) -> tuple[Ad, Answer]:
     """Raises NoFact if the job cannot be found."""
     end = time.monotonic() + seconds
-    wanted = [Job, Prospects, GridTrial, JobFiles, LastNode]
+    wanted = [fact_of(read_config), Job, Prospects, GridTrial, JobFiles, LastNode]
     facts = gather(wanted, [job_id, Request()], seconds, waiting)
     if isinstance(facts[Job], NoAnswer):
         raise NoFact(facts[Job])

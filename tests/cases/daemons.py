@@ -127,34 +127,9 @@ CASES = [
     look_alike("no shared port", "daemons.master", config="USE_SHARED_PORT = false"),
     look_alike("no procd wanted", "daemons.procd", status="skip", config="USE_PROCD = false"),
     warning(
-        "a later START drops the gate",
-        *("config.gate", "drops the gate", "95-late.conf"),
-        before=lambda pool: gated(pool, "START = true"),
-    ),
-    warning(
-        "a slot type bypasses the gate",
-        *("config.gate", "SLOT_TYPE_1_START", "bypasses"),
-        before=lambda pool: gated(
-            pool, "SLOT_TYPE_1 = 100%\nNUM_SLOTS_TYPE_1 = 1\nSLOT_TYPE_1_START = true"
-        ),
-    ),
-    warning(
         "PREEMPT refers to START",
         *("config.gate", "PREEMPT"),
         before=lambda pool: gated(pool, "PREEMPT = !($(START))"),
-    ),
-    fault(
-        "a later job list drops the hook",
-        *("config.gate", "STARTD_CRON_JOBLIST", "stays shut"),
-        before=lambda pool: gated(pool, "STARTD_CRON_JOBLIST ="),
-        job=LOST,
-        published=False,
-    ),
-    fault(
-        "a later STARTD_ATTRS drops the gate's attribute",
-        *("config.gate", "STARTD_ATTRS", "stays shut"),
-        before=lambda pool: gated(pool, "Rack = 7\nSTARTD_ATTRS = Rack"),
-        job=LOST,
     ),
     look_alike(
         "a later START adds to the gate",

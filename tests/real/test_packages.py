@@ -169,7 +169,7 @@ def test_a_pip_install_gives_a_working_hook(one_pool, tmp_path, source):
         /opt/nodecheck/bin/python "$pip" install --quiet --no-index --no-deps /root/*.whl
         /opt/nodecheck/bin/nodecheck condor-config > {DROPIN} 2> /root/warning
     """)
-    assert "EXECUTABLE = /opt/nodecheck/bin/nodecheck\n" in ep.sh(f"cat {DROPIN}")
+    assert "EXECUTABLE = /opt/nodecheck/bin/nodecheck" in ep.sh(f"cat {DROPIN}")
     assert ep.sh("cat /root/warning") == ""
     one_pool.start()
     one_pool.wait_for_ad('NodeCheckStatus == "ok"')

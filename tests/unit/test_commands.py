@@ -291,3 +291,12 @@ def test_the_dropin_holds_any_plain_path_and_refuses_a_macro():
     for program, include in (("/opt/$(X)/nodecheck", packaged), ("/bin/x", including("/$(X)"))):
         with pytest.raises(ValueError, match="cannot hold"):
             dropin([program], True, include)
+
+
+@pytest.mark.parametrize("arguments", ["why 1.0", "pool", "try host", "condor-config --enforce"])
+def test_each_command_loads_all_the_probes_that_it_needs(arguments):
+    command = [sys.executable, "-m", "nodecheck", *arguments.split()]
+    environment = {"CONDOR_CONFIG": "/dev/null"}
+    done = subprocess.run(command, capture_output=True, text=True, env=environment)
+    assert done.stdout + done.stderr
+    assert "Traceback" not in done.stderr

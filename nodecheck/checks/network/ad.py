@@ -54,7 +54,7 @@ def collector_has_a_fresh_ad(
 
 def _if_renamed(config: Config, daemons: Daemons) -> Findings:
     old, new = daemons.name_at_the_start, own_name(config)
-    has_an_alias = config.text("HOST_ALIAS") or config.text("TCP_FORWARDING_HOST")
+    has_an_alias = config.is_set("HOST_ALIAS") or config.text("TCP_FORWARDING_HOST")
     # Only the first label is the host's own. The rest comes and goes with DNS.
     if (
         old

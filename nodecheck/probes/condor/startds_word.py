@@ -1,8 +1,10 @@
 """Asks the running startd for its own configuration."""
 
 import os
+import re
 import time
 from contextlib import suppress
+from functools import cache
 from typing import Optional
 
 from nodecheck.condor import written
@@ -23,17 +25,24 @@ def word_of_the_startd(config: Config, request: Request) -> Optional[StartdsWord
     address_file = config.text("STARTD_ADDRESS_FILE")
     if not (address := parent_startd().address or read_address(address_file)):
         return None
-    asked, question = time.time(), ("-address", address, "-startd", "-summary")
-    try:
+    asked = time.time()
+
+    @cache
+    def ask(*question: str) -> str:
         patience = request.timeout * _SHARE_OF_THE_RUN
-        said = run_tool(config, "condor_config_val", *question, patience=patience)
+        whom = ("-address", address, "-startd")
+        said = run_tool(config, "condor_config_val", *whom, *question, patience=patience)
+        return "" if said.status else said.stdout.strip()
+
+    try:
+        summary = re.sub(written.OF_THE_READER, lambda knob: ask(knob[1].upper()), ask("-summary"))
     except TimeoutError:
         return None
-    if said.status or not written.in_summary(said.stdout):
+    if not written.in_summary(summary):
         return None
     with suppress(OSError):  # it writes its address again at each reconfig
-        return StartdsWord(said.stdout, os.stat(address_file).st_mtime)
-    return StartdsWord(said.stdout, asked)
+        return StartdsWord(summary, os.stat(address_file).st_mtime)
+    return StartdsWord(summary, asked)
 
 
 def read_address(path: str) -> str:
