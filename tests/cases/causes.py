@@ -43,6 +43,7 @@ CASES = [
         "the host is renamed after the start",
         *("network.ad", "ep.pool.test", "new.pool.test"),
         after=renamed,
+        as_condor=False,
         job=None,
     ),
     look_alike(
