@@ -19,6 +19,7 @@ from nodecheck.outputs import classad
 from nodecheck.probes.condor.config import read_config
 from nodecheck.probes.condor.startd import query_slots
 from nodecheck.probes.host.machine import read_machine
+from nodecheck.runs.announcing import announce
 from nodecheck.runs.examination import examine, here_and_now
 from nodecheck.runs.periodic import TIMEOUT, knowing, with_settings
 from nodecheck.system import debug, state
@@ -55,6 +56,8 @@ def run_hook(
         ad = _publish(verdict)
     with suppress(OSError):
         os.write(1, ad.encode())  # in one piece, since half an ad replaces a whole one
+    if verdict.is_news:
+        announce(facts)
     return verdict, facts
 
 

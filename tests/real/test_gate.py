@@ -19,6 +19,18 @@ def test_a_short_soak(pool):
     assert soak(pool, steps=16, seed=1).closings == []
 
 
+def test_the_collector_learns_of_a_verdict_at_once_at_the_usual_update_interval(pool):
+    add_a_switch(pool)
+    pool.configure("UPDATE_INTERVAL = 300\nuse FEATURE : StaticSlots\nIS_OWNER = START =?= false")
+    pool.install_hook("--enforce")
+    pool.start()
+    pool.run_job()
+    pool.ep.sh("touch /run/shut")
+    pool.wait_for_ad('State == "Owner" && !NodeCheckAcceptsJobs')
+    pool.ep.sh("rm /run/shut")
+    pool.run_job()
+
+
 def test_a_draining_start_opens_no_closed_node_or_is_reported(pool):
     add_a_switch(pool)
     pool.install_hook("--enforce", period="1min")

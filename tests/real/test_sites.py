@@ -15,13 +15,14 @@ from testpool.pool import EXECUTE
 from testpool.roots import SUITES
 from testpool.versions import EVERY_VERSION, each_with_a_version
 
-# Nobody sits at a test host, and its load is the whole machine's.
+# Nobody sits at a test host, and its load is the whole machine's. On 23.9, a desktop's dynamic slot
+# turns its job away, also without nodecheck.
 IDLE_DESKTOP = """
+use FEATURE : StaticSlots
 KeyboardBusy = false
 CPUBusy = false
 CPUIdle = true
 StartIdleTime = -1
-KEYBOARD_IDLE = true
 """
 
 
@@ -130,7 +131,7 @@ def test_no_template_before_the_dropin_defeats_it(pool):
         assert (done.returncode, done.stderr) == (0, ""), template
 
 
-SOME = ["POLICY:DESKTOP POLICY:HOLD_IF_MEMORY_EXCEEDED FEATURE:StaticSlots SECURITY:STRONG"]
+SOME = ["POLICY:DESKTOP POLICY:HOLD_IF_MEMORY_EXCEEDED SECURITY:STRONG"]
 
 
 @pytest.mark.parametrize("version", SUITES)
@@ -139,7 +140,8 @@ def test_the_gate_works_under_a_template(templates, version, boot):
     pool = boot(version)
     if not all(has_template(pool, one) for one in templates.split()):
         pytest.skip("this version does not have it")
-    pool.configure("".join(f"use {one}\n" for one in templates.split()) + IDLE_DESKTOP)
+    uses = "".join(f"use {one}\n" for one in templates.split())
+    pool.configure(f"NEVER = false\n{uses}{IDLE_DESKTOP * ('DESKTOP' in uses)}")
     pool.install_hook("--enforce")
     pool.start()
     pool.run_job()
