@@ -22,6 +22,8 @@ COMMON_CODES = {
 }
 # The code of a skip that the agent's finding can replace.
 NEEDS_ROOT = "needs-root"
+# The code of a check that only root can make, while the agent does not report.
+AGENT_STOPPED = "agent-stopped"
 # From this code, `why` learns that a node with no slots was meant to have GPUs.
 TOO_FEW_GPUS = "too-few-gpus"
 

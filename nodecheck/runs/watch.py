@@ -9,21 +9,16 @@ import sys
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from typing import NoReturn, Optional
+from typing import NoReturn
 
 import nodecheck
 from nodecheck.checks import catalogue
-from nodecheck.condor.dropin import PERIOD_VARIABLE, USUAL_PERIOD, command_in
-from nodecheck.condor.knobs import Config, as_seconds
+from nodecheck.condor.dropin import PERIOD_VARIABLE, USUAL_PERIOD
+from nodecheck.condor.knobs import as_seconds
 from nodecheck.model import wire
-from nodecheck.model.facts import Facts
-from nodecheck.model.finding import Status
-from nodecheck.model.kinds import JOB_KINDS
-from nodecheck.model.memory import History
-from nodecheck.model.record import Record, replace
-from nodecheck.model.report import Verdict
-from nodecheck.model.request import Request, StartdsWord
-from nodecheck.probes.condor.starters import starter_log
+from nodecheck.model.record import replace
+from nodecheck.model.request import Request
+from nodecheck.runs.briefing import Briefing
 from nodecheck.runs.hook import PLAIN, run_hook
 from nodecheck.runs.pace import Outlook, Pace
 from nodecheck.runs.sentry import SIGNALS, Logs, stand_guard
@@ -34,15 +29,6 @@ _ALL_SIGNALS = {*_STOP, signal.SIGHUP, signal.SIGCHLD, *SIGNALS.values()}
 _GRACE_SECONDS = 15
 _COMMAND_VARIABLE, _KNOBS_VARIABLE = "NODECHECK_STARTED_AS", "NODECHECK_BEGAN_WITH"
 _GLANCE_SECONDS, _CLOCK_STEP_SECONDS = 5, 60
-
-
-class _Briefing(Record):
-    outlook: Outlook
-    logs: Logs = Logs()
-    command: str = ""  # that the configuration now gives for the hook
-    history: Optional[History] = None
-    startds_word: Optional[StartdsWord] = None
-    began_with: dict[str, str] = {}
 
 
 def watch(request: Request = PLAIN, settings_file: str = "") -> None:
@@ -78,7 +64,7 @@ class _Watcher:
         self.request, self.settings_file = request, settings_file
         self.startd, self.installed = os.getppid(), _installation()
         began_with = wire.decode(dict[str, str], os.environ.get(_KNOBS_VARIABLE, "{}").encode())
-        self.briefing = _Briefing(Outlook(_period_from_the_startd()), began_with=began_with)
+        self.briefing = Briefing(Outlook(_period_from_the_startd()), began_with=began_with)
         # The startd does not pass on a reconfig that comes before our first ad.
         self.may_have_missed_a_reconfig = _COMMAND_VARIABLE not in os.environ
         self.agent_reported = _last_change(state.AGENT_REPORT)
@@ -96,11 +82,9 @@ class _Watcher:
             cpu_seconds = _see_out(child, began + self.request.timeout + _GRACE_SECONDS)
             told = os.pread(note.fileno(), note.seek(0, os.SEEK_END), 0)
         try:
-            self.briefing = wire.decode(_Briefing, told)
-        except ValueError:  # it was killed, and the gate may be waiting for its first verdict
-            self.briefing = replace(
-                self.briefing, outlook=replace(self.briefing.outlook, is_closed=True)
-            )
+            self.briefing = wire.decode(Briefing, told)
+        except ValueError:  # it was killed
+            self.briefing = self.briefing.after_a_lost_run()
         self.pace.note_a_run(began, time.monotonic(), cpu_seconds, self.was_alarmed)
         if self.briefing.outlook.is_closed_to_all:
             self.pace.forgive()
@@ -118,16 +102,15 @@ class _Watcher:
         """Until there is a reason to look. False if it is time to go."""
         outlook = self.briefing.outlook
         due, alarms = self.pace.next_run(outlook), self.pace.heeds_from(outlook)
-        heard, awaits_the_agent = None, outlook.is_closed or outlook.lacks_the_agent
+        heard = None
         while not heard and (now := time.monotonic()) < due:
             heeded = [SIGNALS[alarm] for alarm, since in alarms.items() if since <= now]
             until = min([due, now + _GLANCE_SECONDS, *(t for t in alarms.values() if t > now)])
             expected = time.time() + until - now
             heard = signal.sigtimedwait([*_STOP, signal.SIGHUP, *heeded], until - now)
             # A step of the clock makes the last verdict seem expired, or from the future.
-            if abs(time.time() - expected) > _CLOCK_STEP_SECONDS or self._has_news(
-                awaits_the_agent
-            ):
+            has_stepped = abs(time.time() - expected) > _CLOCK_STEP_SECONDS
+            if self._has_news() or has_stepped:
                 break
         number = heard.si_signo if heard else 0
         self.was_alarmed = number in SIGNALS.values()
@@ -136,22 +119,19 @@ class _Watcher:
         self.starts_afresh = number == signal.SIGHUP or _installation() != self.installed
         return not self.starts_afresh
 
-    def _has_news(self, awaits_the_agent: bool) -> bool:
+    def _has_news(self) -> bool:
         if self.may_have_missed_a_reconfig:
             self.may_have_missed_a_reconfig = False
             self.briefing = replace(self.briefing, startds_word=None)
             return True
         before, self.agent_reported = self.agent_reported, _last_change(state.AGENT_REPORT)
-        return awaits_the_agent and before != self.agent_reported
+        outlook = self.briefing.outlook
+        return before != self.agent_reported and (outlook.is_closed or outlook.lacks_the_agent)
 
-    def _run(self) -> _Briefing:
+    def _run(self) -> Briefing:
         last = self.briefing
         request = replace(self.request, startds_word=last.startds_word, began_with=last.began_with)
-        verdict, facts = run_hook(lambda: (request, self.settings_file), last.history)
-        outlook = _outlook(verdict, last.outlook.period)
-        return _with_the_configuration(
-            replace(last, outlook=outlook, history=verdict.history), facts
-        )
+        return last.after(*run_hook(lambda: (request, self.settings_file), last.history))
 
     def _post_the_sentry(self) -> None:
         if self.briefing.logs != self.guarded:
@@ -167,34 +147,6 @@ class _Watcher:
         if self.sentry:
             os.kill(self.sentry, signal.SIGKILL)
             self.sentry = 0
-
-
-def _outlook(verdict: Verdict, last_period: int) -> Outlook:
-    report = verdict.report
-    limits_disk = report.measurements.disk_limits_kib is not None
-    # A small shortfall of disk can last for months, and must not cost a look every half minute.
-    lacks_much_disk = limits_disk and "disk.advertised" in report.ids(Status.FAIL)
-    return Outlook(
-        verdict.history.period or last_period,
-        is_closed=lacks_much_disk or not all(map(report.accepts, JOB_KINDS)),
-        awaits_a_job=limits_disk or report.area_status("jobs").is_problem,
-        lacks_the_agent=any(one.code == "agent-stopped" for one in report.findings.values()),
-        is_closed_to_all=not report.accepts("all"),
-    )
-
-
-def _with_the_configuration(briefing: _Briefing, facts: Facts) -> _Briefing:
-    if not isinstance(config := facts.get(Config), Config):
-        return briefing
-    logs = Logs(starter_log(config), config.text("STARTD_HISTORY"))
-    began_with = {} if config.doubt else config.kept_from_the_start
-    return replace(
-        briefing,
-        logs=logs,
-        command=command_in(config),
-        startds_word=config.startds_word,
-        began_with=briefing.began_with or began_with,
-    )
 
 
 def _period_from_the_startd() -> int:

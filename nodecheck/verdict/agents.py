@@ -4,7 +4,7 @@ from typing import Optional
 
 from nodecheck.checks import declaration
 from nodecheck.model.facts import Facts, Occasion, known
-from nodecheck.model.finding import NEEDS_ROOT, Finding, Status, unknown
+from nodecheck.model.finding import AGENT_STOPPED, NEEDS_ROOT, Finding, Status, unknown
 from nodecheck.model.kinds import NOTHING, as_blocks
 from nodecheck.model.memory import AgentFinding, AgentReport
 from nodecheck.model.report import area_of
@@ -69,7 +69,7 @@ def _is_sure(finding: Optional[Finding]) -> bool:
 def _expired(roots: Finding) -> Finding:
     summary = f"it needs root, and the agent has stopped. Its last word: {roots.summary}"
     remedy = advice("Start the agent", "systemctl enable --now nodecheck-agent.timer")
-    return unknown("agent-stopped", summary, remedy).about(*roots.subjects).blocking(NOTHING)
+    return unknown(AGENT_STOPPED, summary, remedy).about(*roots.subjects).blocking(NOTHING)
 
 
 def awaiting_the_agent(own: dict[str, Finding], facts: Facts) -> dict[str, Finding]:
@@ -84,7 +84,7 @@ def awaiting_the_agent(own: dict[str, Finding], facts: Facts) -> dict[str, Findi
     if not awaited:
         return own
     remedy = advice("Start the agent, or run it now", "nodecheck agent")
-    unseen = unknown("agent-stopped", "it needs root, and the agent has not reported", remedy)
+    unseen = unknown(AGENT_STOPPED, "it needs root, and the agent has not reported", remedy)
     findings = own | dict.fromkeys(awaited, unseen.blocking(NOTHING))
     if not request.allows(AGENT_CHECK) or _has_waited_too_long(facts):
         return findings

@@ -1,0 +1,56 @@
+"""What each run of the watching hook tells its parent, and so the next run."""
+
+from typing import Optional
+
+from nodecheck.condor.dropin import command_in
+from nodecheck.condor.knobs import Config
+from nodecheck.model.facts import Facts
+from nodecheck.model.finding import AGENT_STOPPED, Status
+from nodecheck.model.kinds import JOB_KINDS
+from nodecheck.model.memory import History
+from nodecheck.model.record import Record, replace
+from nodecheck.model.report import Verdict
+from nodecheck.model.request import StartdsWord
+from nodecheck.probes.condor.starters import starter_log
+from nodecheck.runs.pace import Outlook
+from nodecheck.runs.sentry import Logs
+
+
+class Briefing(Record):
+    outlook: Outlook
+    logs: Logs = Logs()
+    command: str = ""  # that the configuration now gives for the hook
+    history: Optional[History] = None
+    startds_word: Optional[StartdsWord] = None
+    began_with: dict[str, str] = {}
+
+    def after(self, verdict: Verdict, facts: Facts) -> "Briefing":
+        outlook = _outlook(verdict, self.outlook.period)
+        if not isinstance(config := facts.get(Config), Config):
+            return replace(self, outlook=outlook, history=verdict.history)
+        return Briefing(
+            outlook,
+            Logs(starter_log(config), config.text("STARTD_HISTORY")),
+            command_in(config),
+            verdict.history,
+            config.startds_word,
+            self.began_with or ({} if config.doubt else config.kept_from_the_start),
+        )
+
+    def after_a_lost_run(self) -> "Briefing":
+        """The gate may be waiting for its first verdict."""
+        return replace(self, outlook=replace(self.outlook, is_closed=True))
+
+
+def _outlook(verdict: Verdict, last_period: int) -> Outlook:
+    report = verdict.report
+    limits_disk = report.measurements.disk_limits_kib is not None
+    # A small shortfall of disk can last for months, and must not cost a look every half minute.
+    lacks_much_disk = limits_disk and "disk.advertised" in report.ids(Status.FAIL)
+    return Outlook(
+        verdict.history.period or last_period,
+        is_closed=lacks_much_disk or not all(map(report.accepts, JOB_KINDS)),
+        awaits_a_job=limits_disk or report.area_status("jobs").is_problem,
+        lacks_the_agent=any(one.code == AGENT_STOPPED for one in report.findings.values()),
+        is_closed_to_all=not report.accepts("all"),
+    )
