@@ -94,8 +94,13 @@ GATED = config(**DROPIN)
 RUNNABLE_HOOK = Executables(
     dict.fromkeys(("STARTER", "STARTD_CRON_NODECHECK_EXECUTABLE"), Obstacle())
 )
+IN_FORCE = slots({"NodeCheckValidUntil": NOW + 1, "NodeCheckGate": "/Expr(x)/"})
 BLOCKED_BY_EXECUTE = slots(
-    {"NodeCheckValidUntil": NOW + 1, "NodeCheckBlockedBy": "disk.execute:all"}
+    {
+        "NodeCheckValidUntil": NOW + 1,
+        "NodeCheckBlockedBy": "disk.execute:all",
+        "NodeCheckGate": "/Expr(x)/",
+    }
 )
 ROWS = {
     "healthy": ([], {}),
@@ -237,7 +242,7 @@ ROWS = {
         [
             replace(GATED, values={**GATED.values, "START": "MY.NodeCheckGate || true"}),
             RUNNABLE_HOOK,
-            slots({"NodeCheckValidUntil": NOW + 1}),
+            IN_FORCE,
         ],
         {"config.gate": "warn"},
     ),
@@ -356,7 +361,7 @@ ROWS = {
     "a switch that was turned on at run time": ([SWITCHED_OFF, slots({"StartJobs": True})], {}),
     "and one that was not": ([SWITCHED_OFF], {"config.start": "fail"}),
     "an old drop-in that enforces": (
-        [config(**OLD_DROPIN), RUNNABLE_HOOK, slots({"NodeCheckValidUntil": NOW + 1})],
+        [config(**OLD_DROPIN), RUNNABLE_HOOK, IN_FORCE],
         {"config.gate": "warn"},
     ),
     "an old drop-in whose hook is dropped": (
@@ -379,11 +384,15 @@ ROWS = {
         {"containers.apptainer": "fail all"},
     ),
     "the hook has stopped": (
-        [GATED, RUNNABLE_HOOK, slots({"NodeCheckValidUntil": NOW - 1})],
+        [
+            GATED,
+            RUNNABLE_HOOK,
+            slots({"NodeCheckValidUntil": NOW - 1, "NodeCheckGate": "/Expr(x)/"}),
+        ],
         {"config.hook": "fail"},
     ),
     "the hook's verdict is valid": (
-        [GATED, RUNNABLE_HOOK, slots({"NodeCheckValidUntil": NOW + 1})],
+        [GATED, RUNNABLE_HOOK, IN_FORCE],
         {},
     ),
     "the hook's verdict is older than a repair": (

@@ -18,6 +18,9 @@ _SWITCHED_OFF = ("false", "f", "no", "n", "off", "0")
 PROGRAM_KNOB, PERIOD_KNOB = f"STARTD_CRON_{JOB}_EXECUTABLE", f"STARTD_CRON_{JOB}_PERIOD"
 PERIOD_VARIABLE = "NODECHECK_PERIOD"
 USUAL_PERIOD = 300
+SPOILT_BY_A_QUOTE = (
+    f"a double quote in {SWITCH}, {JOBLIST} or a STARTD_CRON_{JOB} knob spoils {GATE}"
+)
 _RISKY_PARTS = ("PREFIX", "SLOTS", "CONDITION", "METRICS", "CWD")
 
 _HOOK = f"""\
@@ -74,7 +77,8 @@ class Gate(Record):
 
 def gate_in(expression_of: Callable[[str], str]) -> Gate:
     """The gate, in the configuration or in a slot's ad: both hold the same expressions."""
-    off = rf'(?i)$|true|stringListIMember\("({"|".join(_SWITCHED_OFF)})"'
+    # The switch's value is in its first test, as this version or 0.1 writes that.
+    off = rf'(?i)$|true|(regexp\("[^"]*", ?|stringListIMember\()"({"|".join(_SWITCHED_OFF)})[ #"]'
     clauses = map(expression_of, ("Requirements", "SLOT_REQUIREMENTS_CLAUSES"))
     return Gate(
         is_on=not re.match(off, expression_of(GATE)),
@@ -102,7 +106,7 @@ def knob_that_stops_the_hook(config: Config) -> str:
     patterns = {
         JOBLIST: rf"(.*[\s,])?{JOB}([\s,].*)?",
         PROGRAM_KNOB: ".+",
-        PERIOD_KNOB: r"\+?[0-9]+([smh].*)?",
+        PERIOD_KNOB: r"\+?[0-9]+([smh].*)?" if stays(config) else r"0*[1-9][0-9]*([smh].*)?",
         f"STARTD_CRON_{JOB}_MODE": "WaitForExit|Periodic",
         f"STARTD_CRON_{JOB}_JOB_LOAD": "0" if config.is_set(HOOK_FORM) else ".*",
         **{f"STARTD_CRON_{JOB}_{part}": "" for part in _RISKY_PARTS},
@@ -111,10 +115,19 @@ def knob_that_stops_the_hook(config: Config) -> str:
     return next(unmet, "")
 
 
+def stays(config: Config) -> bool:
+    return config.text(f"STARTD_CRON_{JOB}_MODE").lower() == "waitforexit"
+
+
+def has_the_packages_gate(config: Config) -> bool:
+    """Not if a drop-in of the older form is read after it."""
+    return config.is_set(GATE_FORM) and config.file_of(GATE) == config.file_of(GATE_FORM)
+
+
 def runs_the_hook(config: Config) -> bool:
     return knob_that_stops_the_hook(config) not in (JOBLIST, PROGRAM_KNOB, PERIOD_KNOB)
 
 
 def is_shut_without_a_verdict(config: Config) -> bool:
-    is_left_open = config.is_set(GATE_FORM) and knob_that_stops_the_hook(config)
+    is_left_open = has_the_packages_gate(config) and knob_that_stops_the_hook(config)
     return gate_in(config.text).is_enforced and not is_left_open

@@ -31,6 +31,7 @@ class Config(Record):
     name_without_dns: str = ""  # set if HTCondor's programs stall on looking up this host
     local_name: str = ""  # of a second startd
     environment: dict[str, str] = {}  # what HTCondor's programs need, where they cannot read it
+    unwritten: tuple[str, ...] = ()  # knobs that the running startd has from no file
     doubt: str = ""  # why the startd may have other knobs, if it did not tell its own
     startds_word: Optional[StartdsWord] = None  # for the hook that stays to remember
 
@@ -59,7 +60,13 @@ class Config(Record):
         return self._key(name) in self.sources and bool(self.text(name))
 
     def where(self, name: str) -> str:
+        if self._key(name) in self.unwritten:
+            return "as the running startd has it"
         return self.sources.get(self._key(name), "HTCondor's default")
+
+    def is_a_file(self, place: str) -> bool:
+        """One that an admin edits: not a program, nor where `condor_config_val -set` stores."""
+        return place.startswith("/") and not place.endswith("|") and "/.config." not in place
 
     def file_of(self, name: str) -> str:
         place = self.where(name)
@@ -86,6 +93,8 @@ class Config(Record):
 
     def advise_edit(self, name: str, note: str, then: str = RECONFIG) -> str:
         """A remedy that needs the admin's judgement: opens the file at the knob."""
+        if self._key(name) in self.unwritten:
+            return self._advise_unsetting(name)
         place = re.fullmatch(r"(/.*), line (\d+)", self.where(name))
         path, line = place.groups() if place else (self.file_of(name) or self.own_file, "1")
         return advice(note, "${EDITOR:-vi} " + shell("+{} {}", line, path), then)
@@ -93,6 +102,8 @@ class Config(Record):
     def advise_setting(self, line: str, note: str, then: str = RECONFIG) -> str:
         """A remedy that adds one line, where nothing that is read later undoes it."""
         knob = "DAEMON_LIST" if line.startswith("use ROLE") else line.split()[0]
+        if self._key(knob) in self.unwritten:
+            return self._advise_unsetting(knob)
         if line.startswith(knob):
             line = self._as_set(knob) + line[len(knob) :].replace(
                 f"$({knob})", f"$({self._as_set(knob)})"
@@ -102,6 +113,20 @@ class Config(Record):
         if (beside and setter > self.own_file) or setter in self.words("LOCAL_CONFIG_FILE"):
             return advice(note, shell("printf '\\n%s\\n' {} >> {}", line, setter), then)
         return advice(note, shell("echo {} >> {}", line, self.own_file), then)
+
+    def _advise_unsetting(self, name: str) -> str:
+        unset = (
+            shell(f"condor_config_val -startd -{how} {{}}", name) for how in ("unset", "runset")
+        )
+        note = "No file sets it. If it stays, see the daemons' environment and include commands"
+        return advice(note, *unset, RECONFIG)
+
+    @property
+    def only_startds_local_name(self) -> str:
+        """Where there is one startd, and it goes by another name."""
+        entry, *others = self.startds or ["STARTD"]
+        given = re.search(r"-loc[a-z-]* +([\w-]+)", self.text(f"{entry}_ARGS"))
+        return "" if others else given[1].upper() if given else "" if entry == "STARTD" else entry
 
     @property
     def own_file(self) -> str:

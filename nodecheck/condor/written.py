@@ -3,12 +3,15 @@
 import re
 from collections.abc import Callable
 
-from nodecheck.model.record import Record
+from nodecheck.model.record import Record, replace
+from nodecheck.model.request import StartdsWord
 
 # A startd keeps these as they were when it began.
 KEPT_FROM_THE_START = r"(\w+\.)?(SLOT\d+_)?EXECUTE"
-# A knob that has one of these in it reads differently for each account.
-OF_THE_READER = r"(?i)\$\((USERNAME|REAL_UID|REAL_GID)\)"
+# A knob that has one of these in it depends on the reader's account, or on its environment.
+OF_THE_ACCOUNT = r"(?i)\$\((USERNAME|REAL_UID|REAL_GID)\)"
+OF_THE_READER = rf"{OF_THE_ACCOUNT}|\$ENV\("
+NO_PLACE = "<Default>"
 _NAME = r"[\w.+/:-]+"
 # A value that got line breaks from another knob is printed as it is, and ends at its place.
 _MORE_LINES = rf"(?:\n(?! #|{_NAME} @?=).*)+(?=\n # at: )"
@@ -35,6 +38,11 @@ def in_summary(output: str) -> dict[str, Written]:
     return knobs
 
 
+def as_told(word: StartdsWord) -> dict[str, Written]:
+    knobs = in_summary(word.summary)
+    return knobs | {name: replace(knobs[name], text=text) for name, text in word.expanded.items()}
+
+
 def in_dump(output: str) -> dict[str, Written]:
     """Of `condor_config_val -dump -verbose`: those that a file or a variable sets."""
     return {
@@ -58,9 +66,11 @@ def corrections(
     for name in ours.keys() | startds.keys():
         mine, its = ours.get(name), startds.get(name)
         is_masked = any(prefix + name in startds for prefix in prefixes)  # it tells only that one
-        is_secret = not its and name.startswith("SEC_")
-        truth = its or Written(ours[name].default, "<Default>")
-        if is_masked or is_secret or (mine and _is_same(mine.text, truth.text)):
+        # It keeps secrets, and leaves out a prefixed knob that has the plain one's default.
+        is_untold = not its and (name.startswith("SEC_") or "." in name)
+        is_asked_for = not its and ours[name].place.startswith("<Environment")  # by our caller
+        truth = its or Written(ours[name].default, NO_PLACE)
+        if is_masked or is_untold or is_asked_for or (mine and _is_same(mine.text, truth.text)):
             continue
         was_edited = any(is_edited(one.place) for one in (mine, its) if one)
         if not was_edited or re.fullmatch(KEPT_FROM_THE_START, name):

@@ -27,6 +27,7 @@ class StartdsWord(Record):
 
     summary: str  # as `condor_config_val -summary` prints it
     configured: float  # when it last read the files
+    expanded: dict[str, str] = {}  # the knobs that depend on who reads them
 
 
 class Request(Record):

@@ -10,6 +10,7 @@ from nodecheck.model.record import Record
 from nodecheck.system.files import read_text
 
 _MOUNTINFO = "/proc/self/mountinfo"
+_LOCAL_TYPES = ("ext3", "ext4", "xfs", "btrfs", "zfs", "overlay", "tmpfs")
 
 
 class Mount(Record):
@@ -67,6 +68,11 @@ def lineage(path: str) -> Iterator[str]:
         yield path
         path = path.rpartition("/")[0]
     yield "/"
+
+
+def is_local(path: str) -> bool:
+    """Whether it is on a file system that no server can hang."""
+    return mount_of(path).type in _LOCAL_TYPES
 
 
 def is_within(path: str, folder: str) -> bool:

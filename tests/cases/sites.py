@@ -34,6 +34,7 @@ class Site:
     execute: str = EXECUTE  # the folder that jobs really get
     warns: tuple[str, ...] = ()  # for good reason
     defeats_on: tuple[str, ...] = ()  # the versions on which it leaves a broken node open
+    roots_fault: bool = False  # a manual run fails it, for what the next start would meet
     needs_the_agent: bool = False  # to close
     versions: tuple[str, ...] = tuple(SUITES)
 
@@ -91,6 +92,7 @@ SITES = [
         "EXECUTE is changed, and the startd not yet restarted",
         before=f"mkdir -p {ELSEWHERE}",
         after=reconfiguring(f"EXECUTE = {ELSEWHERE}"),
+        roots_fault=True,
     ),
     Site(
         "a dump of 10 MiB",
@@ -140,6 +142,13 @@ SITES = [
         "a period that HTCondor does not take",
         later="STARTD_CRON_NODECHECK_PERIOD = 1d",
         defeats_on=tuple(SUITES),
+    ),
+    Site(
+        "a Python and a wrapper that only the daemons' environment names",
+        config="""
+            STARTD_ENVIRONMENT = "PYTHONHOME=/opt/site SITE=/usr/bin"
+            USER_JOB_WRAPPER = $ENV(SITE)/nice
+        """,
     ),
     Site("a startd that tells condor nothing", NO_READING),
     Site("a startd that wants a token", NO_METHOD_IN_COMMON, versions=("25",)),

@@ -143,6 +143,33 @@ def test_a_hung_group_database_is_no_hung_disk(one_pool):
     pool.run_job()
 
 
+def test_a_manual_run_tells_the_gate_and_the_hook_as_the_running_startd_has_them(pool):
+    def found(check_id):
+        finding = pool.ep.nodecheck(f"--only {check_id}")[check_id]
+        return finding["code"] or finding["evidence"].get("gate_enforced")
+
+    pool.configure("ENABLE_RUNTIME_CONFIG = true\nSTARTD.SETTABLE_ATTRS_ADMINISTRATOR = *")
+    pool.start()
+    pool.install_hook("--enforce", period="1h")
+    assert found("config.gate") == "not-in-force"
+    for line, expected in {
+        "STARTD_CRON_JOBLIST = none": "hook-dropped",
+        'NODECHECK_ENFORCE = "true"': "not-in-force",
+        "NODECHECK_ENFORCE = false # until Monday": False,
+    }.items():
+        pool.ep.sh(f"condor_config_val -startd -rset '{line}'; condor_reconfig")
+        wait_until(lambda expected=expected: found("config.gate") == expected, line, seconds=20)
+        pool.ep.sh(f"condor_config_val -startd -runset {line.split()[0]}; condor_reconfig")
+    pool.run_job()
+    assert found("config.gate") is True
+
+    pool.ep.sh("pkill -KILL --exact nodecheck")
+    wait_until(lambda: found("config.hook") == "not-running", "the hook to be missed", seconds=20)
+    pool.configure("STARTD_CRON_NODECHECK_PERIOD = 1", name="91-period.conf")
+    pool.ep.sh("condor_reconfig")
+    wait_for_a_later_verdict(pool)
+
+
 def test_condor_config_leaves_out_a_gate_that_the_startd_would_not_survive(one_pool):
     pool = one_pool
     pool.configure("if defined NODECHECK_GATE\nerror : no gates here\nendif", name="95-late.conf")

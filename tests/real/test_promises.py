@@ -35,6 +35,8 @@ def test_its_dropin_closes_and_opens_the_gate_and_can_be_replaced(pool, release)
     gate = pool.ep.nodecheck("--only config.gate")["config.gate"]
     assert (gate["code"], gate["evidence"]["gate_enforced"]) == ("outdated", True)
 
+    pool.ep.sh("nodecheck condor-config --enforce > /etc/condor/config.d/80-nodecheck.conf")
+    assert pool.ep.nodecheck("--only config.gate")["config.gate"]["code"] == "outdated"
     pool.paste(gate["remedy"])
     pool.wait_for_ad('NodeCheckStatus == "ok"')
     pool.run_job()

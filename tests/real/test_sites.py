@@ -49,6 +49,9 @@ def test_site(site, version, boot):
     else:
         wait_for_a_later_verdict(pool)
         assert problems_in_the_ad(pool) <= set(site.warns), pool.advertised("NodeCheckReason")
+        assert site.roots_fault or not (report := pool.ep.nodecheck()).having("fail", "unknown"), (
+            report
+        )
     break_and_see_it_close(pool, site.execute, "nodecheck agent || :" * site.needs_the_agent or ":")
 
 

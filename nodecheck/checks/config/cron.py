@@ -1,5 +1,5 @@
 from nodecheck.checks.config._obstacles import OBSTACLE_CODES, obstructed
-from nodecheck.condor.dropin import PROGRAM_KNOB, is_shut_without_a_verdict
+from nodecheck.condor.dropin import JOBLIST, PROGRAM_KNOB, is_shut_without_a_verdict
 from nodecheck.condor.knobs import Config
 from nodecheck.model.check import Findings, check
 from nodecheck.model.finding import fail, ok, skip, warn
@@ -17,7 +17,11 @@ def cron_jobs_would_run(config: Config, executables: Executables) -> Findings:
     knobs = list(dict.fromkeys(cron_knobs(config)))
     yield ok(f"{count(len(knobs), 'cron job')} would run") if knobs else skip("there is none")
     for knob in knobs:
-        if (obstacle := executables.obstacles[knob]).kind:
+        if not config.text(knob):
+            remedy = config.advise_edit(JOBLIST, f"Take the job out, or set {knob}")
+            summary = f"{config.cite(JOBLIST)} names a job that has no {knob}"
+            yield warn("missing", summary, remedy).about(knob)
+        elif (obstacle := executables.obstacles[knob]).kind:
             shut = knob == PROGRAM_KNOB and is_shut_without_a_verdict(config)
             effect = "the gate stays shut" if shut else "its attributes are missing"
             yield (fail if shut else warn)(*obstructed(config, knob, obstacle, effect)).about(knob)

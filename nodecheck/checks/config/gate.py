@@ -17,6 +17,7 @@ _CODES = {
     "bypassed": "Add the gate to that START expression again, in the last file that sets it.",
     "draining": "Drain without -start, or put the gate into the expression that -start gives.",
     "attribute-dropped": "Add NodeCheckGate to STARTD_ATTRS again, in the last file that sets it.",
+    "not-in-force": "Run condor_reconfig. If it stays, StartLog says why the gate is left out.",
     "evicts": "Write that knob without START.",
     "outdated": "Write the drop-in again with nodecheck condor-config, and run condor_reconfig.",
 }
@@ -35,7 +36,9 @@ def gate_works(config: Config, slots: Attempt[Slots]) -> Findings:
     working, but a reconfig or a later line can shut its gate, so one that enforces warns.
     """
     gate, stopper = gate_in(config.text), dropin.knob_that_stops_the_hook(config)
-    is_current = config.is_set(dropin.GATE_FORM if gate.is_on else dropin.HOOK_FORM)
+    is_current = (
+        dropin.has_the_packages_gate(config) if gate.is_on else config.is_set(dropin.HOOK_FORM)
+    )
     is_installed = gate.is_on or config.is_set(dropin.PROGRAM_KNOB) or not stopper
     measured = Measurements(
         gate_enforced=gate.is_enforced and (dropin.runs_the_hook(config) or not is_current)
@@ -47,6 +50,7 @@ def gate_works(config: Config, slots: Attempt[Slots]) -> Findings:
         yield _hook_is_stopped(config, stopper, gate, is_current)
     if gate.is_on:
         yield from _defeats(config, gate, is_current)
+        yield from _if_the_startd_lacks_it(config, known(slots, Slots([])))
         yield from _while_draining(known(slots, Slots([])), gate)
         summary = "the startd runs the hook, and START enforces its verdict"
     else:
@@ -100,6 +104,14 @@ def _defeats(config: Config, gate: Gate, is_current: bool) -> Findings:
             yield warn("evicts", summary, remedy).about(knob)
 
 
+def _if_the_startd_lacks_it(config: Config, slots: Slots) -> Findings:
+    if slots.whole and not gate_in(slots.machine.expression).is_on:
+        summary = f"the running startd does not have {GATE}, so it enforces nothing"
+        note = f"Have it read the files. If this stays, {dropin.SPOILT_BY_A_QUOTE}"
+        finding = warn("not-in-force", summary, advice(note, RECONFIG))
+        yield finding.measuring(Measurements(gate_enforced=False))
+
+
 def _while_draining(slots: Slots, gate: Gate) -> Findings:
     for ad in () if gate.is_a_clause else slots.whole:
         takes_jobs = ad.flag("Draining") and False not in map(ad.flag, ("Requirements", "Start"))
@@ -113,7 +125,7 @@ def _while_draining(slots: Slots, gate: Gate) -> Findings:
 
 def _its_file(config: Config) -> str:
     usual = f"{config.own_file.rpartition('/')[0]}/{dropin.FILE_NAME}"
-    return config.file_of(GATE if not config.is_set(dropin.GATE_FORM) else "") or usual
+    return usual if dropin.has_the_packages_gate(config) else config.file_of(GATE) or usual
 
 
 def _writing_it_again(config: Config) -> str:

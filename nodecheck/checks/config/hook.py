@@ -1,6 +1,14 @@
 import re
 
-from nodecheck.condor.dropin import PROGRAM_KNOB, is_shut_without_a_verdict, runs_the_hook
+from nodecheck.condor.dropin import (
+    PERIOD_KNOB,
+    PROGRAM_KNOB,
+    command_in,
+    is_shut_without_a_verdict,
+    period_in,
+    runs_the_hook,
+    stays,
+)
 from nodecheck.condor.knobs import RECONFIG, Config
 from nodecheck.model.check import check
 from nodecheck.model.finding import Finding, fail, ok, skip, warn
@@ -9,16 +17,19 @@ from nodecheck.model.text import advice, duration, listing, shell
 from nodecheck.probes.condor.processes import Daemons
 from nodecheck.probes.condor.startd import Slots
 
+_SETTLING_SECONDS = 10
+
 _CODES = {
     "no-verdict": "Run nodecheck cron as condor, mend what stops it, then run condor_reconfig.",
     "awaits-agent": "Start nodecheck-agent.timer, or run nodecheck agent as root.",
+    "not-running": "The startd starts it again after a period. If it ends again, see StartLog.",
     "disagrees": "After a repair, run condor_reconfig. If it stays, run nodecheck as condor.",
 }
 
 
 @check("config.hook", _CODES, behind=("config.gate", "config.cron", "config.current"))
 def verdict_is_fresh(
-    request: Request, config: Config, daemons: Daemons, slots: Slots, *, grace_seconds: float = 300
+    request: Request, config: Config, daemons: Daemons, slots: Slots, *, grace_seconds: float = 90
 ) -> Finding:
     """The startd has a verdict of the hook's that has not expired.
 
@@ -32,6 +43,10 @@ def verdict_is_fresh(
     if slots.is_shutting_down:
         return skip("the startd is shutting down: it waits for its jobs, and runs no hook")
     until = slots.machine.number("NodeCheckValidUntil")
+    if _has_ended(config, daemons):
+        return _not_running(
+            config, is_shut=is_shut_without_a_verdict(config) and (until or 0) < daemons.time
+        )
     blocking = re.findall(r"([\w.-]+):", slots.machine.text("NodeCheckBlockedBy"))
     if "config.agent" in blocking and request.mode is Mode.MANUAL:
         remedy = advice("Start the agent, or run it now", "nodecheck agent")
@@ -45,7 +60,7 @@ def verdict_is_fresh(
         return finding.about(*blockers).explained_by(*blockers)
     if until and until > daemons.time:
         return ok(f"the hook's verdict is valid for {duration(until - daemons.time)} more")
-    if not until and daemons.time - daemons.startd_configured < grace_seconds:
+    if not until and _may_be_starting(config, daemons, grace_seconds):
         return skip("the hook's first verdict is still to come")
     state = f"expired {duration(daemons.time - until)} ago" if until else "has never come"
     hook = shell("runuser -u condor -- {} cron", config.text(PROGRAM_KNOB))
@@ -53,3 +68,28 @@ def verdict_is_fresh(
     if is_shut_without_a_verdict(config):
         return fail("no-verdict", f"the hook's verdict {state}, so the gate is shut", remedy)
     return warn("no-verdict", f"the hook's verdict {state}", remedy)
+
+
+def _may_be_starting(config: Config, daemons: Daemons, grace_seconds: float) -> bool:
+    """A reconfig that changed nothing does not begin the wait afresh."""
+    started = daemons.startd.started if daemons.startd else daemons.startd_configured
+    waited = daemons.time - max([started, *config.changed.values()])
+    return waited < grace_seconds or daemons.time - daemons.startd_configured < _SETTLING_SECONDS
+
+
+def _has_ended(config: Config, daemons: Daemons) -> bool:
+    """Of the hook that stays. One that a site has wrapped is not known by its name."""
+    is_known = stays(config) and command_in(config).endswith("/nodecheck cron --watch")
+    is_due = daemons.startd and not config.changed_since(daemons.startd_configured)
+    if not is_known or not is_due or period_in(config) < _SETTLING_SECONDS:
+        return False
+    has_had_time = daemons.startd and daemons.time - daemons.startd.started > _SETTLING_SECONDS
+    return bool(has_had_time) and "nodecheck" not in daemons.startds_children
+
+
+def _not_running(config: Config, is_shut: bool) -> Finding:
+    summary = f"the hook is not running{', so the gate is shut' if is_shut else ''}"
+    period = duration(period_in(config))
+    note = f"The startd starts it again {period} after it ended, or once {PERIOD_KNOB} is lowered"
+    remedy = advice(note, shell("grep NODECHECK {} | tail", config.text("STARTD_LOG")))
+    return (fail if is_shut else warn)("not-running", summary, remedy)

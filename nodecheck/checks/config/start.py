@@ -73,16 +73,9 @@ def _plainly_false(config: Config, knobs: list[str], ad: Ad) -> Finding:
         return ok("START can be true")
     cause = config.cite(culprit)
     remedy = config.advise_edit(culprit, "Unless the node is meant to be closed, remove it")
-    is_stored = config.text("PERSISTENT_CONFIG_DIR") and config.file_of(culprit).startswith(
-        config.text("PERSISTENT_CONFIG_DIR")
-    )
-    if is_stored or config.text(culprit).lower() == "true" or config.where(culprit) == "<runtime>":
+    if config.text(culprit).lower() == "true":  # by our reading, where the startd did not tell
         cause = f"{culprit} = false, which was set in the running startd"
-        remedy = advice(
-            "To open it",
-            f"condor_config_val -startd -{'unset' if is_stored else 'runset'} {culprit}",
-            RECONFIG,
-        )
+        remedy = advice("To open it", f"condor_config_val -startd -runset {culprit}", RECONFIG)
     verdict, effect = (
         (fail, "no job can start") if all(culprits) else (warn, "some slots start no job")
     )

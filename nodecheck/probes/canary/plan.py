@@ -20,11 +20,10 @@ from nodecheck.probes.condor.starters import Starters
 from nodecheck.probes.host.accounts import Identities
 from nodecheck.system import state
 from nodecheck.system.files import read_head
-from nodecheck.system.mounts import mount_of
+from nodecheck.system.mounts import is_local
 
 # With no other reason, a canary goes when nothing has shown a route to work for this long.
 _IDLE_PERIODS, _IDLE_PERIODS_OF_CONTAINERS = 3, 12
-_LOCAL_FILE_SYSTEMS = ("ext3", "ext4", "xfs", "btrfs", "zfs", "overlay", "tmpfs")
 _SOURCING = r"""(?m)(?:^|[\s;&])(?:\.|source) +["']?(/[\w./+-]+)"""
 
 
@@ -95,7 +94,7 @@ def _last_change(config: Config, route: Route) -> float:
     texts = (read_head(path, 64 * 1024) for path in filter(os.path.isfile, scripts))
     sourced = [path for text in texts for path in re.findall(_SOURCING, text)]
     # One on a hung server must not keep the canary from being sent.
-    local = [path for path in sourced[:16] if mount_of(path).type in _LOCAL_FILE_SYSTEMS]
+    local = filter(is_local, sourced[:16])
     for path in (config.text(STARTER), *scripts, *local):
         with suppress(OSError, ValueError):
             times.append(os.stat(path).st_ctime)

@@ -3,7 +3,6 @@
 import os
 import re
 from contextlib import suppress
-from functools import partial
 from typing import Optional
 
 from nodecheck.condor import written
@@ -17,6 +16,7 @@ from nodecheck.probes.condor import config_files
 from nodecheck.probes.condor.config_files import is_closed, was_edited
 from nodecheck.probes.condor.startds_word import word_of_the_startd
 from nodecheck.probes.condor.tools import BYPASS_FILE, NO_FILES, run_tool
+from nodecheck.system.mounts import is_local
 from nodecheck.system.parent import parent_startd
 from nodecheck.system.programs import Output, find_program
 
@@ -58,12 +58,17 @@ def read_config(request: Request) -> Config:
     if dump.status != 0:
         return _as_it_began(_from_the_startd_alone(install, dump, request), request)
     config = with_knobs(install, dump)
+    if not install.local_name and not parent_startd().pid and config.only_startds_local_name:
+        install, dump = _dump(replace(install, local_name=config.only_startds_local_name), request)
+        config = with_knobs(install, dump)
     texts = config_files.texts_of(config)
     # HTCondor leaves out in silence a file that it may not read.
     unreadable = tuple(filter(is_closed, texts))
     config = replace(config, changed=dict(config_files.last_changes(texts)), unreadable=unreadable)
     doubt = config_files.why_root_may_read_otherwise(config, texts) if os.geteuid() else ""
-    word = word_of_the_startd(config, request) if doubt or parent_startd().pid else None
+    word = (
+        word_of_the_startd(config, request) if doubt or _is_worth_asking(config, request) else None
+    )
     if word:
         config, doubt = _corrected(config, dump, word, request), ""
     if doubt and unreadable:
@@ -73,10 +78,25 @@ def read_config(request: Request) -> Config:
     return _as_it_began(config, request)
 
 
+def _is_worth_asking(config: Config, request: Request) -> bool:
+    """The question must not keep a run from naming dead DNS or a hung LOG."""
+    if request.mode is Mode.CRON:
+        return bool(parent_startd().pid)
+    return not config.name_without_dns and is_local(config.text("STARTD_ADDRESS_FILE"))
+
+
 def _corrected(config: Config, dump: Output, word: StartdsWord, request: Request) -> Config:
-    startds = written.in_summary(word.summary)
-    edited = partial(was_edited, since=word.configured)
-    knobs = written.corrections(written.in_dump(dump.stdout), startds, config.prefixes, edited)
+    ours, startds = written.in_dump(dump.stdout), written.as_told(word)
+    # An edit can include an old file, or stop including one.
+    places = ({knob.place for knob in knobs.values()} for knobs in (ours, startds))
+    moved = set.symmetric_difference(*places) if config.changed_since(word.configured) else set()
+
+    def is_edited(place: str) -> bool:
+        return was_edited(
+            place, since=0 if place in moved and config.is_a_file(place) else word.configured
+        )
+
+    knobs = written.corrections(ours, startds, config.prefixes, is_edited)
     return _with_the_startds(config, knobs, request) if knobs else config
 
 
@@ -84,7 +104,7 @@ def _from_the_startd_alone(install: Config, dump: Output, request: Request) -> C
     """Files that the startd has read, and that are as they were then, are not at fault."""
     alone = replace(install, environment=NO_FILES)
     if word := word_of_the_startd(alone, request):
-        knobs = written.in_summary(word.summary)
+        knobs = written.as_told(word)
         files = {*re.findall(r"/[^\s\"<>,]*[\w+]", dump.stderr), install.main_file}
         files.update(knob.place for knob in knobs.values())
         is_edited = any(was_edited(path, word.configured) for path in files)
@@ -103,9 +123,9 @@ def _with_the_startds(
     _, dump = _dump(replace(config, environment=config.environment | _variables(knobs)), request)
     config = with_knobs(config, dump)
     places = config.sources | {name: knob.place for name, knob in knobs.items()}
-    return replace(
-        config, sources={n: place for n, place in places.items() if place != "<Default>"}
-    )
+    sources = {name: place for name, place in places.items() if place != written.NO_PLACE}
+    unwritten = (name for name, knob in knobs.items() if not config.is_a_file(knob.place))
+    return replace(config, sources=sources, unwritten=tuple(unwritten))
 
 
 def _variables(knobs: dict[str, written.Written]) -> dict[str, str]:

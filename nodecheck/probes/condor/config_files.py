@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from nodecheck.condor.dropin import GATE_FORM, HOOK_FORM, PERIOD_KNOB
 from nodecheck.condor.knobs import Config
-from nodecheck.condor.written import OF_THE_READER
+from nodecheck.condor.written import OF_THE_ACCOUNT
 from nodecheck.system.files import read_text
 
 _MAIN_FILES = ("/etc/condor/condor_config", "/usr/local/etc/condor_config", "~condor/condor_config")
@@ -61,7 +61,7 @@ def why_root_may_read_otherwise(config: Config, texts: dict[str, str]) -> str:
         return f"this account may not read {config.unreadable[0]}"
     if config.text("PERSISTENT_CONFIG_DIR") or config.flag("ENABLE_RUNTIME_CONFIG"):
         return "knobs can be set in the running startd"
-    if any(re.search(OF_THE_READER, text) for text in texts.values()):
+    if any(re.search(OF_THE_ACCOUNT, text) for text in texts.values()):
         return "a knob depends on who reads it"
     running = (path for path, text in texts.items() if re.search(_RUNS_A_PROGRAM, text))
     return next((f"{path} takes knobs from a program" for path in running), "")

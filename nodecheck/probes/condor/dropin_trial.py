@@ -2,14 +2,14 @@
 
 import os
 
-from nodecheck.condor.dropin import FILE_NAME
+from nodecheck.condor.dropin import FILE_NAME, GATE, SPOILT_BY_A_QUOTE
 from nodecheck.condor.expressions import is_expression
 from nodecheck.condor.knobs import Config
 from nodecheck.model.facts import NotApplicable
 from nodecheck.model.probe import probe
 from nodecheck.model.record import Record, replace
 from nodecheck.probes.condor.config import dump_of, with_knobs
-from nodecheck.probes.condor.config_files import files_in
+from nodecheck.probes.condor.config_files import files_in, sites_own_places, texts_of
 from nodecheck.probes.condor.tools import BYPASS_FILE
 
 
@@ -45,6 +45,9 @@ def try_the_dropin(draft: Draft, config: Config) -> DropinTrial:
         if (dump := dump_of(tried)).status:
             return DropinTrial(config, f"HTCondor could not read it: {dump.complaint}")
     tried = with_knobs(config, dump)
+    tried = replace(tried, sources=tried.sources | sites_own_places(tried, texts_of(config)))
     if is_expression(config.text("START") or "true") and not is_expression(tried.text("START")):
         return DropinTrial(config, f"with the gate, {tried.cite('START')} is no expression")
+    if not is_expression(tried.text(GATE)):
+        return DropinTrial(config, SPOILT_BY_A_QUOTE)
     return DropinTrial(replace(tried, values={**tried.values, "LOCAL_CONFIG_DIR": folders[-1]}))

@@ -40,6 +40,7 @@ class Daemons(Record):
     startd_configured: float = 0  # when it last read its configuration, and rewrote its address
     hidden: bool = False  # /proc shows this account only its own processes
     had_a_procd: bool = True  # this master has started one
+    startds_children: tuple[str, ...] = ()  # their names, for those who look for the hook
     parents_address: str = ""  # of the startd that runs this hook, which may be one of several
 
     @property
@@ -90,6 +91,8 @@ def _sample(config: Config) -> Daemons:
         startd = _only_one("condor_startd")  # started by hand, or outliving its master
     procd = family.get("condor_procd") or (startd and _children(startd, config).get("condor_procd"))
     shared_port = family.get("condor_shared_p")
+    if startd and not parent_startd().pid:
+        found = replace(found, startds_children=tuple(_children(startd, config)))
     if master and not procd:
         found = replace(
             found, had_a_procd=_made_since(config.text("PROCD_ADDRESS"), master.started)

@@ -20,7 +20,7 @@ ATTRIBUTES = """
     HasSingularity HasDocker HasUserNamespaces SingularityUserNamespaces DockerOfflineReason
     HasSandboxImage HasSIF HasFileTransfer DedicatedScheduler
     NodeCheckValidUntil NodeCheckBlockedBy NodeCheckFailed NodeCheckWarned
-    Draining Requirements Start
+    Draining Requirements Start NodeCheckGate
 """
 # Short enough to leave a whole report within 10 s when dead DNS hangs the startd.
 _DEADLINE = 6.5
@@ -103,6 +103,11 @@ def query_broken_resources(config: Config, daemons: Daemons) -> BrokenResources:
 
 def ask_the_startd(config: Config, daemons: Daemons, *options: str) -> str:
     running = daemons.startd or daemons.hidden
+    if daemons.startd and not daemons.contact:
+        knob = "".join(config.prefixes[:-1]) + "STARTD_ADDRESS_FILE"
+        raise Unavailable(
+            f"the startd has left no address to ask it at; set {knob} to a file in LOG"
+        )
     if not running or not daemons.contact:
         raise Unavailable("no startd is there to ask")
     if any(process and process.frozen for process in (daemons.startd, daemons.shared_port)):

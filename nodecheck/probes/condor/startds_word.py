@@ -4,7 +4,6 @@ import os
 import re
 import time
 from contextlib import suppress
-from functools import cache
 from typing import Optional
 
 from nodecheck.condor import written
@@ -25,24 +24,23 @@ def word_of_the_startd(config: Config, request: Request) -> Optional[StartdsWord
     address_file = config.text("STARTD_ADDRESS_FILE")
     if not (address := parent_startd().address or read_address(address_file)):
         return None
-    asked = time.time()
+    configured, give_up = time.time(), time.monotonic() + request.timeout * _SHARE_OF_THE_RUN
 
-    @cache
-    def ask(*question: str) -> str:
-        patience = request.timeout * _SHARE_OF_THE_RUN
-        whom = ("-address", address, "-startd")
-        said = run_tool(config, "condor_config_val", *whom, *question, patience=patience)
+    def ask(question: str) -> str:
+        command = ("condor_config_val", "-address", address, "-startd", question)
+        said = run_tool(config, *command, patience=give_up - time.monotonic())
         return "" if said.status else said.stdout.strip()
 
     try:
-        summary = re.sub(written.OF_THE_READER, lambda knob: ask(knob[1].upper()), ask("-summary"))
+        if not (knobs := written.in_summary(summary := ask("-summary"))):
+            return None
+        personal = (n for n, knob in knobs.items() if re.search(written.OF_THE_READER, knob.text))
+        expanded = {name: ask(name) for name in personal}
     except TimeoutError:
         return None
-    if not written.in_summary(summary):
-        return None
     with suppress(OSError):  # it writes its address again at each reconfig
-        return StartdsWord(summary, os.stat(address_file).st_mtime)
-    return StartdsWord(summary, asked)
+        configured = os.stat(address_file).st_mtime
+    return StartdsWord(summary, configured, expanded)
 
 
 def read_address(path: str) -> str:
