@@ -78,7 +78,8 @@ class Gate(Record):
 def gate_in(expression_of: Callable[[str], str]) -> Gate:
     """The gate, in the configuration or in a slot's ad: both hold the same expressions."""
     # The switch's value is in its first test, as this version or 0.1 writes that.
-    off = rf'(?i)$|true|(regexp\("[^"]*", ?|stringListIMember\()"({"|".join(_SWITCHED_OFF)})[ #"]'
+    switched_off = rf'(regexp\("[^"]*", ?|stringListIMember\()"({"|".join(_SWITCHED_OFF)})[ #"]'
+    off = f"(?i)$|undefined|true|{switched_off}"
     clauses = map(expression_of, ("Requirements", "SLOT_REQUIREMENTS_CLAUSES"))
     return Gate(
         is_on=not re.match(off, expression_of(GATE)),
