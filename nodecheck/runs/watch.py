@@ -23,6 +23,7 @@ from nodecheck.runs.hook import PLAIN, run_hook
 from nodecheck.runs.pace import Outlook, Pace
 from nodecheck.runs.sentry import SIGNALS, Logs, stand_guard
 from nodecheck.system import debug, state
+from nodecheck.system.parent import parent_startd
 
 _STOP = {signal.SIGTERM, signal.SIGINT}
 _ALL_SIGNALS = {*_STOP, signal.SIGHUP, signal.SIGCHLD, *SIGNALS.values()}
@@ -66,7 +67,8 @@ class _Watcher:
         began_with = wire.decode(dict[str, str], os.environ.get(_KNOBS_VARIABLE, "{}").encode())
         self.briefing = Briefing(Outlook(_period_from_the_startd()), began_with=began_with)
         # The startd does not pass on a reconfig that comes before our first ad.
-        self.may_have_missed_a_reconfig = _COMMAND_VARIABLE not in os.environ
+        is_new = _COMMAND_VARIABLE not in os.environ
+        self.may_have_missed_a_reconfig = is_new and bool(parent_startd().pid)
         self.agent_reported = _last_change(state.AGENT_REPORT)
         self.pace, self.was_alarmed = Pace(), False
         self.sentry, self.guarded = 0, Logs()
