@@ -93,7 +93,12 @@ def _finished(pool):
 def _wait_for_one_more_job(pool):
     before = _finished(pool)
     pool.submit()
-    wait_until(lambda: _finished(pool) > before, "jobs to flow after the soak", seconds=150)
+    try:
+        wait_until(lambda: _finished(pool) > before, "jobs to flow after the soak", seconds=150)
+    except TimeoutError as error:
+        node = pool.ep.run("tail -n 8 /run/samples /var/log/condor/MasterLog; nodecheck").stdout
+        queue = pool.cm.run("condor_q -all -totals; condor_status").stdout
+        raise TimeoutError(f"{error}\n{node}{queue}") from None
 
 
 def _closings(samples):
