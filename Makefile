@@ -12,7 +12,7 @@ run: $(VENV)/.run ## Check this machine
 	@$(BIN)/nodecheck $(ARGS)
 
 test: test-hosts ## Every test; those on the real pool need root
-	$(BIN)/pytest -n $(WORKERS) $(ARGS)
+	$(BIN)/pytest -n $(WORKERS) --dist worksteal $(ARGS)
 
 test-unit: $(VENV)/.test ## The tests that need no pool
 	$(BIN)/pytest tests/unit $(ARGS)

@@ -195,7 +195,7 @@ ROWS = {
     ),
     "a bad boolean that starters do not read": (
         [config(TRUST_UID_DOMAIN="example.org", **{"STARTER.TRUST_UID_DOMAIN": "true"})],
-        {"config.booleans": "fail"},
+        {"config.booleans": "warn"},
     ),
     "a closed log of a slot that no longer exists": (
         [{"/log": folder("/log", closed_logs=["StarterLog.slot1"])}],

@@ -10,6 +10,7 @@ from nodecheck.model.text import one_line, without_secrets
 
 EXECUTING, EVICTED, ENDED, SHADOW_FAILED, REMOVED, HELD = 1, 4, 5, 7, 9, 12
 REMOTE_ERROR, LOST, TRANSFER = 21, 24, 40
+_AT_ONCE_SECONDS = 10
 _EVENT = r"(?m)^(\d{3}) \((\d{1,10})\.(\d{1,10})\.\d+\) (.*)\n((?:[ \t].*\n|\n)*)\.\.\.$"
 _HOST = r"(?:SlotName:|Error from(?: starter on)?|reconnect to) \S*@([\w.-]*\w)|[?&]alias=([\w.-]+)"
 _BOOKKEEPING = r"\(\d\) |Code \d|Usr |\d+ +- |Partitionable|.* : |Can not reconnect"
@@ -62,8 +63,14 @@ def setbacks(events: list[Event]) -> list[Setback]:
         if errors:
             found.append(Setback(host, errors[0].words, errors[0].time - attempt[0].time))
         elif attempt[0].code in (TRANSFER, EXECUTING) and attempt[-1].code in (EVICTED, ENDED):
-            found.clear()
+            found = found if _was_removed_at_once(attempt, events) else []
     return found
+
+
+def _was_removed_at_once(attempt: list[Event], events: list[Event]) -> bool:
+    """Then it has not shown that the job can get anywhere."""
+    is_the_last = events[-1].code == REMOVED and events[-2] is attempt[-1]
+    return is_the_last and attempt[-1].time - attempt[0].time < _AT_ONCE_SECONDS
 
 
 def _is_an_error(event: Event) -> bool:

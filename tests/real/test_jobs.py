@@ -239,14 +239,14 @@ def test_a_job_that_writes_more_than_it_asked_for_raises_no_warning(one_pool):
     assert set(verdicts(pool, "NodeCheckDiskStatus")) == {"ok"}
 
 
-def test_a_canary_that_ran_outranks_a_check_that_only_inferred(pool):
+def test_a_bad_knob_that_another_overrides_closes_nothing(pool):
     overridden = "USE_PID_NAMESPACES = yes\nSTARTER.USE_PID_NAMESPACES = false"
     keep_every_verdict(pool)
     start_enforcing(pool, Site("", f"{overridden}\nSTARTD_CRON_NODECHECK_PERIOD = 6"))
     pool.run_job()
     wait_until(lambda: len(verdicts(pool)) > 2, "more verdicts")
     assert set(verdicts(pool, "NodeCheckAcceptsJobs")) == {"true"}
-    assert "Yet a test job ran" in pool.ep.nodecheck()["config.booleans"]["summary"]
+    assert "no starter reads it" in pool.ep.nodecheck()["config.booleans"]["summary"]
 
 
 TELLTALE = Site(

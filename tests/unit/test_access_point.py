@@ -183,6 +183,10 @@ EVICTED = event(4, "Job was evicted.", "\t(0) CPU times\n\n\tReason: Preempted\n
         ((THROWN_BACK + EVICTED) * 2, [("n.test", "no ?[2Jroom")] * 2),
         (THROWN_BACK + EVICTED + STARTED, [("n.test", "no ?[2Jroom")]),
         (THROWN_BACK + EVICTED + STARTED + EVICTED, []),
+        (
+            THROWN_BACK + EVICTED + STARTED + EVICTED + event(9, "Aborted"),
+            [("n.test", "no ?[2Jroom")],
+        ),
         (STARTED + THROWN_BACK.replace("Error", "Warning"), []),
         (STARTED + THROWN_BACK.replace("007.000", "007.001"), []),
         (STARTED + THROWN_BACK[:-4], []),

@@ -44,6 +44,9 @@ def booleans_are_booleans(config: Config, who: Attempt[Identities]) -> Findings:
         elif re.fullmatch(_READ_FOR_EVERY_JOB, name) and _starters_meet(config, knob, who):
             summary = f"{config.cite(knob)} is not true or false, so each starter aborts"
             yield fail("not-boolean", summary, remedy).inferred(knob)
+        elif re.fullmatch(_READ_FOR_EVERY_JOB, name):
+            summary = f"{config.cite(knob)} is not true or false, though no starter reads it now"
+            yield warn("not-boolean", summary, remedy).about(knob)
         else:
             summary = f"{config.cite(knob)} is not true or false; a daemon that reads it aborts"
             yield fail("not-boolean", summary, remedy).about(knob).blocking(NOTHING)
