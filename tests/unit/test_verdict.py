@@ -25,6 +25,7 @@ from nodecheck.verdict import decide
 from nodecheck.verdict.agents import with_agents
 from nodecheck.verdict.causes import one_failure_per_cause
 from nodecheck.verdict.judge import judge
+from nodecheck.verdict.spared import spared_by_the_canary
 from nodecheck.verdict.steady import steady
 from samples import NOW
 
@@ -104,6 +105,19 @@ def test_a_cause_hides_its_effects_unless_that_would_open_a_gate():
     settled = one_failure_per_cause(findings)
     assert [one.status.value for one in settled.values()] == ["fail", "skip", "skip", "fail"]
     assert settled["further"].depends_on == "cause"
+
+
+def test_a_canary_outranks_only_what_was_inferred_about_its_own_path():
+    findings = {
+        "jobs.canary": ok("").about("WRAPPER"),
+        "on its path": BROKEN.inferred("WRAPPER"),
+        "elsewhere": BROKEN.inferred("WRAPPER", "OTHER"),
+        "seen": BROKEN.about("WRAPPER"),
+    }
+    spared = spared_by_the_canary(findings)
+    assert {id_: (one.status, one.blocks) for id_, one in spared.items()} == {
+        "on its path": (Status.WARN, NOTHING)
+    }
 
 
 def agents(check_ids, status=Status.WARN, blocks=NOTHING):
