@@ -7,6 +7,7 @@ from contextlib import contextmanager, suppress
 
 IN_MEMORY = "/dev/shm"
 _PREFIX = "nodecheck-home-"
+_MARK = ".locked"  # there only while the lock is held, so that no sweep comes before or after it
 
 
 @contextmanager
@@ -18,7 +19,11 @@ def scratch_home() -> Iterator[None]:
     sweep_homes(parent)
     with tempfile.TemporaryDirectory(prefix=_PREFIX, dir=parent) as home, _locked(home):
         os.environ.update(HOME=home, XDG_CACHE_HOME=home, CUDA_CACHE_DISABLE="1")
-        yield
+        os.mkdir(f"{home}/{_MARK}")
+        try:
+            yield
+        finally:
+            os.rmdir(f"{home}/{_MARK}")
 
 
 def sweep_homes(parent: str) -> None:
@@ -27,8 +32,10 @@ def sweep_homes(parent: str) -> None:
 
     with suppress(OSError):
         for home in [one.path for one in os.scandir(parent) if one.name.startswith(_PREFIX)]:
-            with suppress(OSError), _locked(home):
-                shutil.rmtree(home)
+            if os.path.isdir(mark := f"{home}/{_MARK}"):
+                with suppress(OSError), _locked(home):
+                    os.rmdir(mark)
+                    shutil.rmtree(home)
 
 
 @contextmanager

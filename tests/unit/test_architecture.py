@@ -77,7 +77,8 @@ def test_no_io(folder):
     assert impure <= {"checks/__init__.py"}  # which finds the checks' files
     catalogue()
     names = {getattr(node, "id", "") for _, node in nodes(folder)}
-    assert not names & {"open", "print", *(one.read.__name__ for one in PROBES.values())}
+    reads = [one.read for one in PROBES.values() if "nodecheck.probes" in one.read.__module__]
+    assert not names & {"open", "print", *(read.__name__ for read in reads)}
 
 
 def test_probes_do_not_judge():

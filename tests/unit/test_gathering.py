@@ -12,7 +12,7 @@ from nodecheck.gather.scheduler import Gathering, gather
 from nodecheck.model.facts import Attempt, NotApplicable, Unavailable, Why
 from nodecheck.model.probe import Account, Target, probe
 from nodecheck.model.record import Record
-from nodecheck.system.homes import scratch_home
+from nodecheck.system.homes import scratch_home, sweep_homes
 from nodecheck.system.permissions import writable_by_others
 from nodecheck.system.programs import run
 from testpool.host import wait_until
@@ -104,6 +104,13 @@ def test_a_probe_that_is_killed_has_not_crashed_and_leaves_no_folder(tmp_path):
 def test_a_program_that_is_killed_or_says_too_much_gives_no_result(script, says):
     with pytest.raises(Unavailable, match=says):
         run(["/bin/sh", "-c", script], limit=10)
+
+
+def test_a_sweep_leaves_a_home_that_is_not_locked_yet(tmp_path):
+    (tmp_path / "nodecheck-home-new").mkdir()
+    (tmp_path / "nodecheck-home-left/.locked").mkdir(parents=True)
+    sweep_homes(str(tmp_path))
+    assert os.listdir(tmp_path) == ["nodecheck-home-new"]
 
 
 def test_the_last_moment_of_a_run_shows_no_hang(tmp_path):
