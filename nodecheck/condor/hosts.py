@@ -42,7 +42,7 @@ def own_name(config: Config) -> str:
 
 def runs_jobs_as_owners(config: Config) -> bool:
     """Whether it can. By default UID_DOMAIN is the node's name, which only its own schedd has."""
-    has_a_schedd = "SCHEDD" in map(str.upper, config.words("DAEMON_LIST"))
+    has_a_schedd = "SCHEDD" in config.daemons
     shared = has_a_schedd or config.text("UID_DOMAIN").lower() != own_name(config).lower()
     return shared and config.flag(config.for_starter("STARTER_ALLOW_RUNAS_OWNER"), True)
 

@@ -133,15 +133,20 @@ class Config(Record):
         return f"{(self.words('LOCAL_CONFIG_DIR') or [_DEFAULT_FOLDER])[-1]}/99-local.conf"
 
     @property
+    def daemons(self) -> set[str]:
+        return set(map(str.upper, self.words("DAEMON_LIST")))
+
+    @property
     def runs_startd(self) -> bool:
         return bool(self.startds)
 
     @property
     def startds(self) -> set[str]:
         """An entry of DAEMON_LIST names a knob, so a startd can go by another name."""
-        entries = map(str.upper, self.words("DAEMON_LIST"))
         return {
-            one for one in entries if one == "STARTD" or self.text(one).endswith("/condor_startd")
+            one
+            for one in self.daemons
+            if one == "STARTD" or self.text(one).endswith("/condor_startd")
         }
 
     def execute_of(self, slot_id: int) -> str:

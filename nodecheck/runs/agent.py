@@ -51,5 +51,5 @@ def _is_no_execute_node(config: Config, daemons: Daemons) -> bool:
     """A master that runs with nothing to do is taken for a worker that has lost its role."""
     if not config.values or config.runs_startd or daemons.startd:
         return False
-    roles = set(map(str.upper, config.words("DAEMON_LIST"))) - {"MASTER", "SHARED_PORT"}
+    roles = config.daemons - {"MASTER", "SHARED_PORT"}
     return bool(roles) or not daemons.master

@@ -3,6 +3,7 @@ import re
 from nodecheck.checks._gaps import unanswered
 from nodecheck.checks.daemons._process import FOLDER_CHECKS, FROZEN_CODES, if_frozen
 from nodecheck.checks.daemons._shortage import shortage
+from nodecheck.checks.disk._unusable import advice_if_hung
 from nodecheck.condor.knobs import RESTART_CONDOR, Config
 from nodecheck.model.check import check
 from nodecheck.model.facts import Attempt, Each, NoAnswer, Why, answered, known
@@ -58,7 +59,7 @@ def startd_answers(
         summary, folder = slots.reason, answered(folders).get(config.text("LOG"))
         if folder and folder.seconds > _SLOW_SECONDS:
             summary += f": its log folder {folder.path} took {duration(folder.seconds)} to answer"
-            remedy = advice(f"Mend the server or the disk behind {folder.path}", "dmesg | tail")
+            remedy = advice_if_hung(folder.path)
         # It is no use to close a startd that hears nothing, and dead DNS can be the reason.
         finding = hung(summary, remedy).blocking(NOTHING)
         return finding.explained_by(

@@ -56,7 +56,7 @@ def collector_is_reached(
 def _is_ours(config: Config, connection: Connection) -> bool:
     host = connection.endpoint.host
     is_here = hosts.is_loopback(host) or host == connection.route.source
-    return is_here and "COLLECTOR" in map(str.upper, config.words("DAEMON_LIST"))
+    return is_here and "COLLECTOR" in config.daemons
 
 
 def _why_not_reached(connection: Connection) -> tuple[str, str, str]:

@@ -52,7 +52,7 @@ class DumpFailure(Record):
 @probe(deadline=10)
 def read_config(request: Request) -> Config:
     """HTCondor's configuration"""
-    if not (install := installation()):
+    if not (install := _installation()):
         raise (NotApplicable if request.mode is Mode.MANUAL else Unavailable)(NO_HTCONDOR)
     install, dump = _dump(install, request)
     if dump.status != 0:
@@ -149,7 +149,7 @@ def _if_it_was_refused(config: Attempt[Config]) -> Target:
 @probe(plan=_if_it_was_refused, deadline=10)
 def repeat_the_dump(request: Request) -> DumpFailure:
     """HTCondor's configuration"""
-    if not (install := installation()):
+    if not (install := _installation()):
         return DumpFailure(installed=False)
     install, dump = _dump(install, request)
     return DumpFailure(
@@ -165,7 +165,7 @@ def _may_work_for_root(install: Config, dump: Output) -> bool:
     return os.geteuid() != 0 and bool(needs_rights or is_closed(install.main_file))
 
 
-def installation() -> Optional[Config]:
+def _installation() -> Optional[Config]:
     """Where HTCondor is, with no knobs yet."""
     if not (program := find_program("condor_config_val", os.getenv("NODECHECK_CONDOR_BIN", ""))):
         return None
