@@ -3,8 +3,8 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 # Without the variable, setuptools prints a banner about editable installs.
 INSTALL := PYTHONWARNINGS=ignore $(BIN)/pip install --quiet --editable
-# Pool tests often wait for daemons, so more workers than cores pays.
-WORKERS ?= 5
+# Machines have restarted with more pools than this at once.
+WORKERS ?= 2
 
 .PHONY: run test test-unit test-pool test-machine test-hosts lint demo bench soak scorecard compare-nhc snapshots docs deb rpm clean
 

@@ -66,7 +66,8 @@ def main():
     words = parser.parse_args().words
     if reason := roots.why_unavailable():
         sys.exit(f"No scorecard: {reason}.")
-    cases = [case for case in all_cases() if words in f"{case.check} {case.name}"]
+    playable = (case for case in all_cases() if not case.needs_kvm)
+    cases = [case for case in playable if words in f"{case.check} {case.name}"]
     rows = [(case, version) for case in cases for version in case.versions]
     print("right  listed able   on     wants  case")
     scores = []

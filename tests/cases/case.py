@@ -7,6 +7,8 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Optional, Union
 
+import pytest
+
 from nodecheck.checks import declaration
 from nodecheck.model.finding import COMMON_CODES
 from nodecheck.outputs.json import document
@@ -46,6 +48,7 @@ class Case:
     submit: str = ""
     by_hand: Step = ""  # what the remedy's comments ask of the admin
     versions: tuple[str, ...] = tuple(SUITES)
+    needs_kvm: bool = False
 
     @property
     def is_fault(self):
@@ -73,6 +76,8 @@ def perform(step, pool):
 
 
 def stage(case, pool):
+    if case.needs_kvm and pool.ep.run("test -c /dev/kvm").returncode:
+        pytest.skip("the host has no KVM: this machine's own is never lent to it")
     pool.configure(case.config)
     if case.settings:
         pool.ep.write("/etc/nodecheck/nodecheck.toml", case.settings)

@@ -1,5 +1,7 @@
+from dataclasses import replace
+
 from cases.case import LOST, fault, look_alike, warning
-from stand_ins.vm import START_LIBVIRT, STOP_LIBVIRT, VM_CONFIG, install_vm_stack, kvm_node
+from stand_ins.vm import START_LIBVIRT, STOP_LIBVIRT, VM_CONFIG, install_vm_stack
 
 VM = ("vm",)
 NEWEST = ("25",)
@@ -93,8 +95,8 @@ WITH_REAL_KVM = [
         blocks=VM,
         config=VM_CONFIG,
         before=stack(),
-        after="rm /dev/kvm; mknod -m 666 /dev/kvm c 1 3",
-        by_hand=f"rm /dev/kvm; {kvm_node()}; {STOP_LIBVIRT}; {START_LIBVIRT}",
+        after="mv /dev/kvm /dev/moved; mknod -m 666 /dev/kvm c 1 3",
+        by_hand=f"mv /dev/moved /dev/kvm; {STOP_LIBVIRT}; {START_LIBVIRT}",
         versions=NEWEST,
     ),
 ]
@@ -109,5 +111,5 @@ CASES = [
         after="rm -f /dev/kvm",
         by_hand="sed -i /^VM_/d /etc/condor/config.d/50-site.conf; systemctl restart condor",
     ),
-    *(WITH_REAL_KVM if kvm_node() else ()),
+    *(replace(case, needs_kvm=True) for case in WITH_REAL_KVM),
 ]

@@ -1,7 +1,4 @@
-"""The VM stack of a test host: real KVM and libvirt, and a stand-in for the VM gahp."""
-
-import os
-import stat
+"""The VM stack of a test host: real libvirt, a stand-in for the VM gahp, and no KVM."""
 
 GAHP = """#!/bin/sh
 cat <<END
@@ -18,17 +15,6 @@ START_LIBVIRT = (
 STOP_LIBVIRT = "kill $(cat /run/libvirtd.pid); while [ -e /run/libvirtd.pid ]; do sleep 0.1; done"
 
 
-def kvm_node():
-    """A script that gives the host this machine's /dev/kvm; empty if it has none that works."""
-    try:
-        device = os.stat("/dev/kvm")
-        os.close(os.open("/dev/kvm", os.O_RDWR))
-    except OSError:
-        return ""
-    numbers = f"{os.major(device.st_rdev)} {os.minor(device.st_rdev)}"
-    return f"mknod -m 660 /dev/kvm c {numbers}; chgrp kvm /dev/kvm" * stat.S_ISCHR(device.st_mode)
-
-
 def install_vm_stack(host):
     host.write("/usr/sbin/gahp", GAHP, mode="755")
-    host.sh(f"getent group kvm || groupadd kvm\n{kvm_node()}\n{START_LIBVIRT}")
+    host.sh(f"getent group kvm || groupadd kvm\n{START_LIBVIRT}")
