@@ -1,5 +1,7 @@
 """The facts of a healthy node, for tests of rules to change one at a time."""
 
+from importlib import import_module
+
 from nodecheck.checks import catalogue, declaration
 from nodecheck.condor.addresses import Endpoint
 from nodecheck.condor.ads import Ad
@@ -144,6 +146,7 @@ def healthy():
     ]
     support = {path: folder(path, mode=0o1777) for path in ("/log", "/spool", "/lock", "/tmp")}
     catalogue()
+    import_module("nodecheck.runs.examination")  # which declares the verdict's own probes
     return {
         **dict.fromkeys(PROBES, ABSENT),
         **{type(fact): fact for fact in single},

@@ -5,7 +5,14 @@ from enum import IntEnum
 
 from nodecheck.condor.history import ads_in, departure_in
 from nodecheck.condor.job_runs import INSTANT_SECONDS, INSTANTS_IN_A_ROW, silent_death
-from nodecheck.condor.starter_log import EXITED, GAVE_UP, Blame, starter_runs, status_of
+from nodecheck.condor.starter_log import (
+    EXITED,
+    GAVE_UP,
+    Blame,
+    left_after_the_exit_hook,
+    starter_runs,
+    status_of,
+)
 
 _FAMILIAR_SECONDS = 300
 _TELLING_TIMES = (1, 3)  # some verdicts take three jobs that ended alike
@@ -25,6 +32,8 @@ class Alarms:
         self._suspects_the_node = False  # for the last failed start
 
     def in_starter_log(self, added: str, now: float) -> Alarm:
+        if left_after_the_exit_hook(added):
+            return Alarm.NEW
         statuses = map(status_of, re.finditer(EXITED, added))
         return max((self._for_status(status, now) for status in statuses), default=Alarm.NONE)
 
@@ -41,7 +50,8 @@ class Alarms:
                 took = re.search(r"\nJobDuration = (0\.\d+)\n", ad)
                 is_instant = took and float(took[1]) < INSTANT_SECONDS and "\nExitCode = 0\n" in ad
                 self._instants = self._instants + 1 if is_instant else 0
-                is_new = self._instants == INSTANTS_IN_A_ROW
+                has_died = "\nStarterExitStatus = 0\n" not in ad and departure_in(ad).starter_signal
+                is_new = self._instants == INSTANTS_IN_A_ROW or bool(has_died)
             else:  # only now are the owner and the kind of a job that did not start known
                 is_new = self._suspects_the_node or bool(silent_death(departure_in(ad)))
             alarm = max(alarm, Alarm.NEW if is_new else Alarm.JOB_ENDED)
@@ -54,6 +64,14 @@ class Alarms:
         times = times + 1 if now - last < _FAMILIAR_SECONDS else 1
         self._last_seen[status] = now, times
         return Alarm.NEW if times in _TELLING_TIMES else Alarm.FAMILIAR
+
+
+def wrapped_jobs_in(added: str) -> list[tuple[int, str]]:
+    """The process id of each job that has begun, with the path of its wrapper."""
+    begun = re.findall(
+        r"(?s)Using wrapper (\S+) to exec.*?Create_Process succeeded, pid=(\d+)", added
+    )
+    return [(int(pid), wrapper) for wrapper, pid in begun]
 
 
 def has_given_up(added: str) -> bool:

@@ -9,7 +9,7 @@ from nodecheck.model.record import Record
 
 _WANTED = """
     Owner MyAddress CompletionDate RemoteWallClockTime StarterExitStatus JobPid JobDuration ExitCode
-    RemoteSlotID JobUniverse RequestGPUs WantDocker WantContainer SingularityImage
+    RemoteSlotID JobUniverse RequestGPUs WantDocker WantContainer SingularityImage DockerImage
 """
 _ATTRIBUTE = rf"\n({'|'.join(_WANTED.split())}|RequestG[pP]us) = (.*)"
 _BANNER = "\n*** "
@@ -26,6 +26,12 @@ class Departure(Record):
     exit_code: int  # -1 if it has none
     seconds: float  # that the job's own process ran
     starter_status: int  # as wait() gives it
+    docker_image: str = ""
+
+    @property
+    def starter_signal(self) -> int:
+        """That ended its starter; 0 if none did."""
+        return self.starter_status % 128
 
 
 def ads_in(history: str) -> list[str]:
@@ -51,6 +57,7 @@ def departure_in(text: str) -> Departure:
         exit_code=-1 if exit_code is None else int(exit_code),
         seconds=ad.number("JobDuration") or 0,
         starter_status=int(ad.number("StarterExitStatus") or 0),
+        docker_image=ad.text("DockerImage")[:200],
     )
 
 

@@ -1,7 +1,7 @@
 """Each try of a real job on this node. Its starter's log and the history each tell a part."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 from typing import Optional
 
 from nodecheck.condor.history import Departure
@@ -12,7 +12,11 @@ from nodecheck.model.record import Record, replace
 SETTLED_SECONDS = 60
 # Jobs that a wrapper drops, with status 0, differ from others only by ending at once.
 INSTANT_SECONDS, INSTANTS_IN_A_ROW = 0.2, 3
+# A wrapper that has kept its job for this long may hang.
+WRAPPER_SECONDS = 10
 _SAME_START_SECONDS = 2
+_DROPPED = "the starter left after the exit hook, without reporting that the job was done"
+_LOST_ITS_SHADOW, _KILLED = 2, 9  # a starter's exit status, and its signal
 
 
 class JobRun(Record):
@@ -29,6 +33,7 @@ class JobRun(Record):
     account: str = ""  # that it runs as
     is_docker: bool = False
     ran_out_of_memory: bool = False
+    loss: str = ""  # how the node lost it after its start
 
     @property
     def is_instant(self) -> bool:
@@ -41,22 +46,27 @@ class JobRun(Record):
     def lasted(self, now: float) -> bool:
         return self.started and (self.ended or now) - self.began >= SETTLED_SECONDS
 
+    def may_hang(self, now: float, since: float) -> bool:
+        """In a hook or the wrapper, for all that was known at `since`."""
+        return not self.ended and since < self.began + WRAPPER_SECONDS <= now
+
 
 def joined(
-    logged: Iterable[StarterRun], left: Iterable[Departure], type_of: Callable[[int], int]
+    logged: Iterable[StarterRun], left: Sequence[Departure], type_of: Callable[[int], int]
 ) -> list[JobRun]:
     """Oldest first. `type_of` gives the type of a slot, by its number."""
     by_shadow = defaultdict(list)
     for departure in left:
         by_shadow[departure.shadow].append(departure)
+    working_images = {one.docker_image for one in left if one.exit_code == 0} - {""}
     runs = []
     for run in logged:
         # One shadow serves job after job, so the time must agree too.
-        candidates = by_shadow[run.shadow] if run.ended else []
+        candidates = [one for one in by_shadow[run.shadow] if run.ended or one.starter_signal]
         nearest = min(candidates, key=lambda one: abs(one.began - run.began), default=None)
         if nearest and abs(nearest.began - run.began) <= _SAME_START_SECONDS:
-            candidates.remove(nearest)
-            runs.append(_from_both(run, nearest))
+            by_shadow[run.shadow].remove(nearest)
+            runs.append(_from_both(run, nearest, working_images))
         else:
             runs.append(_from_the_log(run))
     unlogged = (one for some in by_shadow.values() for one in some)
@@ -74,16 +84,30 @@ def _from_the_log(run: StarterRun) -> JobRun:
         account=run.account,
         is_docker=run.is_docker,
         ran_out_of_memory=run.ran_out_of_memory,
+        loss=_DROPPED if run.was_dropped else "",
     )
 
 
-def _from_both(logged: StarterRun, departure: Departure) -> JobRun:
+def _from_both(logged: StarterRun, departure: Departure, working_images: Container[str]) -> JobRun:
     """A job can write its own ad, so the log is believed where it speaks."""
     run = _from_the_log(logged)
     if not run.started and not run.failure:  # VMs are started in other words
-        run = replace(_from_history(departure, run.slot_type), log=run.log)
-    kind = run.kind if departure.kind == "all" else departure.kind
-    return replace(run, kind=kind, owner=departure.owner, seconds=departure.seconds)
+        told = _from_history(departure, run.slot_type)
+        is_its_own_end = not (logged.was_stopped or logged.is_docker)
+        run = replace(told, log=run.log, failure=told.failure if is_its_own_end else None)
+    elif run.failure and run.failure.blame is Blame.UNCLEAR:
+        # Docker's words for a container that it cannot create are not logged.
+        if departure.docker_image in working_images:
+            run = replace(run, failure=replace(run.failure, blame=Blame.LIKELY_NODE))
+    elif run.started and not run.ended and not logged.was_stopped:
+        run = replace(run, loss=f"the starter died of signal {departure.starter_signal}")
+    return replace(
+        run,
+        ended=run.ended or departure.ended,
+        kind=run.kind if departure.kind == "all" else departure.kind,
+        owner=departure.owner,
+        seconds=departure.seconds,
+    )
 
 
 def _from_history(departure: Departure, slot_type: int) -> JobRun:
@@ -97,11 +121,15 @@ def _from_history(departure: Departure, slot_type: int) -> JobRun:
 
 
 def silent_death(departure: Departure) -> Optional[Failure]:
-    status, signal = divmod(departure.starter_status, 256)
-    if departure.started or (not status and signal in (0, 9)):  # 9 is the startd's doing
+    """The startd kills a starter itself, and an access point that goes away is not the node."""
+    status, signal = departure.starter_status >> 8, departure.starter_signal
+    if departure.started or signal == _KILLED or (not signal and status in (0, _LOST_ITS_SHADOW)):
         return None
-    how = f"exited with status {status}" if status else f"died of signal {signal % 128}"
-    return Failure(Blame.UNCLEAR, f"the starter {how}")
+    if signal:
+        return Failure(Blame.LIKELY_NODE, f"the starter died of signal {signal}")
+    could_not_run = status in (126, 127)
+    blame = Blame.NODE if could_not_run else Blame.UNCLEAR
+    return Failure(blame, f"the starter exited with status {status}")
 
 
 def latest_alarm(runs: Sequence[JobRun]) -> float:

@@ -10,17 +10,24 @@ from nodecheck.condor.logs import time_of
 from nodecheck.model.record import Record
 from nodecheck.model.text import one_line, without_secrets
 
-_DOCKER_FAILED = "Error running docker job"
+_DOCKER_FAILED, _PULL_FAILED = "Error running docker job", "Cannot pull image"
+_OF_DOCKER = f"(?:{_DOCKER_FAILED}|{_PULL_FAILED})"
+_NOT_CREATED = "docker create failed; the job's hold reason says why"
 GAVE_UP = (
     *('ERROR "', "ERROR in HookPrepare", "ERROR in StarterHook", "Unable to start job"),
-    *("Failed to start job", "Failed to transfer files", _DOCKER_FAILED),
+    *("Failed to start job", "Failed to transfer files", _DOCKER_FAILED, _PULL_FAILED),
 )
-EXITED = r"Process exited, pid=\d+, (status|signal)=(\d+)"
+_EXIT_OF = r"Process exited, pid={}, (status|signal)=(\d+)"
+EXITED = _EXIT_OF.format(r"\d+")
 _DOCKER_BEGINS = "About to exec docker:"
-_BANNER, _SPAWNED = "(CONDOR_STARTER) STARTING UP", "Create_Process succeeded"
+BANNER = "(CONDOR_STARTER) STARTING UP"
+_SPAWNED = r"Create_Process succeeded, pid=(\d+)"
+# A PreCmd or a PostCmd is started in the same words as the job.
+_SCRIPT_BEGINS = r"About to exec (?:Pre|Post) script:"
 # The time, in any format if the process id follows it, and then what STARTER_DEBUG asks for.
 _HEADER = r"^(?:.{0,60}?\(pid:\d+\) |[\d/:.T+ -]* )?(?:\([^\s()]+\) )*"
-_TOLD_TO_STOP = r"Got SIG(?:TERM|QUIT)|Got vacate code"
+_TOLD_TO_STOP = r"Got SIG(?:TERM|QUIT)|Got vacate code|(?:Hold|Remove|Shutdown\w+) all jobs"
+_OUT_OF_MEMORY = "OOM killed|due to OOM|out.of.memory"
 _ERROR = r"(?i)error|fail|abort|cannot|can.t|couldn.t|unable|invalid|singularity (output|support)"
 # Lines that a working starter logs too, or that only repeat that something went wrong.
 _NOISE = r"""(?x)
@@ -41,20 +48,29 @@ _DOCKERS_LAYERS = r"""(?x)
 class Blame(Enum):
     NODE = "node"
     ACCOUNT = "account"  # the node's, but perhaps for this owner alone
+    LIKELY_NODE = "likely-node"  # the node's, once a second owner's job meets it
+    HOOK = "hook"  # a prepare hook's, which may refuse a job on purpose
     UNCLEAR = "unclear"
     JOB = "job"  # or its access point's, or the network's
 
 
 # A starter logs harmless errors too. A line of this form is the one that it gave up over.
-_DECISIVE = rf'Failed to transfer|Create_Process\(|ERROR in \w*Hook|ERROR "|{_DOCKER_FAILED}'
+_DECISIVE = rf'Failed to transfer|Create_Process\(|ERROR in \w*Hook|ERROR "|{_OF_DOCKER}'
 # After one of these it blames the procd, which has no part in it.
 _NO_CGROUP = r"failing to use cgroups|^Error writing procid .* to /sys/fs/cgroup"
+# Its program, folder, memory, network or image; or a registry that every node shares.
+_DOCKER_JOBS_OWN = (
+    r"(process|init): (exec:|chdir)|OOM|memory limit|exec format|network \S+ not found|manifest"
+    r"|access denied|unauthorized|invalid reference|resolve reference .*not found"
+    r"|toomanyrequests|Service Unavailable"
+)
 # The first that fits decides. Only errors that a job cannot bring about are the node's.
 _SIGNS = (
     (Blame.NODE, r"^Failed to transfer.*STARTER at [^;]*writing to file .*\(errno (5|30|117)\)"),
-    (Blame.JOB, rf"^{_DOCKER_FAILED}.*((process|init): (exec:|chdir)|OOM|memory limit)"),
-    (Blame.UNCLEAR, r"^Failed to transfer.*plugin for type|^ERROR in HookPrepare"),
-    (Blame.UNCLEAR, f"^{_DOCKER_FAILED}"),
+    (Blame.HOOK, r"^ERROR in HookPrepare"),
+    (Blame.UNCLEAR, r"^Failed to transfer.*plugin for type"),
+    (Blame.JOB, f"^{_OF_DOCKER}.*(?:{_DOCKER_JOBS_OWN})"),
+    (Blame.LIKELY_NODE, f"^{_OF_DOCKER}"),
     (Blame.NODE, _NO_CGROUP),
     (Blame.JOB, r"^Failed to transfer|initial working directory|\(errno=(7|12|66667\d):"),
     (Blame.JOB, r"^Failed to open '(?!/dev/null).* as standard|in the job ClassAd|job arguments"),
@@ -92,42 +108,35 @@ class StarterRun(Record):
     ended: float = 0  # 0 while the job runs, or is on its way
     is_docker: bool = False
     ran_out_of_memory: bool = False
+    was_stopped: bool = False  # by HTCondor
+    was_dropped: bool = False  # it ran to its end, and the starter left without saying so
 
 
 def starter_runs(log: str, path: str, knobs: Container[str] = ()) -> Iterator[StarterRun]:
     """Oldest first. `knobs` are those that the site has set."""
-    starts = [log.rfind("\n", 0, at.start()) + 1 for at in re.finditer(re.escape(_BANNER), log)]
+    starts = [log.rfind("\n", 0, at.start()) + 1 for at in re.finditer(re.escape(BANNER), log)]
     for start, end in zip(starts, [*starts[1:], len(log)]):
-        yield _run(_as_one_start(log[start:end]), path, knobs)
+        yield _run(log[start:end], path, knobs)
 
 
-def _as_one_start(run: str) -> str:
-    """Docker's first process only creates the container, and its second may fail to start it."""
-    before, _, after = run.partition(_DOCKER_BEGINS)
-    if not (starting := re.search(r"Runn+ing: .* start -a ", after)):
-        return run
-    outcome = "" if _DOCKER_FAILED in after else f"{_SPAWNED} "
-    return f"{before}{_DOCKER_BEGINS} {outcome}{after[starting.end() :]}"
+class _Course(Record):
+    """Of one job, in its starter's log."""
+
+    started: bool
+    end: int = -1  # an offset in the line on which the job ended, or the starter gave up
+    status: Optional[int] = None
+    failure: Optional[Failure] = None
 
 
 def _run(text: str, path: str, knobs: Container[str]) -> StarterRun:
     def first(pattern: str) -> str:
         return found[1] if (found := re.search(pattern, text, re.ASCII)) else ""
 
-    def time_at(position: int) -> float:
-        return time_of(text[text.rfind("\n", 0, position) + 1 : position])
-
-    _, spawned, after = text.partition(_SPAWNED)
-    ending = re.search(EXITED, after) if spawned else re.search("|".join(GAVE_UP), text)
-    offset = len(text) - len(after) if spawned else 0
+    is_docker = _DOCKER_BEGINS in text or _PULL_FAILED in text
+    course = _docker_course(text, knobs) if is_docker else _plain_course(text, knobs)
+    last = course.end if course.end >= 0 else text.rfind("EXITING WITH STATUS")
     # What follows an order to stop says nothing of the node.
-    own_end = (
-        ending if ending and not re.search(_TOLD_TO_STOP, text[: offset + ending.end()]) else None
-    )
-    last = offset + ending.start() if ending else text.rfind("EXITING WITH STATUS")
-    failure = None
-    if own_end and not spawned:
-        failure = failure_in(messages_of(text[: text.find("\n", own_end.end()) + 1 or None]), knobs)
+    was_stopped = bool(re.search(_TOLD_TO_STOP, text[:last] if last >= 0 else text))
     return StarterRun(
         began=time_of(text[:100]),
         log=path,
@@ -135,14 +144,53 @@ def _run(text: str, path: str, knobs: Container[str]) -> StarterRun:
         shadow=first(r"Communicating with shadow (<\S{1,999}>)"),
         access_point=first(r'Submitting machine is "([\w.:-]{1,255})"'),
         account=first(r"Running job as user ([\w.@-]{1,64})\n"),
-        kind=_kind(text),
-        started=bool(spawned),
-        status=status_of(own_end) if own_end and spawned else None,
-        failure=failure,
-        ended=time_at(last) if last >= 0 else 0,
-        is_docker=_DOCKER_BEGINS in text,
-        ran_out_of_memory=bool(re.search("OOM killed|due to OOM|out.of.memory", after)),
+        kind="container" if is_docker else _kind(text),
+        started=course.started,
+        status=None if was_stopped else course.status,
+        failure=None if was_stopped else course.failure,
+        ended=time_of(text[text.rfind("\n", 0, last) + 1 : last]) if last >= 0 else 0,
+        is_docker=is_docker,
+        ran_out_of_memory=course.started and bool(re.search(_OUT_OF_MEMORY, text)),
+        was_stopped=was_stopped,
+        was_dropped=left_after_the_exit_hook(text),
     )
+
+
+def left_after_the_exit_hook(text: str) -> bool:
+    """HTCondor 25.14 does, while it sends the output. The shadow then runs the job again."""
+    after = text.partition('invoked with reason: "exit"')[2]
+    has_finished = re.search(f"All jobs have exited|{_TOLD_TO_STOP}", after)
+    return "EXITING WITH STATUS 0" in after and not has_finished
+
+
+def _plain_course(text: str, knobs: Container[str]) -> _Course:
+    """The starter also starts scripts, and an sshd for condor_ssh_to_job."""
+    scripts = re.finditer(f"(?s){_SCRIPT_BEGINS}.*?{_SPAWNED}", text)
+    not_the_job = {script[1] for script in scripts}
+    if pid := next((one for one in re.findall(_SPAWNED, text) if one not in not_the_job), ""):
+        return _ended_by(re.search(_EXIT_OF.format(pid), text))
+    return _given_up(text, knobs)
+
+
+def _docker_course(text: str, knobs: Container[str]) -> _Course:
+    """Docker's first process only creates the container, and its second may fail to start it."""
+    if (starting := re.search(r"Runn+ing: .* start -a ", text)) and _DOCKER_FAILED not in text:
+        return _ended_by(re.compile(EXITED).search(text, starting.end()))
+    created = re.compile(EXITED).search(text, max(0, text.find(_DOCKER_BEGINS)))
+    if not starting and created and status_of(created) and _DOCKER_BEGINS in text:
+        return _Course(False, created.end(), failure=Failure(Blame.UNCLEAR, _NOT_CREATED))
+    return _given_up(text, knobs)
+
+
+def _ended_by(exited: Optional[re.Match[str]]) -> _Course:
+    return _Course(True, exited.end(), status_of(exited)) if exited else _Course(True)
+
+
+def _given_up(text: str, knobs: Container[str]) -> _Course:
+    if not (last_line := re.search(f"({'|'.join(GAVE_UP)}).*", text)):
+        return _Course(False)
+    failure = failure_in(messages_of(text[: last_line.end()]), knobs)
+    return _Course(False, last_line.end(), failure=failure)
 
 
 def status_of(exited: re.Match[str]) -> int:
@@ -152,7 +200,7 @@ def status_of(exited: re.Match[str]) -> int:
 def _kind(run: str) -> str:
     if "Starting a VM universe" in run:
         return "vm"
-    return "container" if "via singularity" in run or _DOCKER_BEGINS in run else "all"
+    return "container" if "via singularity" in run else "all"
 
 
 def messages_of(log: str) -> list[str]:

@@ -8,7 +8,7 @@ from msgspec.structs import asdict
 
 from nodecheck.model.cards import CardFault
 from nodecheck.model.declared import Scalar
-from nodecheck.model.kinds import Blocks
+from nodecheck.model.kinds import NOTHING, Blocks
 from nodecheck.model.record import Record, replace
 from nodecheck.model.text import one_line
 
@@ -69,6 +69,8 @@ class Measurements(Record):
     gpus_in_sight: Optional[tuple[str, ...]] = None  # of jobs; the verdict counts the usable ones
     gpus_usable: Optional[int] = None
     gate_enforced: Optional[bool] = None
+    # During a trial, the CPUs that each slot must have free to take a job; by its number.
+    trial_cpus: Optional[tuple[int, ...]] = None
 
     @property
     def taken(self) -> dict[str, Any]:
@@ -93,11 +95,12 @@ class Finding(Record):
     timed_out: bool = False
     is_inferred: bool = False  # a test job that gets past its subjects disproves it
     is_partial: bool = False  # this account saw only a part, so root's graver finding stands
+    trial_of: Blocks = NOTHING  # jobs that it blocked, and that may now come one at a time
 
     @property
     def details(self) -> dict[str, object]:
         """All the figures and notes, to show to a person."""
-        return {**self.measurements.taken, **self.evidence}
+        return {**replace(self.measurements, trial_cpus=None).taken, **self.evidence}
 
     def about(self, *subjects: str) -> "Finding":
         joined = dict.fromkeys((*self.subjects, *filter(None, subjects)))
@@ -136,6 +139,9 @@ class Finding(Record):
 
     def blocking(self, blocks: Blocks) -> "Finding":
         return replace(self, blocks=blocks)
+
+    def on_trial(self, kinds: Blocks) -> "Finding":
+        return replace(self, blocks=NOTHING, trial_of=kinds)
 
     def explained_by(self, *check_ids: str) -> "Finding":
         """This finding, to be skipped in favour of any of those checks that fails."""

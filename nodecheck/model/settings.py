@@ -22,6 +22,14 @@ class Gpu(Record):
     auto_offline: bool = False
 
 
+class Canary(Record):
+    uncontained_scripts: bool = False
+
+
+class Docker(Record):
+    test_image: bool = False
+
+
 class Publish(Record):
     node_is_healthy: bool = False
 
@@ -47,6 +55,8 @@ class Settings(Record):
     mounts: Mounts = Mounts()
     dns: Dns = Dns()
     gpu: Gpu = Gpu()
+    canary: Canary = Canary()
+    docker: Docker = Docker()
     publish: Publish = Publish()
     agent: Agent = Agent()
     checks: Mapping[str, Override] = {}

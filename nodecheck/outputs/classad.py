@@ -9,7 +9,7 @@ from nodecheck.condor.dropin import DISK_LIMIT
 from nodecheck.condor.job_classes import REFUSED_AS, refusal
 from nodecheck.model.declared import Scalar
 from nodecheck.model.finding import Status, ok
-from nodecheck.model.kinds import JOB_KINDS
+from nodecheck.model.kinds import JOB_KINDS, as_blocks
 from nodecheck.model.maintenance import CLOSED_BY, Notice
 from nodecheck.model.record import Record
 from nodecheck.model.report import NODE_AREAS, Report, Verdict
@@ -71,6 +71,7 @@ def attributes(report: Report, period: int = 0, node_is_healthy: bool = False) -
         **{f"NodeCheck{area.title()}Status": report.area_status(area).value for area in NODE_AREAS},
         **{kind.switch: report.accepts(name) for name, kind in JOB_KINDS.items()},
         REFUSED_AS: Expression(refusal(refused)) if refused else "",
+        "NodeCheckAwaitsTrial": _awaits_a_trial(report),
         "NodeCheckBlockedBy": _joined(blockers),
         "NodeCheckTime": report.time,
         "NodeCheckValidUntil": report.time + max(LEAST_VALIDITY, 3 * period),
@@ -99,6 +100,15 @@ def attributes(report: Report, period: int = 0, node_is_healthy: bool = False) -
         why = f"closed {closed.words}" if closed else reason
         values["NODE_STATUS"] = "All_OK" if report.accepts("all") else why
     return _fitted(values)
+
+
+def _awaits_a_trial(report: Report) -> Value:
+    """True for a job that must wait, since another has been let in to try the node."""
+    kinds = as_blocks(kind for one in report.findings.values() for kind in one.trial_of)
+    if not kinds or not (cpus := report.measurements.trial_cpus):
+        return False
+    is_spared = " && ".join(f"({JOB_KINDS[kind].excludes})" for kind in kinds)
+    return Expression(f"!({is_spared}) && MY.DynamicSlot =!= true && MY.Cpus < {_literal(cpus)}")
 
 
 def _of_maintenance(report: Report) -> dict[str, Value]:

@@ -9,7 +9,7 @@ from nodecheck.model.finding import AGENT_STOPPED, Status
 from nodecheck.model.memory import History
 from nodecheck.model.record import Record, replace
 from nodecheck.model.report import Verdict
-from nodecheck.model.request import StartdsWord
+from nodecheck.model.request import CANARY_CHECK, StartdsWord
 from nodecheck.probes.condor.starters import starter_log
 from nodecheck.runs.pace import Outlook
 from nodecheck.runs.sentry import Logs
@@ -42,15 +42,17 @@ class Briefing(Record):
 
 
 def _outlook(verdict: Verdict, last_period: int) -> Outlook:
-    report = verdict.report
+    report, findings = verdict.report, verdict.report.findings.values()
     limits_disk = report.measurements.disk_limits_kib is not None
     # A small shortfall of disk can last for months, and must not cost a look every half minute.
     lacks_much_disk = limits_disk and "disk.advertised" in report.ids(Status.FAIL)
+    # A canary that has hung once is believed the second time.
+    may_close = CANARY_CHECK in verdict.history.timeouts
     return Outlook(
         verdict.history.period or last_period,
-        is_closed=lacks_much_disk or any(one.blocks for one in report.findings.values()),
+        is_closed=lacks_much_disk or may_close or any(f.blocks or f.trial_of for f in findings),
         awaits_a_job=limits_disk or report.area_status("jobs").is_problem,
-        lacks_the_agent=any(one.code == AGENT_STOPPED for one in report.findings.values()),
+        lacks_the_agent=any(one.code == AGENT_STOPPED for one in findings),
         is_closed_to_all=not report.is_fit_for("all"),
         maintenance_ends=report.maintenance.next_end,
     )

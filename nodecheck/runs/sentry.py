@@ -4,13 +4,16 @@ import os
 import select
 import signal
 import time
+from collections import deque
 from contextlib import suppress
+from typing import Optional
 
-from nodecheck.condor.alarms import Alarm, Alarms, has_given_up
+from nodecheck.condor.alarms import Alarm, Alarms, has_given_up, wrapped_jobs_in
+from nodecheck.condor.job_runs import WRAPPER_SECONDS
 from nodecheck.model.record import Record
-from nodecheck.probes.condor.starters import MAX_LOG_BYTES, is_a_jobs_log
+from nodecheck.probes.condor.starters import is_a_jobs_log, read_last_runs
 from nodecheck.system.changes import Changes
-from nodecheck.system.files import read_tail
+from nodecheck.system.files import read_head
 
 # A signal that the parent does not heed yet stays pending, which is all the queue that is needed.
 SIGNALS = {
@@ -20,6 +23,7 @@ SIGNALS = {
 }
 # A job writes dozens of lines, and one look serves for all of them. While jobs succeed, for more.
 _BATCH_SECONDS, _CALM_BATCH_SECONDS = 2, 6
+_INTERPRETERS = ("sh", "bash", "python3")  # the name of a script that `env` has started
 
 
 class Logs(Record):
@@ -30,26 +34,48 @@ class Logs(Record):
 def stand_guard(logs: Logs, parent: int) -> None:
     """Once the startd is gone, as its end of our output shows, it tells the parent to go too."""
     changes = Changes({os.path.dirname(path) for path in (logs.starters, logs.history) if path})
-    alarms, events, alarm = Alarms(), select.poll(), Alarm.NONE
+    reader, events, alarm = _Reader(logs, changes), select.poll(), Alarm.NONE
     events.register(changes, select.POLLIN)
     events.register(1, 0)
-    while 1 not in dict(events.poll()) and os.getppid() == parent:
-        time.sleep(_CALM_BATCH_SECONDS if alarm is Alarm.JOB_ENDED else _BATCH_SECONDS)
-        found = (_alarm_in(path, logs, changes, alarms) for path in changes.written())
-        if (alarm := max(found, default=Alarm.NONE)) and os.getppid() == parent:
+    while 1 not in (ready := dict(events.poll(reader.patience))) and os.getppid() == parent:
+        if ready:
+            time.sleep(_CALM_BATCH_SECONDS if alarm is Alarm.JOB_ENDED else _BATCH_SECONDS)
+        found = [reader.alarm_in(path) for path in (changes.written() if ready else ())]
+        if (alarm := max([*found, reader.alarm_for_wrappers()])) and os.getppid() == parent:
             os.kill(parent, SIGNALS[alarm])
     if os.getppid() == parent:
         os.kill(parent, signal.SIGTERM)
 
 
-def _alarm_in(path: str, logs: Logs, changes: Changes, alarms: Alarms) -> Alarm:
-    if path == os.path.normpath(logs.history):
-        return alarms.in_history(changes.added_to(path))
-    if not is_a_jobs_log(path, os.path.normpath(logs.starters)):
-        return Alarm.NONE
-    added = changes.added_to(path)
-    alarm = alarms.in_starter_log(added, time.monotonic())
-    if has_given_up(added):
-        with suppress(OSError):
-            return max(alarm, alarms.for_failed_start(read_tail(path, MAX_LOG_BYTES // 4)))
-    return alarm
+class _Reader:
+    def __init__(self, logs: Logs, changes: Changes) -> None:
+        self._logs, self._changes, self._alarms = logs, changes, Alarms()
+        self._wrapped: deque[tuple[float, int, str]] = deque()  # when to look, at whom, for what
+
+    @property
+    def patience(self) -> Optional[float]:
+        """The milliseconds until a wrapper is to be looked at."""
+        return max(0, self._wrapped[0][0] - time.monotonic()) * 1000 if self._wrapped else None
+
+    def alarm_in(self, path: str) -> Alarm:
+        if path == os.path.normpath(self._logs.history):
+            return self._alarms.in_history(self._changes.added_to(path))
+        if not is_a_jobs_log(path, os.path.normpath(self._logs.starters)):
+            return Alarm.NONE
+        added, now = self._changes.added_to(path), time.monotonic()
+        self._wrapped += ((now + WRAPPER_SECONDS, *job) for job in wrapped_jobs_in(added))
+        alarm = self._alarms.in_starter_log(added, now)
+        if has_given_up(added):
+            with suppress(OSError):
+                return max(alarm, self._alarms.for_failed_start(read_last_runs(path, wanted=1)))
+        return alarm
+
+    def alarm_for_wrappers(self) -> Alarm:
+        """One that is still there may hang, or may only wait for its job. A canary will tell."""
+        alarm = Alarm.NONE
+        while self.patience == 0:
+            _, pid, wrapper = self._wrapped.popleft()
+            name = read_head(f"/proc/{pid}/comm", 99).strip()
+            if name and (os.path.basename(wrapper).startswith(name) or name in _INTERPRETERS):
+                alarm = Alarm.FAMILIAR
+        return alarm

@@ -77,6 +77,8 @@ TABLES: dict[str, dict[str, Reader]] = {
     "mounts": {"required": each(path)},
     "dns": {"peers": each(_host)},
     "gpu": {"expected": whole_number, "auto_offline": boolean},
+    "canary": {"uncontained_scripts": boolean},
+    "docker": {"test_image": boolean},
     "publish": {"node_is_healthy": boolean},
     "agent": {"advertise": boolean, "textfile": _textfile},
 }

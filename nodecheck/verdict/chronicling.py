@@ -18,7 +18,6 @@ from nodecheck.model.report import Report, area_of
 from nodecheck.model.request import CANARY_CHECK, Mode, Request
 from nodecheck.model.text import one_line
 from nodecheck.model.traits import Traits, differences
-from nodecheck.probes.canary.ledger import Fate
 from nodecheck.probes.canary.plan import CanaryPlans
 from nodecheck.probes.canary.send import SentCanary
 from nodecheck.probes.condor.starters import Starters
@@ -114,16 +113,23 @@ def _updated(old: Traits, seen: Traits) -> Traits:
 
 
 def _lost(report: Report, facts: Facts) -> tuple[LostJob, ...]:
-    """Those that did not start, or ended with an error at once, and not by their own fault."""
+    """Those that the node's fault kept from running, and not their own."""
+    if not (failures := report.ids(Status.FAIL)):
+        return ()
     runs = known(facts.get(Starters, Starters([])), Starters([])).runs
-    plans = facts.get(CanaryPlans) if CANARY_CHECK in report.problems else None
-    canaries = [plan.ledger.outcome for plan in latest(plans, facts[SentCanary])] if plans else []
-    are_dropped = any(one and one.fate is Fate.NOT_RUN and one.status == 0 for one in canaries)
+    plans = facts.get(CanaryPlans) if CANARY_CHECK in failures else None
+    ledgers = [plan.ledger for plan in latest(plans, facts[SentCanary])] if plans else []
+    canaries = [one.outcome for one in ledgers if one.outcome and one.failing_since]
+    fails_otherwise = any(area_of(check_id) != "jobs" for check_id in failures)
 
     def is_lost(job: JobRun) -> bool:
-        if job.failure:
-            return job.failure.blame is not Blame.JOB
-        return job.failed_quickly or (are_dropped and job.is_instant)
+        if job.loss or any(one.resembles(job) for one in canaries):
+            return True
+        if not job.failure:
+            return job.failed_quickly and fails_otherwise
+        if job.failure.blame is Blame.UNCLEAR:
+            return fails_otherwise
+        return job.failure.blame not in (Blame.JOB, Blame.HOOK)
 
     worked = (job for job in runs if job.lasted(report.time) or job.status == 0)
     last_success = max((job.began for job in worked if not is_lost(job)), default=0)

@@ -93,6 +93,7 @@ def _merged(findings: Iterable[Finding]) -> Finding:
         first.about(*(subject for f in equals for subject in f.subjects)),
         blocks=as_blocks(kind for f in equals for kind in f.blocks or ()),
         cards=tuple(card for f in alike for card in f.cards),
+        trial_of=as_blocks(kind for f in ranked for kind in f.trial_of),
         is_inferred=all(f.is_inferred for f in equals),
         measurements=measurements_of(ranked),
         evidence={name: value for f in reversed(ranked) for name, value in f.evidence.items()},
@@ -107,6 +108,8 @@ def _overridden(finding: Finding, override: Override) -> Finding:
         finding = replace(finding, remedy="\n".join(map(advice, override.remedy)))
     if override.blocks == NOTHING:
         finding = finding.measuring(replace(finding.measurements, disk_limits_kib=None))
-    if finding.status is not Status.FAIL:
+    if override.blocks == NOTHING or override.severity == "warn":
+        finding = replace(finding, trial_of=NOTHING)
+    if finding.status is not Status.FAIL or (finding.trial_of and not finding.blocks):
         return finding.blocking(NOTHING)
     return finding if override.blocks is None else finding.blocking(as_blocks(override.blocks))

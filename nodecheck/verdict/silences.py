@@ -37,4 +37,5 @@ def _silenced(finding: Finding) -> Finding:
         summary=f"while silenced, it {_VERBS[finding.status]}: {finding.summary}",
         blocks=NOTHING,
         cards=(),
+        trial_of=NOTHING,
     )

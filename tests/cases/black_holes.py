@@ -116,6 +116,22 @@ BLACK_HOLES = [
         says=("/opt/site/token: No such file", "status 3", "SITE_HOOK_PREPARE_JOB"),
     ),
     BlackHole(
+        "a wrapper that writes is edited to fail without a word",
+        WRAPPER,
+        {"wrapper": sh('mkdir -p "/var/tmp/site/$(id -un)" || exit 9\nexec "$@"')},
+        before="mkdir -m 1777 /var/tmp/site",
+        fault="sed -i '2a exit 4' /opt/site/wrapper",
+        repair="sed -i 3d /opt/site/wrapper",
+        says=("exit status 4", "ended the same way"),
+    ),
+    BlackHole(
+        "starts fail, and the starter logs everything",
+        "STARTER_DEBUG = D_ALL:2",
+        **setting("ENABLE_CHIRP = no"),
+        says=("ENABLE_CHIRP = no",),
+        check="jobs.starters",
+    ),
+    BlackHole(
         "the update hook is writable by all",
         "STARTER_JOB_HOOK_KEYWORD = SITE\nSITE_HOOK_UPDATE_JOB_INFO = /opt/site/update",
         {"update": sh(":")},
@@ -134,11 +150,10 @@ BLACK_HOLES = [
         says=("STARTER_RLIMIT_AS = 1",),
     ),
     BlackHole(
-        "the wrapper waits for a lock that is held",
-        f"{WRAPPER}\nSTARTD_CRON_NODECHECK_PERIOD = 10",
-        {"wrapper": sh('flock -s /opt/site/lock true\nexec "$@"'), "lock": ""},
-        fault="flock /opt/site/lock tail -f /dev/null >&- 2>&- &",
-        repair="pkill --exact tail",
+        "the wrapper waits for a file that is gone",
+        WRAPPER,
+        {"wrapper": sh('until [ -e /opt/site/go ]; do sleep 1; done\nexec "$@"'), "go": ""},
+        **moved("/opt/site/go"),
         says=("hung", "USER_JOB_WRAPPER"),
     ),
     BlackHole(

@@ -1,5 +1,6 @@
 """With the default drop-in and the gate enforced, real jobs and the canary decide."""
 
+import json
 import time
 
 import pytest
@@ -11,27 +12,27 @@ from cases.black_holes import (
     ODD_SITES,
     UNKNOWN_OWNER,
     VANISHED_FILE,
-    WRAPPER,
     Site,
     sh,
 )
 from cases.containers import CONTAINER_JOB, INSTALL_APPTAINER, NO_STARTER, needs_apptainer
 from cases.resources import STATIC_SLOTS, small
-from stand_ins.nvidia import install_cards
+from testpool.enforcing import (
+    add_bob,
+    keep_every_verdict,
+    look_again,
+    many_cpus,
+    start_enforcing,
+    verdicts,
+    wait_until_none_is_idle,
+)
 from testpool.host import wait_until
-from testpool.pool import EXECUTE, HELD, RUNNING
+from testpool.pool import EXECUTE
 from testpool.versions import each_with_a_version
 
 HISTORY = "/var/log/condor/startd_history"
 # The hook may also look while the disk is still being filled.
 IS_NEARLY_FULL = "NodeCheckDiskLimitKiB > 0 && NodeCheckDiskLimitKiB < 50 * 1024"
-
-
-def start_enforcing(pool, site):
-    pool.ep.sh("nodecheck condor-config --enforce > /etc/condor/config.d/40-nodecheck.conf")
-    site.set_up(pool)
-    pool.start()
-    pool.wait_for_ad("NodeCheckAcceptsJobs")
 
 
 @each_with_a_version("hole", BLACK_HOLES)
@@ -77,27 +78,10 @@ CARELESS = [
 ]
 
 
-def keep_every_verdict(pool):
-    """Puts the hook's output in a file too, so that a gate that closes for a second is seen."""
-    pool.ep.write("/opt/hook", '#!/bin/bash\nexec nodecheck "$@" > >(tee -a /tmp/ads)\n', "755")
-    pool.configure("STARTD_CRON_NODECHECK_EXECUTABLE = /opt/hook")
-
-
-def verdicts(pool, attribute="NodeCheckStatus"):
-    lines = pool.ep.sh(f"grep '^{attribute} =' /tmp/ads").splitlines()
-    return [line.partition(" = ")[2].strip('"') for line in lines]
-
-
-def wait_until_none_is_idle(pool):
-    states = "condor_q -af JobStatus"
-    wait_until(lambda: set(pool.cm.sh(states, "alice").split()) <= {HELD}, "the jobs", seconds=150)
-
-
 @each_with_a_version("site", [Site("no wrapper"), CHOOSY])
 def test_a_careless_user_closes_nothing_and_raises_no_warning(boot, version, site):
     pool = boot(version)
-    pool.configure("NUM_CPUS = $(DETECTED_CPUS) * 8")  # a starter that held its job can linger
-    pool.ep.write("/etc/nodecheck/nodecheck.toml", 'skip = ["cpu"]')
+    many_cpus(pool)
     keep_every_verdict(pool)
     start_enforcing(pool, site)
     pool.run_job(site.submit)
@@ -112,12 +96,6 @@ def test_a_careless_user_closes_nothing_and_raises_no_warning(boot, version, sit
     assert set(verdicts(pool)[before:]) == {"ok"}
     report = pool.ep.nodecheck()
     assert report.having("fail", "warn", "unknown") == set(), report
-
-
-def add_bob(pool, *hosts):
-    pool.configure("SCHEDD_INTERVAL = 3", pool.cm)  # or a new owner's jobs can wait for minutes
-    for host in hosts:
-        host.sh("useradd --create-home bob")
 
 
 def test_an_owner_with_no_account_does_not_close_a_node_that_runs_the_jobs_of_others(one_pool):
@@ -153,35 +131,138 @@ def test_a_policy_that_is_added_to_a_sourced_file_closes_nothing(one_pool):
     assert set(verdicts(pool, "NodeCheckAcceptsJobs")) == {"true"}
 
 
-def test_a_node_that_fails_its_next_try_stays_closed_for_longer(one_pool):
-    pool = one_pool
-    start_enforcing(pool, UNKNOWN_OWNER)
+@pytest.mark.parametrize("slots", ["", "use FEATURE : StaticSlots"], ids=["shared", "static"])
+def test_a_retry_costs_one_slot_its_job_and_the_next_pause_is_longer(pool, slots):
+    many_cpus(pool)
+    keep_every_verdict(pool)
+    start_enforcing(pool, Site("", slots))
+    pool.run_job()
     pool.ep.sh(UNKNOWN_OWNER.fault)
-    pool.submit(copies=4)
+    pool.submit(copies=20)
 
     def starts():
-        return pool.ep.sh("cat /var/log/condor/StarterLog.slot* | grep -c 'STARTING UP'")
+        counts = pool.ep.sh("grep -c 'STARTING UP' /var/log/condor/StarterLog.slot* /dev/null")
+        return set(counts.splitlines())
 
     pool.wait_for_ad("NodeCheckAcceptsJobs =?= false")
     time.sleep(5)
-    at_first = starts()
+    at_first, before = starts(), len(verdicts(pool))
     wait_until(lambda: starts() != at_first, "another try", seconds=200)
     pool.wait_for_ad("NodeCheckAcceptsJobs =?= false")
+    assert len(starts() - at_first) == 1
+    assert set(verdicts(pool)[before:]) == {"fail"}
+    assert pool.advertised("NodeCheckLastFailureEnd")[0] == "0"
     pause = pool.ep.nodecheck("--only jobs")["jobs.starters"]["evidence"]["next_try_in"]
     assert pause.endswith("min") or int(pause.split()[0]) > 45
 
 
-def test_failed_starts_of_gpu_jobs_close_the_node_to_those_alone(pool):
-    install_cards(pool.ep)
-    prepare = sh("! grep -qi '^RequestGPUs = 1' || { echo no cards >&2; exit 1; }")
+NO_PROJECT = '{ echo "jobs must name a project" >&2; exit 1; }'
+POLICIES = [
+    Site(
+        "a hook that lets the canary by",
+        HOOKS,
+        {"prepare": sh(f"grep -q '^ProjectName\\|^NodeCheckCanary' || {NO_PROJECT}")},
+    ),
+    Site("a hook that does not", HOOKS, {"prepare": sh(f"grep -q ^ProjectName || {NO_PROJECT}")}),
+    CHOOSY,
+]
+
+
+@each_with_a_version("site", POLICIES)
+def test_owners_whom_a_policy_refuses_close_nothing_and_are_not_the_nodes_losses(
+    boot, version, site
+):
+    pool = boot(version)
+    many_cpus(pool)
+    keep_every_verdict(pool)
     add_bob(pool, pool.cm, pool.ep)
-    start_enforcing(pool, Site("", HOOKS, {"prepare": prepare}))
-    for user in ("alice", "bob", "alice"):
-        job = pool.submit("request_gpus = 1", user=user)
-        wait_until(lambda: pool.job(job, "JobStatus") == HELD, "the hold")  # noqa: B023
-    pool.wait_for_ad('NodeCheckBlockedBy == "jobs.starters:gpu"')
-    assert "no cards" in pool.advertised("NodeCheckReason")[0]
+    start_enforcing(pool, site)
+    for owner in ("alice", "bob"):
+        pool.submit(copies=5, user=owner)
+    wait_until_none_is_idle(pool)
+    look_again(pool)
+    pool.run_job(CHOOSY.submit)
+    look_again(pool)
+    assert set(verdicts(pool, "NodeCheckAcceptsJobs")) == {"true"}
+    assert verdicts(pool)[-1] == "ok"
+    history = json.loads(pool.ep.sh("nodecheck history --format json"))
+    assert [one for one in history["changes"] if one["jobs_lost"]] == []
+
+
+def test_a_hook_that_fails_every_job_closes_the_node(pool):
+    start_enforcing(pool, Site("", HOOKS, {"prepare": sh("cat >/dev/null; echo no >&2; exit 1")}))
+    pool.submit(copies=9)
+    pool.wait_for_ad('NodeCheckBlockedBy == "jobs.canary:all"')
+
+
+def submit_for_two_owners(pool, extra):
+    for owner in ("alice", "bob"):
+        pool.submit(extra, copies=3, user=owner)
+
+
+def test_starters_that_are_killed_close_the_node_and_one_blow_does_not(pool):
+    many_cpus(pool)
+    add_bob(pool, pool.cm, pool.ep)
+    start_enforcing(pool, Site(""))
+    submit_for_two_owners(pool, "arguments = 602")
+    kill = "pgrep -f 'slee[p] 602' | xargs -r ps -o ppid= -p | xargs -r kill -KILL"
+    wait_until(lambda: pool.ep.run("pgrep -cf 'slee[p] 602'").stdout == "6\n", "the jobs")
+    pool.ep.sh(kill)
+    look_again(pool)
+    assert pool.advertised("NodeCheckJobsStatus")[0] == "ok"
+
+    def is_closed_after_another_blow():
+        pool.ep.run(kill)
+        return pool.advertised("NodeCheckBlockedBy")[0] == "jobs.starters:all"
+
+    wait_until(is_closed_after_another_blow, "the gate to close")
+    assert "the starter died of signal 9" in pool.advertised("NodeCheckReason")[0]
+
+
+def test_an_exit_hook_closes_the_node_only_where_it_throws_jobs_back(pool):
+    add_bob(pool, pool.cm, pool.ep)
+    exit_hook = "STARTER_JOB_HOOK_KEYWORD = SITE\nSITE_HOOK_JOB_EXIT = /opt/site/exit"
+    start_enforcing(pool, Site("", exit_hook, {"exit": sh(":")}))
+    submit_for_two_owners(pool, "")
+
+    def is_settled():
+        is_closed = "jobs.starters:all" in pool.advertised("NodeCheckBlockedBy")
+        return is_closed or not pool.cm.sh("condor_q -allusers -af Owner")
+
+    wait_until(is_settled, "the jobs to finish, or the gate to close")
+    has_finished = bool(pool.cm.sh("condor_history -af Owner"))
+    found = pool.ep.nodecheck("--only jobs")["jobs.starters"]
+    assert (found["status"], "exit hook" in found["summary"]) == (
+        ("ok", False) if has_finished else ("fail", True)
+    )
+
+
+DOCKER_THAT_FAILS = sh("""
+    echo "$*" >> /srv/asked
+    case $1 in
+    -v) echo 'Docker version 26.1.5, build a72d7cd' ;;
+    info) echo 'Server Version: 26.1.5' ;;
+    pull | create) echo 'write /var/lib/docker/tmp/a: no space left on device' >&2; exit 1 ;;
+    esac
+""")
+
+
+def test_docker_jobs_that_are_held_are_seen_and_nothing_is_asked_of_docker(pool):
+    many_cpus(pool)
+    add_bob(pool, pool.cm, pool.ep)
+    config = "DOCKER = /opt/site/docker\nDOCKER_PERFORM_TEST = false"
+    before = "install -m 666 /dev/null /srv/asked"
+    start_enforcing(pool, Site("", config, {"docker": DOCKER_THAT_FAILS}, before))
+    submit_for_two_owners(pool, "universe = docker\ndocker_image = site/sleep:1")
+    if pool.version == "25":  # which pulls by itself, and so logs why that failed
+        pool.wait_for_ad('NodeCheckBlockedBy == "jobs.starters:container"')
+        assert "no space left" in pool.advertised("NodeCheckReason")[0]
+    else:
+        pool.wait_for_ad('NodeCheckWarned == "jobs.starters"')
     pool.run_job()
+    assert pool.ep.nodecheck()["containers.docker"]["status"] == "ok"
+    asked = {line.split()[0] for line in pool.ep.sh("cat /srv/asked").splitlines()}
+    assert asked.isdisjoint({"import", "run", "rmi"})
 
 
 @needs_apptainer
@@ -267,68 +348,3 @@ def test_a_bad_knob_that_another_overrides_closes_nothing(pool):
     wait_until(lambda: len(verdicts(pool)) > 2, "more verdicts")
     assert set(verdicts(pool, "NodeCheckAcceptsJobs")) == {"true"}
     assert "no starter reads it" in pool.ep.nodecheck()["config.booleans"]["summary"]
-
-
-TELLTALE = Site(
-    "",
-    f"{WRAPPER}\n{HOOKS}\nSITE_HOOK_JOB_EXIT = /opt/site/exit\n{STATIC_SLOTS}",
-    {
-        "wrapper": sh("""
-            marked=$(grep -c '^NodeCheckCanary = true' "$_CONDOR_JOB_AD")
-            cards=$(grep -c ^AssignedGPUs "$_CONDOR_MACHINE_AD")
-            echo wrapper $(id -un) $NODECHECK_CANARY $marked $cards \\
-                $CUDA_VISIBLE_DEVICES >> /srv/told
-            exec "$@"
-        """),
-        "prepare": sh("echo prepare >> /srv/told"),
-        "exit": sh("echo exit >> /srv/told"),
-    },
-    before="install -m 666 /dev/null /srv/told",
-)
-
-
-def test_the_canary_marks_itself_does_no_harm_and_can_be_turned_off(pool):
-    ep = pool.ep
-    install_cards(ep)
-    TELLTALE.set_up(pool)
-    pool.start()
-    jobs = [pool.submit("arguments = 600") for _ in range(2)]
-    wait_until(lambda: ep.sh("cat /srv/told").count("wrapper") == 2, "both slots to be busy")
-    survey = f"ls -A /tmp /dev/shm /var/log/condor /run/lock/condor {EXECUTE}; pgrep --count condor"
-    ep.sh(": > /srv/told")
-    before = ep.sh(survey)
-
-    for user in ("root", "condor"):
-        assert ep.nodecheck("--only jobs", user)["jobs.canary"]["status"] == "ok"
-    told = ["prepare", "wrapper nobody 1 1 0 -1", "prepare", "wrapper condor 1 1 0 -1"]
-    assert ep.sh("cat /srv/told").splitlines() == told
-    assert ep.sh(survey) == before
-    assert [pool.job(job, "JobStatus NumShadowStarts") for job in jobs] == [f"{RUNNING} 1"] * 2
-
-    for _ in range(3):
-        ep.sh("nodecheck cron", "condor")
-    ep.write("/etc/nodecheck/nodecheck.toml", 'skip = ["jobs.canary"]')
-    assert ep.nodecheck()["jobs.canary"]["status"] == "skip"
-    assert ep.sh("cat /srv/told").splitlines() == told
-
-
-def test_a_canary_that_hangs_leaves_nothing_behind(one_pool):
-    ep = one_pool.ep
-    Site("", WRAPPER, {"wrapper": sh("trap '' TERM; setsid sleep 999 & wait")}).set_up(one_pool)
-    one_pool.start()
-    found = ep.nodecheck("--only jobs --timeout 9")["jobs.canary"]
-    assert (found["status"], found["code"]) == ("unknown", "timeout")
-    ep.run("timeout 2 nodecheck --only jobs")
-    assert ep.sh(f"ls -A {EXECUTE}; pgrep 'sleep|wrapper|condor_starter' || :") == ""
-
-
-@pytest.mark.parametrize(
-    ("wrapper", "stops_a_boot"), [(". /opt/site/gone", True), ("echo no project; exit 1", False)]
-)
-def test_preflight_sends_it_before_the_first_start(pool, wrapper, stops_a_boot):
-    Site("", WRAPPER, {"wrapper": sh(wrapper)}).set_up(pool)
-    before = pool.ep.sh("find /var/lib/condor /var/log/condor")
-    report = pool.ep.nodecheck("preflight --only jobs")
-    assert (report.exit_status, report["jobs.canary"]["code"]) == (1, "not-run")
-    assert pool.ep.nodecheck("preflight --only jobs --fail-on blocking").exit_status == stops_a_boot
-    assert pool.ep.sh("find /var/lib/condor /var/log/condor") == before

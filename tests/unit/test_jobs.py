@@ -6,16 +6,20 @@ from nodecheck.condor.alarms import Alarm, Alarms
 from nodecheck.condor.history import departures
 from nodecheck.condor.job_runs import JobRun, joined, latest_alarm
 from nodecheck.condor.starter_log import Blame, Failure, starter_runs
+from nodecheck.model.finding import Status
 from nodecheck.model.record import replace
 from nodecheck.model.request import Mode, Request
+from nodecheck.model.settings import Override, Settings
+from nodecheck.probes.canary.job import WithScripts
 from nodecheck.probes.canary.ledger import Fate, Ledger, Outcome
 from nodecheck.probes.canary.plan import CanaryPlans, Plan
 from nodecheck.probes.canary.route import Route
+from nodecheck.probes.canary.scripts import Conditions
 from nodecheck.probes.canary.send import SentCanary
 from nodecheck.probes.condor.executables import Executables, Obstacle
-from nodecheck.probes.condor.starters import Starters
+from nodecheck.probes.condor.starters import Starters, read_last_runs
 from nodecheck.runs.pace import Outlook, Pace
-from samples import NOW, config, problems, slots
+from samples import NOW, config, problems, report, slots
 
 GAVE_UP = "Failed to start job, exiting"
 HARMLESS = "ProcFamilyDirectCgroupV2: error writing to cgroup memory.swap.max: Permission denied"
@@ -25,6 +29,12 @@ DOCKER = [
     *("Process exited, pid=8, status=0", "Runnning: /usr/bin/docker start -a HTCJob1"),
     "Process exited, pid=9, status=3",
 ]
+PRE_SCRIPT = [
+    "About to exec Pre script: /a",
+    "Create_Process succeeded, pid=5",
+    "Process exited, pid=5, status=1",
+]
+STARTED, KILLED = "Create_Process succeeded, pid=8", "Process exited, pid=8, signal=9"
 
 
 def log(*lines, at=NOW):
@@ -60,12 +70,19 @@ def transfer(side, errno):
         ("node", [transfer("STARTER", 5)]),
         ("node", [WRAPPED, spawning("/opt/w", 2), GAVE_UP]),
         ("node", ['ERROR "Create_Process failed to register the job with the ProcD"']),
-        ("unclear", [*DOCKER, "Error running docker job: exec: 'runc': not found"]),
+        ("likely-node", [*DOCKER, "Error running docker job: exec: 'runc': not found"]),
         ("job", [*DOCKER, "Error running docker job: unable to start container process: exec: /a"]),
         (None, DOCKER),
+        ("unclear", [*DOCKER[:2], "Process exited, pid=8, status=125"]),
+        ("likely-node", ["Cannot pull image a:1 write /var/lib/docker/tmp/b: no space left"]),
+        ("job", ["Cannot pull image a:1 Error response from daemon: manifest unknown"]),
+        ("job", ["Cannot pull image a:1 pull access denied for a, repository does not exist"]),
+        ("job", ["Cannot pull image a:1 toomanyrequests: You have reached your pull rate limit"]),
+        ("hook", ["ERROR in HookPrepareJobClient::hookExited: no LVM, ProcD or SITE_KNOB for you"]),
+        ("job", [*PRE_SCRIPT, spawning("/nowhere", 2), GAVE_UP]),
         ("node", ["ERROR: SITE_KNOB does not evaluate to a string", GAVE_UP]),
         ("unclear", ["ERROR: USERS_WORD is bad", GAVE_UP]),
-        ("unclear", ["(PREPARE_JOB Failure): no SITE_KNOB", "ERROR in HookPrepareJobClient: x"]),
+        ("hook", ["(PREPARE_JOB Failure): no SITE_KNOB", "ERROR in HookPrepareJobClient: x"]),
         ("account", ['ERROR: Uid for "a" not found in passwd file', "Unable to start job."]),
         (None, ["Got SIGTERM. Performing graceful shutdown.", transfer("STARTER", 5)]),
         (None, ["Create_Process succeeded, pid=8", 'ERROR "after the start"']),
@@ -74,6 +91,23 @@ def transfer(side, errno):
 def test_whose_fault_a_failed_start_is(blame, lines):
     (run,) = starter_runs(log(*lines), "", {"SITE_KNOB", "USER_JOB_WRAPPER"})
     assert (run.failure and run.failure.blame.value) == blame
+
+
+@pytest.mark.parametrize(
+    ("lines", "status"),
+    [
+        ([*PRE_SCRIPT, STARTED], None),
+        ([*PRE_SCRIPT, STARTED, "Process exited, pid=8, status=0"], 0),
+        ([STARTED, "Create_Process succeeded, pid=81", "Process exited, pid=81, status=255"], None),
+        ([STARTED, KILLED], -9),
+        ([STARTED, "Hold all jobs", KILLED], None),
+        ([STARTED, "Remove all jobs", KILLED], None),
+        ([STARTED, "ShutdownGraceful all jobs.", KILLED], None),
+    ],
+)
+def test_only_the_end_of_the_job_itself_and_by_itself_counts(lines, status):
+    (run,) = starter_runs(log(*lines), "")
+    assert (run.started, run.status) == (True, status)
 
 
 def test_a_docker_job_ends_as_its_second_process_does():
@@ -115,7 +149,7 @@ def test_the_log_says_what_happened_and_the_history_to_whom():
     logged = starter_runs(log(WRAPPED, spawning("/opt/w", 2), GAVE_UP), "/log")
     forged = ad(Owner='"a"', RequestGPUs=1, JobPid=1, ExitCode=0)
     silent = ad(NOW + 9, Owner='"b"', StarterExitStatus=127 * 256)
-    first, second = joined(logged, departures(forged + silent + "Owner = "), lambda _: 0)
+    first, second = joined(logged, list(departures(forged + silent + "Owner = ")), lambda _: 0)
     assert (first.owner, first.kind, first.started, first.failure.blame.value) == (
         "a",
         "gpu",
@@ -123,6 +157,49 @@ def test_the_log_says_what_happened_and_the_history_to_whom():
         "node",
     )
     assert (second.owner, second.failure.words) == ("b", "the starter exited with status 127")
+
+
+def job_of(lines, *earlier, **attributes):
+    left = departures("".join([*earlier, ad(Owner='"a"', **attributes)]))
+    return joined(starter_runs(log(*lines), "/log") if lines else [], list(left), lambda _: 0)[-1]
+
+
+@pytest.mark.parametrize(
+    ("status", "blame"),
+    [(2 << 8, None), (9, None), (1 << 8, "unclear"), (127 << 8, "node"), (11, "likely-node")],
+)
+def test_a_starter_that_lost_its_shadow_is_not_the_nodes_fault(status, blame):
+    failure = job_of([], StarterExitStatus=status).failure
+    assert (failure and failure.blame.value) == blame
+
+
+def test_a_container_that_is_not_created_counts_only_if_its_image_has_worked_here():
+    lines = [*DOCKER[:2], "Process exited, pid=8, status=125"]
+    worked = ad(NOW - 99, DockerImage='"a:1"', JobPid=1, ExitCode=0)
+    blames = [job_of(lines, worked, DockerImage=f'"a:{n}"').failure.blame for n in (1, 2)]
+    assert blames == [Blame.LIKELY_NODE, Blame.UNCLEAR]
+
+
+HOOKED = [STARTED, "Process exited, pid=8, status=0", 'JOB_EXIT (/x) invoked with reason: "exit"']
+
+
+@pytest.mark.parametrize(
+    ("lines", "status", "is_lost"),
+    [
+        ([STARTED], 9, True),
+        ([STARTED, "ShutdownFast all jobs."], 9, False),
+        ([*HOOKED, "EXITING WITH STATUS 0"], 0, True),
+        ([*HOOKED, "All jobs have exited... starter exiting", "EXITING WITH STATUS 0"], 0, False),
+    ],
+)
+def test_a_job_can_be_lost_after_its_start(lines, status, is_lost):
+    assert bool(job_of(lines, JobPid=8, StarterExitStatus=status).loss) == is_lost
+
+
+def test_the_last_jobs_are_found_in_a_verbose_log(tmp_path):
+    chatter = ["DaemonCore: in Driver(), about to select"] * 5000
+    (path := tmp_path / "StarterLog").write_text(log(*chatter, WRAPPED, GAVE_UP) * 5)
+    assert len(list(starter_runs(read_last_runs(str(path)), ""))) >= 4
 
 
 def ran(ago, status=0, seconds=5.0, **more):
@@ -138,6 +215,11 @@ def lost(ago, blame=Blame.NODE, **more):
 
 def thrice(*details, ago=3, **more):
     return [lost(ago - n, *details, **more) for n in range(3)]
+
+
+def lost_late(owners, apart=4):
+    starts = (NOW - 20 + apart * n for n in range(len(owners)))
+    return [JobRun(t, t + 3, owner=owner, loss="killed") for t, owner in zip(starts, owners)]
 
 
 def killed(owners, **more):
@@ -169,11 +251,22 @@ def test_when_killed_jobs_are_not_their_own_doing(jobs, expected):
         (thrice(Blame.JOB) * 9, None),
         ([ran(9, status=1, seconds=0)] * 50, None),
         (thrice(Blame.UNCLEAR), "warn"),
-        ([*thrice(Blame.UNCLEAR), lost(0, Blame.UNCLEAR, owner="b")], "fail all"),
+        ([*thrice(Blame.UNCLEAR), lost(0, Blame.UNCLEAR, owner="b")], "warn"),
+        ([*thrice(Blame.HOOK), *thrice(Blame.HOOK, owner="b")], "warn"),
+        (thrice(Blame.LIKELY_NODE), "warn"),
+        ([*thrice(Blame.LIKELY_NODE), lost(0, Blame.LIKELY_NODE, owner="b")], "fail all"),
+        (thrice(Blame.ACCOUNT), "warn"),
+        ([*thrice(Blame.ACCOUNT), lost(0, Blame.ACCOUNT, owner="b")], "fail all"),
+        ([ran(99, owner="c"), *thrice(Blame.ACCOUNT), lost(0, Blame.ACCOUNT, owner="b")], "warn"),
+        (lost_late("aba"), "fail all"),
+        (lost_late("aaa"), "warn"),
+        (lost_late("aba", apart=0), None),
+        ([*lost_late("aba"), JobRun(NOW - 2)], "fail all"),
+        ([*lost_late("aba"), ran(3, seconds=2)], None),
         ([ran(99), *thrice(Blame.ACCOUNT)], "fail all"),
         ([ran(99, owner="b"), *thrice(Blame.ACCOUNT)], "warn"),
         ([JobRun(NOW - 9999, account="b"), *thrice(Blame.ACCOUNT)], "warn"),
-        (thrice(ago=50), "warn"),
+        (thrice(ago=50), "fail"),
         ([*thrice(ago=150), lost(90)], "fail all"),
         ([*thrice(ago=80_000), lost(3500)], "fail all"),
         ([*thrice(ago=80_000), lost(3700)], None),
@@ -217,6 +310,20 @@ CHOOSY = Outcome(Fate.NOT_RUN, status=2)
 RAN = Outcome(Fate.RAN)
 
 
+REFUSED = Outcome(Fate.NOT_STARTED, words="no seat 1; the prepare hook failed")
+ALIKE = [ran(9, 2)] * 3
+
+
+def contained(outcome, on_the_job="", on_the_node="", **seen):
+    conditions = Conditions(on_the_job, on_the_node)
+    return replace(outcome, with_scripts=WithScripts.CONTAINED, conditions=conditions, **seen)
+
+
+def refused(words):
+    failure = Failure(Blame.HOOK, f"{words}; PREPARE_JOB (prepare) failed")
+    return [replace(lost(3, owner=owner), failure=failure) for owner in "aba"]
+
+
 def canary(*outcomes, jobs=(), mode=Mode.CRON, configured=0):
     """The facts after these canaries, sent 100 s apart, and the last one now."""
     ledger = Ledger()
@@ -237,15 +344,15 @@ def canary(*outcomes, jobs=(), mode=Mode.CRON, configured=0):
         (canary(RAN, DECLINED, DECLINED, jobs=[ran(50), ran(9, 2)]), "fail all"),
         (canary(DECLINED), "warn"),
         (canary(RAN, *[DECLINED] * 9), "fail all"),
-        (canary(RAN, *[CHOOSY] * 5), "fail all"),
+        (canary(RAN, *[CHOOSY] * 5), "warn"),
         (canary(RAN, *[CHOOSY] * 9), "warn"),
         (canary(RAN, *[CHOOSY] * 9, jobs=[ran(9, 2)]), "fail all"),
         (canary(CHOOSY, jobs=[ran(9, 2)]), "warn"),
         (canary(CHOOSY, jobs=[ran(9, 2)] * 3), "fail all"),
-        (canary(CHOOSY, jobs=[ran(70, 2)] * 3), "warn"),
+        (canary(CHOOSY, jobs=[ran(70, 2)] * 3), "fail"),
         (canary(DECLINED, jobs=[ran(9, 1)]), "warn"),
         (canary(DECLINED, jobs=[ran(9, 2)]), "fail all"),
-        (canary(DECLINED, jobs=[ran(900, 2)]), "warn"),
+        (canary(DECLINED, jobs=[ran(900, 2)]), "fail"),
         (canary(DECLINED, DECLINED, jobs=[ran(50), ran(9, 2)]), None),
         (
             canary(
@@ -260,6 +367,25 @@ def canary(*outcomes, jobs=(), mode=Mode.CRON, configured=0):
         (canary(DECLINED, mode=Mode.MANUAL, jobs=[ran(50)]), "warn"),
         (canary(replace(DECLINED, touched=NOW - 9), mode=Mode.MANUAL, jobs=[ran(50)]), "fail all"),
         (canary(RAN, Outcome(Fate.HUNG)), "unknown"),
+        (canary(contained(CHOOSY)), None),
+        (canary(contained(CHOOSY), mode=Mode.MANUAL), "unknown"),
+        (canary(contained(CHOOSY), mode=Mode.MANUAL, jobs=[ran(50)]), None),
+        (canary(contained(CHOOSY), jobs=ALIKE), "fail all"),
+        (canary(contained(RAN), contained(CHOOSY), jobs=ALIKE[:1]), "fail all"),
+        (canary(contained(RAN), contained(DECLINED)), "fail all"),
+        (canary(RAN, contained(DECLINED)), "warn"),
+        (canary(contained(RAN), contained(CHOOSY, used_the_network=True), jobs=ALIKE), None),
+        (canary(contained(RAN), contained(DECLINED, used_the_network=True)), "fail all"),
+        (canary(contained(RAN), contained(DECLINED, met_the_containment=True)), None),
+        (canary(contained(RAN), contained(Outcome(Fate.HUNG), used_the_network=True)), None),
+        (canary(contained(RAN), contained(CHOOSY, on_the_node="pgrep"), jobs=ALIKE), None),
+        (canary(*(contained(c, on_the_node="a") for c in (RAN, CHOOSY)), jobs=ALIKE), "fail all"),
+        (canary(contained(RAN), contained(CHOOSY, on_the_job="new"), jobs=ALIKE), "warn"),
+        (canary(*(contained(c, on_the_job="a") for c in (RAN, CHOOSY)), jobs=ALIKE), "fail all"),
+        (canary(contained(RAN), *[contained(CHOOSY)] * 2, jobs=[ran(50), *ALIKE]), None),
+        (canary(contained(REFUSED, used_the_network=True), jobs=refused("no seat 7")), "fail all"),
+        (canary(contained(REFUSED, used_the_network=True), jobs=refused("no project")), None),
+        (canary(contained(REFUSED, on_the_job="a"), jobs=refused("no seat 7")), "warn"),
         (canary(RAN, Outcome(Fate.HUNG), mode=Mode.MANUAL), "fail all"),
     ],
 )
@@ -276,6 +402,33 @@ def test_roots_failed_canary_counts_while_it_is_the_latest_word(own, age, expect
     roots = Ledger().after(DECLINED, NOW - age, [])
     plans = CanaryPlans({"type0": Plan(Route(), Ledger(), roots=roots)})
     assert problems(request, plans, *rest).get("jobs.canary") == expected
+
+
+def test_a_hook_that_lets_the_canary_by_may_refuse_any_number_of_owners():
+    facts = canary(contained(RAN), jobs=refused("jobs must name a project") * 9)
+    assert problems(*facts) == {}
+
+
+STATIC = [{"SlotID": n, "SlotType": "Static", "Cpus": 1} for n in (1, 2, 3)]
+
+
+@pytest.mark.parametrize(
+    ("ads", "needed"),
+    [
+        ([{"Cpus": 6}], (6,)),
+        ([STATIC[0] | {"State": "Claimed"}, *STATIC[1:]], (1, 1, 99999)),
+    ],
+)
+def test_after_a_pause_the_node_still_fails_and_has_room_for_one_job(ads, needed):
+    found = report(Starters(thrice(ago=50), NOW), slots(*ads)).findings["jobs.starters"]
+    assert (found.status, found.blocks, found.trial_of) == (Status.FAIL, (), ("all",))
+    assert found.measurements.trial_cpus == needed
+
+
+def test_a_sites_own_blocks_do_not_keep_the_trial_away():
+    settings = Settings(checks={"jobs.starters": Override(blocks=("all",))})
+    facts = Request(settings=settings), Starters(thrice(ago=50), NOW)
+    assert problems(*facts) == {"jobs.starters": "fail"}
 
 
 def test_failed_starts_are_forgiven_once_the_canary_that_shared_their_fate_runs():

@@ -8,7 +8,11 @@ from nodecheck.model.kinds import CONTAINER
 from nodecheck.model.text import advice
 from nodecheck.probes.host.docker import Docker
 
-_CODES = {**RUNTIME_CODES, "blind-volume": "Add the option rslave to the volume."}
+_CODES = {
+    **RUNTIME_CODES,
+    "no-init": "Install docker-init, or set DOCKER_RUN_UNDER_INIT = false.",
+    "blind-volume": "Add the option rslave to the volume.",
+}
 _RESTART = advice("Start the daemon afresh", "systemctl restart docker")
 
 
@@ -16,8 +20,9 @@ _RESTART = advice("Start the daemon afresh", "systemctl restart docker")
 def docker_works(config: Attempt[Config], docker: Attempt[Docker]) -> Findings:
     """Where HasDocker is advertised, the Docker daemon still answers condor.
 
-    With --deep, or when a job's container did not start, it also starts a container of its own. It
-    warns of a volume that hides from jobs what autofs mounts.
+    With --deep it also starts a container, from an image that it makes and removes. With the
+    setting docker.test_image, it does so too when a job's container did not start. It warns if
+    docker-init is missing, and of a volume that hides from jobs what autofs mounts.
     """
     if isinstance(docker, NoAnswer):
         yield unanswered(docker, _RESTART)
@@ -26,6 +31,10 @@ def docker_works(config: Attempt[Config], docker: Attempt[Docker]) -> Findings:
     if docker.image_error:
         summary = f"no test container was started, since docker import failed: {docker.image_error}"
         yield unknown("unavailable", summary, _remedy(docker))
+    if docker.lacks_init and not docker.runtime.started_container:
+        summary = "docker-init is missing, and HTCondor runs each Docker job under it"
+        note = "Install docker-init, or set DOCKER_RUN_UNDER_INIT = false. Then try a container"
+        yield warn("no-init", summary, advice(note, "nodecheck --deep --only containers.docker"))
     knobs = known(config, Config({}))
     for knob in docker.blind_volumes:
         summary = (

@@ -1,10 +1,11 @@
-"""Finds the runs of failed starts among real jobs, and those that are the node's fault."""
+"""Finds the runs of real jobs that were lost, and those that are the node's fault."""
 
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import takewhile
 
-from nodecheck.condor.job_runs import JobRun
+from nodecheck.condor.job_runs import SETTLED_SECONDS, JobRun
 from nodecheck.condor.knobs import Config
 from nodecheck.condor.starter_log import Blame, Failure
 from nodecheck.model.record import replace
@@ -34,30 +35,66 @@ def runs_of_failures(jobs: Iterable[JobRun]) -> Iterator[list[JobRun]]:
     return filter(None, runs.values())
 
 
+def run_of_late_losses(jobs: Sequence[JobRun], now: float) -> list[JobRun]:
+    """The jobs that the node lost after their start, since the last that it saw to the end."""
+    ended = sorted((job for job in jobs if job.loss or job.status is not None), key=_end_of)
+    lost = list(takewhile(lambda job: job.loss, reversed(ended)))[::-1]
+    if not lost or max(job.began for job in lost) < lost[0].ended:  # one blow can kill them all
+        return []
+    long_enough = max(SETTLED_SECONDS, *(2 * (job.ended - job.began) for job in lost))
+    running = (job for job in jobs if job.started and not job.ended and job.began > lost[0].ended)
+    return [] if any(now - job.began > long_enough for job in running) else lost
+
+
+def _end_of(job: JobRun) -> float:
+    return job.ended
+
+
 def failure_of(job: JobRun) -> Failure:
+    if job.loss:
+        return Failure(Blame.LIKELY_NODE, job.loss)
     return job.failure or Failure(Blame.JOB, "")
 
 
 def the_nodes_fault(
-    lost: Sequence[JobRun], recent: Sequence[JobRun], sees_all: bool
+    lost: Sequence[JobRun], others: Sequence[JobRun], since: float, sees_all: bool
 ) -> list[JobRun]:
-    """`sees_all`: no recent job is missing from `recent`."""
-    owners = {job.owner for job in lost} - {""}
-    ran = {job.owner or job.account for job in recent if job.started} - {""}
-    # One owner's failures can push the successes of all others out of sight.
-    is_alone = ran <= owners and (sees_all or bool(ran))
+    """Those of `lost` that no submission can explain.
+
+    `others` are all the known jobs. `sees_all`: none that ended after `since` is missing.
+    """
     owners_by_words = defaultdict(set)
     for job in lost:
         owners_by_words[_gist(job)].add(job.owner)
+    has_lost_accounts = _has_lost_accounts(lost, others, since, sees_all)
 
     def counts(job: JobRun) -> bool:
         blame = failure_of(job).blame
-        if blame is Blame.ACCOUNT:
-            return len(owners) > 1 or is_alone
-        return blame is Blame.NODE or len(owners_by_words[_gist(job)] - {""}) > 1
+        if blame is Blame.LIKELY_NODE:
+            return len(owners_by_words[_gist(job)] - {""}) > 1
+        return blame is Blame.NODE or (blame is Blame.ACCOUNT and has_lost_accounts)
 
     return list(filter(counts, lost))
 
 
+def _has_lost_accounts(
+    lost: Sequence[JobRun], others: Sequence[JobRun], since: float, sees_all: bool
+) -> bool:
+    """As opposed to never having had those of some owners, while it runs the jobs of the rest."""
+    owners = {job.owner for job in lost if failure_of(job).blame is Blame.ACCOUNT} - {""}
+    ran = _owners(job for job in others if job.started)
+    ran_lately = _owners(job for job in others if job.started and (job.ended or since) >= since)
+    if len(owners & ran) > 1:
+        return True
+    # Some owners' failures can push the successes of all others out of sight.
+    if not (ran_lately <= owners and (sees_all or ran_lately)):
+        return False
+    return bool(owners & ran) or (len(owners) > 1 and not ran)
+
+
+def _owners(jobs: Iterable[JobRun]) -> set[str]:
+    return {job.owner or job.account for job in jobs} - {""}
+
+
 def _gist(job: JobRun) -> str:
-    return re.sub(r"\d+", "", failure_of(job).words)
+    return re.sub(r"\d+|(?<=pull image) \S+", "", failure_of(job).words)

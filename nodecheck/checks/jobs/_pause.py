@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 
 SHORT_PAUSE, LONG_PAUSE, _LONGEST_SECONDS = 45, 600, 3600
+# After the pause, jobs come one at a time. If none comes in this long, the doubt is dropped.
+TRIAL_SECONDS = 3600
 
 
 def pause_left(failures: Sequence[float], least: float, now: float) -> float:

@@ -1,84 +1,154 @@
-"""Weighs a failed canary against earlier ones, and against real jobs, which outrank it."""
+"""Weighs a failed canary against earlier ones, and against real jobs, which outrank it.
+
+A site's scripts can fail the canary on a healthy node in two ways: they refuse it on policy, as
+they may refuse a user's job, or they lack something that its containment withholds.
+"""
 
 from itertools import takewhile
 from typing import Optional
 
-from nodecheck.checks.jobs._pause import LONG_PAUSE, SHORT_PAUSE, pause_left
+from nodecheck.checks.jobs._pause import LONG_PAUSE, SHORT_PAUSE, TRIAL_SECONDS, pause_left
 from nodecheck.condor.job_runs import JobRun
-from nodecheck.model.finding import Finding, Status, ok
-from nodecheck.model.kinds import NOTHING
+from nodecheck.model.finding import Finding, Status, ok, skip
+from nodecheck.model.kinds import ALL, NOTHING
 from nodecheck.model.record import replace
 from nodecheck.model.request import Mode
 from nodecheck.model.text import count
-from nodecheck.probes.canary.ledger import Fate, Outcome
+from nodecheck.probes.canary.job import WithScripts
+from nodecheck.probes.canary.ledger import Fate, Ledger, Outcome
 from nodecheck.probes.canary.plan import Plan
 from nodecheck.probes.condor.starters import Starters
 
-# A user's mistake can end just as a choosy wrapper ends the canary, so one job is too few.
-_JOBS_AGAINST_A_CHOOSY_WRAPPER = 3
+# A user's mistake can end just as a wrapper ends the canary, so one job is too few.
+_JOBS_AGAINST_UNPROVEN_SCRIPTS = 3
 _FRESH_SECONDS = 900
+_UNPROVEN = Outcome(Fate.RAN)  # stands for the last pass, where there has been none
+
+
+class _Case:
+    """All that is known of one route's failure."""
+
+    def __init__(self, plan: Plan, ledger: Ledger, outcome: Outcome, starters: Starters) -> None:
+        self.ledger, self.outcome = ledger, outcome
+        self.now = max(starters.time, ledger.sent)
+        self.jobs = list(filter(plan.route.was_taken_by, starters.runs))
+        self.has_run_here = bool(ledger.proof) and ledger.passed >= plan.configured
+        self.lost = self._lost_alike()
+
+    def _lost_alike(self) -> list[JobRun]:
+        """Those that ended as the canary did, with no success after them."""
+        since_a_success = takewhile(
+            lambda job: not self.outcome.is_refuted_by(job, self.now), reversed(self.jobs)
+        )
+        alike = [job for job in since_a_success if self.outcome.resembles(job)][::-1]
+        if self.may_be_containments:  # only a hook's words, and no exit status, can then tell
+            alike = [job for job in alike if job.failure]
+        return [job for job in alike if job.ended >= int(self.ledger.passed)]
+
+    @property
+    def may_be_policy(self) -> bool:
+        """The scripts look at the job, in lines that no canary has yet got past."""
+        passed = (self.ledger.proof or _UNPROVEN).conditions
+        is_new = self.outcome.conditions.on_the_job not in ("", passed.on_the_job)
+        return self.outcome.may_be_on_purpose and (is_new or self.ledger.overruled)
+
+    @property
+    def may_be_containments(self) -> bool:
+        """It withheld something from the scripts, which the last canary to run did not ask for."""
+        outcome, passed = self.outcome, self.ledger.proof or _UNPROVEN
+        if outcome.with_scripts is not WithScripts.CONTAINED:
+            return False
+        wants_the_network = outcome.used_the_network and not passed.used_the_network
+        wants_the_node = outcome.conditions.on_the_node not in ("", passed.conditions.on_the_node)
+        may_want_either = outcome.may_be_on_purpose and (wants_the_network or wants_the_node)
+        return outcome.met_the_containment or may_want_either
+
+    @property
+    def is_confirmed(self) -> bool:
+        """By real jobs that ended alike."""
+        is_plain = self.has_run_here or not self.outcome.may_be_on_purpose
+        enough = 1 if is_plain and not self.may_be_containments else _JOBS_AGAINST_UNPROVEN_SCRIPTS
+        return len(self.lost) >= enough and not self.may_be_policy
+
+    @property
+    def tells_nothing(self) -> bool:
+        """Scripts that have never let a contained canary by may have any reason."""
+        is_contained = self.outcome.with_scripts is WithScripts.CONTAINED
+        is_untried = not self.ledger.proof and len(self.lost) < _JOBS_AGAINST_UNPROVEN_SCRIPTS
+        return is_contained and self.outcome.may_be_on_purpose and is_untried
+
+    @property
+    def needs_no_job(self) -> bool:
+        """What worked is plainly broken, or hangs, as a real job would without a word."""
+        if not self.has_run_here or self.ledger.overruled or self.may_be_containments:
+            return False
+        if self.outcome.fate is Fate.HUNG:  # only a real job can show that it spares them
+            return pause_left([self.ledger.failing_since], LONG_PAUSE, self.now) > 0
+        return not self.outcome.may_be_on_purpose
 
 
 def weighed(
     finding: Finding, mode: Mode, plan: Plan, outcome: Outcome, starters: Starters
 ) -> Finding:
-    ledger, now = plan.ledger, max(starters.time, plan.ledger.sent)
-    jobs = list(filter(plan.route.was_taken_by, starters.runs))
-    lost = _lost_alike(jobs, outcome, since=ledger.passed, now=now)
-    has_run_here = bool(ledger.passed) and ledger.passed >= plan.configured
-    if ledger.overruled and outcome.fate is Fate.NO_BASH:
+    case = _Case(plan, plan.ledger, outcome, starters)
+    if plan.ledger.overruled and outcome.fate is Fate.NO_BASH:
         return _doubted(finding, "Other jobs succeed")
-    if ledger.overruled and not (has_run_here and lost):
-        return ok("real jobs succeed, though the test job does not", test_job=finding.summary)
-    if has_run_here and not ledger.overruled:
-        # Only a real job can show that the wrapper has merely become choosy, so one gets a try.
-        failures = [ledger.failing_since, *(job.ended for job in lost)]
-        if not outcome.may_be_on_purpose or pause_left(failures, LONG_PAUSE, now):
-            return finding
+    if plan.ledger.overruled and not (case.has_run_here and case.is_confirmed):
+        return _overruled(finding)
+    if case.needs_no_job:
+        return finding
     pause = SHORT_PAUSE if outcome.may_be_on_purpose else LONG_PAUSE
-    if confirmed := _confirmed(finding, outcome, lost, pause, now):
+    if confirmed := _confirmed(finding, case, pause):
         return confirmed
-    if mode.periodic:
-        return _doubted(finding, "The next real jobs will show whether they are affected")
-    recent = [job for job in jobs if job.began >= int(max(plan.configured, outcome.touched))]
-    if any(outcome.is_refuted_by(job, now) for job in recent) and not _are_enough(lost, outcome):
-        return _doubted(finding, "Real jobs have succeeded since the last change")
-    if outcome.fate is Fate.HUNG:
-        return replace(_adding(finding, "It may only be slow"), status=Status.UNKNOWN)
-    may_stop_a_boot = not outcome.may_be_on_purpose or _are_enough(lost, outcome)
-    return finding if mode is not Mode.PREFLIGHT or may_stop_a_boot else finding.blocking(NOTHING)
+    if case.may_be_containments:
+        summary = "a test job ran without the site's scripts, which need more than it may give them"
+        return ok(summary, with_the_scripts=finding.summary)
+    return _unconfirmed(finding, mode, plan, case)
 
 
 def weighed_as_roots(
     finding: Finding, plan: Plan, outcome: Outcome, starters: Starters
 ) -> Optional[Finding]:
-    """For the hook, whose own canary runs. It cannot see a repair, so the pause is short."""
-    roots, now = plan.roots, starters.time
-    if roots.overruled or roots.sent < max(
-        plan.configured, plan.ledger.mended, now - _FRESH_SECONDS
-    ):
+    """For the hook, which cannot see the fault or its repair. So the pause is short."""
+    fresh_since = max(plan.configured, plan.ledger.mended, starters.time - _FRESH_SECONDS)
+    if plan.roots.overruled or plan.roots.sent < fresh_since:
         return None
-    jobs = list(filter(plan.route.was_taken_by, starters.runs))
-    lost = _lost_alike(jobs, outcome, since=roots.passed, now=now)
-    return _confirmed(finding, outcome, lost, SHORT_PAUSE, now)
+    return _confirmed(finding, _Case(plan, plan.roots, outcome, starters), SHORT_PAUSE)
 
 
-def _confirmed(
-    finding: Finding, outcome: Outcome, lost: list[JobRun], pause: float, now: float
-) -> Optional[Finding]:
-    if _are_enough(lost, outcome) and pause_left([job.ended for job in lost], pause, now):
-        return _adding(finding, f"{count(len(lost), 'real job')} ended the same way")
+def _confirmed(finding: Finding, case: _Case, pause: float) -> Optional[Finding]:
+    if not case.is_confirmed:
+        return None
+    finding = _adding(finding, f"{count(len(case.lost), 'real job')} ended the same way")
+    if pause_left([job.ended for job in case.lost], pause, case.now):
+        return finding
+    if case.now - case.lost[-1].ended < TRIAL_SECONDS:
+        kinds = ALL if finding.blocks is None else finding.blocks
+        return _adding(finding, "The next job may try again").on_trial(kinds)
     return None
 
 
-def _are_enough(lost: list[JobRun], outcome: Outcome) -> bool:
-    return len(lost) >= (_JOBS_AGAINST_A_CHOOSY_WRAPPER if outcome.may_be_on_purpose else 1)
+def _unconfirmed(finding: Finding, mode: Mode, plan: Plan, case: _Case) -> Finding:
+    outcome, changed = case.outcome, int(max(plan.configured, case.outcome.touched))
+    recent = (job for job in case.jobs if job.began >= changed)
+    is_refuted = any(outcome.is_refuted_by(job, case.now) for job in recent)
+    if case.tells_nothing:
+        if is_refuted:
+            return _overruled(finding)
+        doubt = _adding(finding, "The scripts may refuse only test jobs; a real job will tell")
+        return skip(doubt.summary) if mode.periodic else replace(doubt, status=Status.UNKNOWN)
+    if mode.periodic or case.may_be_policy:
+        return _doubted(finding, "The next real jobs will show whether they are affected")
+    if is_refuted:
+        return _doubted(finding, "Real jobs have succeeded since the last change")
+    if outcome.fate is Fate.HUNG:
+        return replace(_adding(finding, "It may only be slow"), status=Status.UNKNOWN)
+    spares_a_boot = mode is Mode.PREFLIGHT and outcome.may_be_on_purpose
+    return finding.blocking(NOTHING) if spares_a_boot else finding
 
 
-def _lost_alike(jobs: list[JobRun], outcome: Outcome, since: float, now: float) -> list[JobRun]:
-    """Those that ended as the canary did, with no success after them."""
-    latest_first = takewhile(lambda job: not outcome.is_refuted_by(job, now), reversed(jobs))
-    return [job for job in latest_first if outcome.resembles(job) and job.ended >= int(since)][::-1]
+def _overruled(finding: Finding) -> Finding:
+    return ok("real jobs succeed, though the test job does not", test_job=finding.summary)
 
 
 def _adding(finding: Finding, sentence: str) -> Finding:

@@ -4,12 +4,13 @@ from nodecheck.checks._gaps import unanswered
 from nodecheck.checks.jobs._canaries import latest
 from nodecheck.checks.jobs._canary_words import failure, where
 from nodecheck.checks.jobs._causes import KNOWN_CAUSES
+from nodecheck.checks.jobs._trial import with_room_for_a_trial
 from nodecheck.checks.jobs._weighing import weighed, weighed_as_roots
 from nodecheck.condor.knobs import Config
 from nodecheck.condor.start_path import STARTER, wrapper_knob
 from nodecheck.model.check import Findings, check
 from nodecheck.model.facts import Attempt, Each, NoAnswer, known
-from nodecheck.model.finding import Finding, ok, skip
+from nodecheck.model.finding import Finding, Status, ok, skip
 from nodecheck.model.kinds import ALL, NOTHING
 from nodecheck.model.request import Request
 from nodecheck.model.text import duration
@@ -38,13 +39,13 @@ def a_test_job_runs(
 ) -> Findings:
     """A test job, the canary, runs through the node's own starter.
 
-    It is a shell script, sent for each slot type, and it runs the site's job wrapper and prepare
-    hooks. Where the node offers Apptainer, another goes through a container; its failure blocks
-    only container jobs.
+    It is a shell script, sent for each slot type. It runs the site's job wrapper and prepare hooks
+    contained, so that they change nothing. Where the node offers Apptainer, another goes through a
+    container; its failure blocks only container jobs.
 
-    Some wrappers turn away all but real jobs. So the hook closes the node only if a canary has run
-    with this configuration, or real jobs end in the same way. A real job that succeeds overrules
-    it.
+    Some scripts refuse all but real jobs, or need what the containment withholds. So the hook
+    closes the node only if what ran before is plainly broken, or real jobs end in the same way. A
+    real job that succeeds overrules it.
     """
     yield from (unanswered(gap) for gap in sent.values() if isinstance(gap, NoAnswer))
     jobs = known(starters, Starters([]))
@@ -54,23 +55,27 @@ def a_test_job_runs(
         outcome = plan.ledger.outcome
         if not outcome or (plan.route.image and not _plain_one_ran(routes, plan)):
             yield skip("the plain test job did not run, so none in a container could")
-        elif outcome.fate is Fate.RAN:
-            yield _ran(plan, outcome, routes, jobs.time).about(*taken)
-            yield from _as_root_found(config, plan, jobs)
+            continue
+        if outcome.fate is Fate.RAN:
+            finding = _ran(plan, outcome, routes, jobs.time).about(*taken)
         else:
             finding = failure(config, plan.route, outcome)
             if known(slots, Slots([])).lack_a_starter and not any(job.failure for job in jobs.runs):
                 finding = finding.blocking(NOTHING)  # HTCondor sends it next to no job anyway
-            yield weighed(finding, request.mode, plan, outcome, jobs)
+            finding = weighed(finding, request.mode, plan, outcome, jobs)
+        roots = () if finding.status is Status.FAIL else _as_root_found(config, plan, jobs)
+        yield from (with_room_for_a_trial(one, config, slots) for one in (finding, *roots))
 
 
-def _plain_one_ran(routes: list[Plan], contained: Plan) -> bool:
-    same_slots = (one for one in routes if one.route.slot_type == contained.route.slot_type)
-    return any(not one.route.image and not one.ledger.failing_since for one in same_slots)
+def _plain_one_ran(routes: list[Plan], container: Plan) -> bool:
+    """At least without the site's scripts, which is how the container's is sent."""
+    same_slots = (one for one in routes if one.route.slot_type == container.route.slot_type)
+    plain = (one.ledger for one in same_slots if not one.route.image)
+    return any(ledger.has_met_the_scripts or not ledger.failing_since for ledger in plain)
 
 
 def _as_root_found(config: Config, plan: Plan, jobs: Starters) -> Findings:
-    """A fault can spare condor's account, and so the hook's own canary."""
+    """A fault can spare condor's account, and condor may be unable to contain the scripts."""
     outcome = plan.roots.outcome
     if outcome and outcome.fate is not Fate.RAN:
         finding = failure(config, plan.route, outcome)
@@ -80,7 +85,9 @@ def _as_root_found(config: Config, plan: Plan, jobs: Starters) -> Findings:
 def _path_of(config: Config, plan: Plan) -> Iterator[str]:
     """What a canary that ran has shown to work, as other checks' findings name it."""
     if not plan.ledger.failing_since and not plan.route.image:
-        yield from (STARTER, wrapper_knob(config, plan.route.slot_type))
+        yield STARTER
+        if plan.ledger.has_met_the_scripts:
+            yield wrapper_knob(config, plan.route.slot_type)
         yield config.execute_of(plan.route.slot)
         # A bad value that another one overrides is in no job's way.
         yield from config.matching(r"(STARTER\.)?USE_PID_NAMESPACES")
@@ -89,4 +96,7 @@ def _path_of(config: Config, plan: Plan) -> Iterator[str]:
 def _ran(plan: Plan, outcome: Outcome, routes: list[Plan], now: float) -> Finding:
     age = "" if plan.is_due else f", {duration(max(1, now - plan.ledger.sent))} ago"
     ways = [where(one.route).strip() or "plain" for one in routes if not one.ledger.failing_since]
-    return ok(f"a test job ran as user {outcome.account}{age}", routes=ways)
+    summary = f"a test job ran as user {outcome.account}{age}"
+    if why := outcome.why_not_contained:
+        summary += f", without the site's scripts, which cannot be contained here: {why}"
+    return ok(summary, routes=ways)

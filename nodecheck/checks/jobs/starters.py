@@ -2,20 +2,23 @@ from nodecheck.checks.jobs._canaries import latest
 from nodecheck.checks.jobs._causes import KNOWN_CAUSES
 from nodecheck.checks.jobs._failed_starts import (
     failure_of,
+    run_of_late_losses,
     runs_of_failures,
     the_nodes_fault,
     with_known_kinds,
 )
 from nodecheck.checks.jobs._pause import SHORT_PAUSE, pause_left
+from nodecheck.checks.jobs._trial import with_room_for_a_trial
 from nodecheck.condor.job_runs import JobRun
 from nodecheck.condor.knobs import Config
 from nodecheck.condor.starter_log import Blame
 from nodecheck.model.check import Findings, check
 from nodecheck.model.facts import Attempt, Each, known
-from nodecheck.model.finding import Finding, fail, ok, skip, warn
+from nodecheck.model.finding import Finding, Status, ok, skip, warn
 from nodecheck.model.kinds import ALL, JOB_KINDS
+from nodecheck.model.record import replace
 from nodecheck.model.text import advice, count, duration, shell
-from nodecheck.probes.canary.plan import CanaryPlans
+from nodecheck.probes.canary.plan import CanaryPlans, Plan
 from nodecheck.probes.canary.send import SentCanary
 from nodecheck.probes.condor.startd import Slots
 from nodecheck.probes.condor.starters import Starters
@@ -40,59 +43,94 @@ def starters_start_jobs(
     failures: int = 3,
     minutes: float = 60,
 ) -> Findings:
-    """Real jobs are not failing to start, one after another, by the node's fault.
+    """The node is not losing one real job after another, at its start or later.
 
-    A run of such failures blocks the kind of job that fails, whatever the canary says. After a
-    pause, or a change of the configuration, jobs may try again. Each failed try makes the pause
-    longer, up to an hour.
+    A run of failed starts blocks the kind of job that fails, whatever the canary says. So does a
+    run of starters that are killed, or that drop a finished job. After a pause, or a change of the
+    configuration, one job may try again. Each failed try makes the pause longer, up to an hour.
 
     A job that is short, that exits with an error, or whose own program, folder or input is missing
-    does not count. Nor does a failure that may be the job's, until a second owner meets it.
+    does not count. Nor does one that a prepare hook refuses, since the canary tries that hook. A
+    failure that a user's submission could explain only warns.
     """
-    now = starters.time
-    recent = [job for job in starters.runs if now - (job.ended or now) < 60 * minutes]
-    if not recent:
-        yield skip(f"no job came in the last {minutes:g} min")
-    else:
+    now, since = starters.time, starters.time - 60 * minutes
+    if recent := [job for job in starters.runs if (job.ended or now) > since]:
         failed = sum(bool(job.failure) for job in recent)
         yield ok(f"{count(len(recent), 'recent job')}, of which {failed} did not start")
+    else:
+        yield skip(f"no job came in the last {minutes:g} min")
     routes = list(latest(plans, sent))
-    sees_all = starters.complete_since <= now - 60 * minutes
+    jobs = with_known_kinds(starters.runs, known(slots, Slots([])), config)
+    runs = [_unexplained(run, routes) for run in runs_of_failures(jobs)]
+    sees_all = starters.complete_since <= since
     configured = max((time for time in config.changed.values() if time <= now), default=0)
-    for run in runs_of_failures(with_known_kinds(starters.runs, known(slots, Slots([])), config)):
-        mended = [plan.ledger.mended for plan in routes if plan.route.was_taken_by(run[-1])]
-        lost = [job for job in run if job.began >= max(mended, default=0)]
-        if is_closing := len(culprits := the_nodes_fault(lost, recent, sees_all)) >= max(
-            1, failures
-        ):
-            lost = culprits
-        if len(lost) >= max(1, failures):
-            may_be_mended = configured > lost[-1].ended + 1
-            pause = 0 if may_be_mended else pause_left([j.ended for j in lost], SHORT_PAUSE, now)
-            if pause or now - lost[-1].ended < 60 * minutes:
-                yield _finding(config, lost, is_closing, pause)
+    for run in (*runs, run_of_late_losses(starters.runs, now)):
+        culprits = the_nodes_fault(run, starters.runs, since, sees_all)
+        is_the_nodes = len(culprits) >= max(1, failures)
+        if len(lost := culprits if is_the_nodes else run) < max(1, failures):
+            continue
+        pause = pause_left([job.ended for job in lost], SHORT_PAUSE, now)
+        may_be_mended = configured > lost[-1].ended + 1
+        if lost[-1].ended > since or (pause and not may_be_mended):
+            finding = _finding(config, lost)
+            if is_the_nodes:
+                finding = _closing(finding, lost, pause, may_be_mended)
+            else:
+                finding = replace(finding, summary=f"{finding.summary}. The fault may be the jobs'")
+            yield with_room_for_a_trial(finding, config, slots)
 
 
-def _finding(config: Config, lost: list[JobRun], is_closing: bool, pause: float) -> Finding:
+def _unexplained(run: list[JobRun], routes: list[Plan]) -> list[JobRun]:
+    """Without those that a repair has since put right, or that a hook refused.
+
+    Where the canary tries a hook, its own check says whether that refuses every job.
+    """
+    ledgers = [plan.ledger for plan in routes if plan.route.was_taken_by(run[-1])]
+    mended = max((ledger.mended for ledger in ledgers), default=0)
+    same_slots = (plan for plan in routes if plan.route.slot_type == run[-1].slot_type)
+    tries_hooks = any(plan.ledger.has_met_the_scripts for plan in same_slots)
+    return [
+        job
+        for job in run
+        if job.began >= mended and not (tries_hooks and failure_of(job).blame is Blame.HOOK)
+    ]
+
+
+def _finding(config: Config, lost: list[JobRun]) -> Finding:
     last = next((job for job in reversed(lost) if job.log), lost[-1])
     knob = config.for_starter(failure_of(last).knob, last.slot_type)
-    kind = "" if last.kind == "all" else f"{JOB_KINDS[last.kind].words} "
-    summary = f"the last {count(len(lost), f'{kind}job')} did not start: {failure_of(last).words}"
+    kind = "" if _kind_of(lost) == "all" else f"{JOB_KINDS[last.kind].words} "
+    fate = "started, and were lost" if last.loss else "did not start"
+    summary = f"the last {count(len(lost), f'{kind}job')} {fate}: {failure_of(last).words}"
     summary += f"; see {config.cite(knob)}" if config.is_set(knob) else ""
-    remedy = _remedy(config, last, knob)
-    if not is_closing:
-        finding = warn("one-owner", f"{summary}. Only one owner's jobs are known to fail", remedy)
-    elif pause:
-        finding = fail("failing", summary, remedy, next_try_in=duration(pause)).blocking(
-            (last.kind,)
-        )
-    else:
-        finding = warn("retrying", f"{summary}. The next job may try again", remedy)
-    return finding.about(knob)
+    return warn("one-owner", summary, _remedy(config, last, knob)).about(knob)
+
+
+def _closing(finding: Finding, lost: list[JobRun], pause: float, may_be_mended: bool) -> Finding:
+    kinds = (_kind_of(lost),)
+    if pause and not may_be_mended:
+        closed = replace(finding, status=Status.FAIL, code="failing")
+        return closed.noting(next_try_in=duration(pause)).blocking(kinds)
+    return replace(
+        finding.on_trial(kinds),
+        status=Status.WARN if may_be_mended else Status.FAIL,
+        code="retrying",
+        summary=f"{finding.summary}. The next job may try again",
+    )
+
+
+def _kind_of(lost: list[JobRun]) -> str:
+    kind, *others = {job.kind for job in lost}
+    return "all" if others else kind
 
 
 def _remedy(config: Config, job: JobRun, knob: str) -> str:
     failure = failure_of(job)
+    if job.loss and job.status is None:
+        note = "Find what kills the starters: the kernel, a timer or a script of the site's"
+        return advice(note, "dmesg | grep -i 'killed process'", "systemctl list-timers")
+    if job.loss:
+        return advice("Upgrade HTCondor, or take the exit hook out", "condor_config_val -dump HOOK")
     if failure.lacks_a_volume:
         return advice("Remove the volumes that no job uses, or add a disk", "vgs", "lvs")
     if config.is_set(knob):

@@ -3,12 +3,20 @@
 import re
 import shlex
 import time
+from enum import Enum
 from typing import Any
 
 from nodecheck.condor.ads import as_text
 from nodecheck.condor.hosts import own_name
 from nodecheck.condor.knobs import Config, as_boolean
-from nodecheck.condor.start_path import LATER_HOOKS, PREPARE_HOOKS, hook_keyword, hook_knobs
+from nodecheck.condor.start_path import (
+    LATER_HOOKS,
+    PREPARE_HOOKS,
+    WRAPPER,
+    hook_keyword,
+    hook_knobs,
+)
+from nodecheck.model.probe import Account
 from nodecheck.model.record import Record
 from nodecheck.probes.canary.route import Route
 from nodecheck.probes.condor.executables import Executables
@@ -22,7 +30,7 @@ _SCRIPT = """\
 #!/bin/sh
 echo '{sh_ran}'
 [ -x /bin/bash ] || {{ echo '{bash_ran}'; exit {status}; }}
-exec /bin/bash -c "echo '{bash_ran}'; exit {status}"
+exec /bin/bash {options} -c "echo '{bash_ran}'; exit {status}"
 """
 # A starter on its own has no machine ad and transfers no file. So a prepare hook of ours puts both
 # in the job's folder, and then runs the site's.
@@ -34,6 +42,7 @@ printf '%s\\n' "$NODECHECK_MACHINE_AD" > .machine.ad
 printf %s "$NODECHECK_SCRIPT" > {name}
 command -p chmod 755 {name}
 set +e
+unset RES_OPTIONS
 ad=$(command -p cat)
 """
 _SITES_HOOK = """\
@@ -58,14 +67,37 @@ _FORCED_IMAGES = {
 }
 
 
+# With no network, no knob may ask for an address.
+_OFFLINE = {
+    "NETWORK_INTERFACE": "127.0.0.1",
+    "ENABLE_IPV4": "true",
+    "ENABLE_IPV6": "false",
+    "PRIVATE_NETWORK_INTERFACE": "",
+    "CCB_ADDRESS": "",
+}
+
+
+class WithScripts(Enum):
+    """How a canary meets the site's wrapper and prepare hooks."""
+
+    NO = "no"
+    CONTAINED = "contained"
+    UNCONTAINED = "uncontained"
+
+
 class CanaryJob(Record):
     config: Config
     route: Route
-    owner: str
+    account: Account
     execute: str
     machine: dict[str, Any]  # the ad of a slot of its type, if the startd gave it
     programs: Executables
     as_root: bool
+    with_scripts: WithScripts = WithScripts.NO
+
+    @property
+    def owner(self) -> str:
+        return self.account.name
 
     @property
     def options(self) -> list[str]:
@@ -111,13 +143,22 @@ class CanaryJob(Record):
         for name in () if self.as_root else ("NO_JOB_NETWORKING", "USE_PID_NAMESPACES"):
             if as_boolean(self._knob(name)):  # only root can make namespaces
                 knobs[name] = "false"
+        variables = {}
+        if self.with_scripts is WithScripts.CONTAINED:
+            knobs |= _OFFLINE
+            variables["RES_OPTIONS"] = "attempts:0"  # so that any packet is one of the scripts'
+        if self.with_scripts is WithScripts.NO:
+            knobs[WRAPPER] = ""
+        options = "-p" if self.with_scripts is WithScripts.NO else ""  # which ignores BASH_ENV
+        script = _SCRIPT.format(sh_ran=SH_RAN, bash_ran=BASH_RAN, status=status, options=options)
         return {
             # A knob with the starter's local name before it outranks any that the site has set.
             **{f"_CONDOR_{self._local_name}.{name}": value for name, value in knobs.items()},
+            **variables,
             "NODECHECK_CANARY": "1",
             "NODECHECK_MACHINE_AD": self._machine_ad(),
             "NODECHECK_PREPARE": self._prepare(),
-            "NODECHECK_SCRIPT": _SCRIPT.format(sh_ran=SH_RAN, bash_ran=BASH_RAN, status=status),
+            "NODECHECK_SCRIPT": script,
         }
 
     @property
@@ -165,7 +206,8 @@ class CanaryJob(Record):
     def _prepare(self) -> str:
         usable, keyword = self._usable_hooks(), hook_keyword(self.config, self.route.slot_type)
         steps = [_PREPARE.format(name=_SCRIPT_NAME)]
-        for hook in filter(usable.__contains__, PREPARE_HOOKS):
+        hooks = () if self.with_scripts is WithScripts.NO else PREPARE_HOOKS
+        for hook in filter(usable.__contains__, hooks):
             # HTCondor gives both hooks the arguments of this one.
             arguments = re.findall(
                 r"(?:'[^']*'|\S)+", self._knob(f"{keyword}_HOOK_PREPARE_JOB_ARGS")
@@ -179,7 +221,8 @@ class CanaryJob(Record):
         knobs = {
             switch: "false"
             for switch, image in _FORCED_IMAGES.items()
-            if self._knob(switch).lower() != "true"
+            if self.with_scripts is WithScripts.CONTAINED  # where a runtime may not work
+            or self._knob(switch).lower() != "true"
             or not re.fullmatch(r'"/[^"]*"', self._knob(image))
         }
         if self.route.image:

@@ -7,7 +7,9 @@ from typing import Optional
 
 from nodecheck.condor.job_runs import JobRun
 from nodecheck.condor.starter_log import Blame
-from nodecheck.model.record import Record
+from nodecheck.model.record import Record, replace
+from nodecheck.probes.canary.job import WithScripts
+from nodecheck.probes.canary.scripts import Conditions
 
 
 class Fate(Enum):
@@ -27,6 +29,11 @@ class Outcome(Record):
     missing: tuple[str, ...] = ()  # files that the words name, and that do not exist
     touched: float = 0  # when a file that they name, or its folder, last changed
     stuck: int = 0  # a process that could not be ended
+    with_scripts: WithScripts = WithScripts.UNCONTAINED
+    why_not_contained: str = ""  # and so without the scripts
+    conditions: Conditions = Conditions()  # that the scripts had
+    used_the_network: bool = False  # they tried to, in vain
+    met_the_containment: bool = False  # the words tell of an error that a real job would not meet
 
     @property
     def signature(self) -> object:
@@ -35,15 +42,23 @@ class Outcome(Record):
 
     @property
     def may_be_on_purpose(self) -> bool:
-        """A wrapper or a hook stopped it or kept it waiting, and named nothing that is missing."""
-        declined = self.status not in (None, 126, 127) or "prepare hook" in self.words
-        return (declined or self.fate is Fate.HUNG) and not self.missing
+        """A wrapper or a hook stopped it or kept it waiting, and was not plainly broken."""
+        is_broken = (
+            self.missing
+            or self.status in (126, 127)  # a shell could not run a program
+            or self.fate is Fate.NO_BASH
+            or re.search(r"(?i)syntax ?error|Create_Process\(|error while loading", self.words)
+        )
+        return self.fate is Fate.HUNG or not (is_broken or self.with_scripts is WithScripts.NO)
 
     def resembles(self, job: JobRun) -> bool:
         """Whether a real job ended as this canary did."""
+        if job.failure and job.failure.blame is Blame.HOOK:
+            return self.fate is Fate.NOT_STARTED and _gist(self.words) == _gist(job.failure.words)
         if job.failure:  # a real job's starter tests its container first, and gives up there
             is_alike = self.fate is Fate.NOT_STARTED or job.kind == "container"
-            return is_alike and job.failure.blame is not Blame.JOB
+            is_the_hooks = "prepare hook" in self.words
+            return is_alike and not is_the_hooks and job.failure.blame is not Blame.JOB
         if self.status == 0:
             return job.is_instant
         return self.status is not None and job.failed_quickly and job.status == self.status
@@ -68,15 +83,36 @@ class Ledger(Record):
     failing_since: float = 0  # in this way
     overruled: bool = False  # a real job has succeeded since then
     mended: float = 0  # when one last ran after a failure
+    last_pass: Optional[Outcome] = None
+
+    @property
+    def has_met_the_scripts(self) -> bool:
+        """The last canary has, and so had first run without them."""
+        return self.outcome is not None and self.outcome.with_scripts is not WithScripts.NO
+
+    @property
+    def proof(self) -> Optional[Outcome]:
+        """The last canary that ran, unless it went an easier way than the latest did."""
+        if not (self.outcome and self.last_pass):
+            return None
+        is_as_hard = self.outcome.with_scripts in (WithScripts.NO, self.last_pass.with_scripts)
+        return self.last_pass if is_as_hard else None
 
     def after(self, outcome: Outcome, sent: float, jobs: Sequence[JobRun]) -> "Ledger":
         if outcome.fate is Fate.RAN:
-            return Ledger(outcome, sent, sent, mended=sent if self.failing_since else self.mended)
+            mended = sent if self.failing_since else self.mended
+            return Ledger(outcome, sent, passed=sent, mended=mended, last_pass=outcome)
+        failed = replace(self, outcome=outcome, sent=sent)
         if not self.fails_like(outcome):
-            return Ledger(outcome, sent, self.passed, sent, mended=self.mended)
+            return replace(failed, failing_since=sent, overruled=False)
         later = (job for job in jobs if job.began > self.failing_since)
         overruled = self.overruled or any(outcome.is_refuted_by(job, sent) for job in later)
-        return Ledger(outcome, sent, self.passed, self.failing_since, overruled, self.mended)
+        return replace(failed, overruled=overruled)
 
     def fails_like(self, outcome: Outcome) -> bool:
         return self.outcome is not None and self.outcome.signature == outcome.signature
+
+
+def _gist(words: str) -> str:
+    """What a hook said, without the numbers, or its name, which is another for the canary."""
+    return re.sub(r"the prepare hook|PREPARE_JOB\w* \(.*?\)|\d+", "", words)

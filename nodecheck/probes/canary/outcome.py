@@ -3,18 +3,33 @@
 import os
 import re
 from contextlib import suppress
-from typing import Optional
 
 from nodecheck.condor.starter_log import EXITED, failure_in, status_of
 from nodecheck.model.record import replace
 from nodecheck.model.text import last_words, one_line
-from nodecheck.probes.canary.job import BASH_RAN, LOG_MARK, PROOF_STATUS, SH_RAN, CanaryJob
+from nodecheck.probes.canary.job import (
+    BASH_RAN,
+    LOG_MARK,
+    PROOF_STATUS,
+    SH_RAN,
+    CanaryJob,
+    WithScripts,
+)
 from nodecheck.probes.canary.ledger import Fate, Outcome
-from nodecheck.system.mounts import is_within
+from nodecheck.probes.canary.scripts import ABSOLUTE_PATH
+from nodecheck.system.mounts import automount_points, is_within, lineage, mount_of
 from nodecheck.system.programs import Output
 
 _LOG_LINE = rf"{LOG_MARK} ?\(pid:\d+\) ?(.*)\n?"
 _MAX_PATHS = 4
+_NO_SUCH_FILE = "(?i)no such file|not found|not exist|cannot find|can.t cd"
+_NO_WRITING = "(?i)read-only file system|no space left"
+# Of sockets, signals, privileges, automounts, and files that a user's overlay cannot copy.
+_ERRORS_OF_CONTAINMENT = r"""(?ix)
+    connection\ refused | (?:cannot|can.t|could\ not|failed\ to|unable\ to)\ connect | unreachable
+    | no\ such\ process | operation\ not\ permitted | no\ new\ privileges | nosuid
+    | too\ many\ levels | value\ too\ large | cross-device
+"""
 
 
 def outcome_of(job: CanaryJob, said: Output, in_time: bool, status_proves: bool) -> Outcome:
@@ -50,26 +65,59 @@ def _where_it_hung(messages: list[str], words: str) -> str:
 
 def _with_files(outcome: Outcome, job: CanaryJob) -> Outcome:
     """Adds the state of the files that its words name, other than the job's or its account's."""
-    named = dict.fromkeys(re.findall(r"(?<![\w/.:])/[\w.+@/-]*[\w+]", outcome.words))
+    named = dict.fromkeys(re.findall(ABSOLUTE_PATH, outcome.words))
     own = (job.execute, os.path.expanduser(f"~{job.owner}").rstrip("/") or job.execute)
     paths = [path for path in named if not any(is_within(path, one) for one in own)][:_MAX_PATHS]
-    misses_a_file = re.search("(?i)no such file|not found|not exist|cannot find", outcome.words)
+    misses_a_file = re.search(_NO_SUCH_FILE, outcome.words)
     return replace(
         outcome,
         words=re.sub(rf"{re.escape(job.execute)}/+dir_\d+(/scratch)?/", "", outcome.words),
-        missing=tuple(path for path in paths if misses_a_file and _changed(path) is None),
-        touched=max(map(_changed_nearby, paths), default=0),
+        missing=tuple(path for path in paths if misses_a_file and _is_missing(path)),
+        touched=max((_nearest(path).st_ctime for path in paths), default=0),
+        met_the_containment=job.with_scripts is WithScripts.CONTAINED
+        and _is_untrue_outside(outcome.words, paths, job),
     )
 
 
-def _changed(path: str) -> Optional[float]:
-    with suppress(FileNotFoundError, NotADirectoryError):
-        with suppress(PermissionError):
-            return os.stat(path).st_ctime
-        return 0
-    return None
+def _is_untrue_outside(words: str, paths: list[str], job: CanaryJob) -> bool:
+    """Whether an error that a contained script met is one that a real job would be spared."""
+    culprit = paths[-1] if paths else ""  # a shell names its script first
+    if re.search(_NO_WRITING, words):
+        return not any(map(_takes_no_writes, paths))
+    if re.search(_NO_SUCH_FILE, words):
+        is_a_process = culprit.startswith("/proc/")
+        return is_a_process or (is_automounted(culprit) and not _is_missing(culprit))
+    if "ermission denied" in words and culprit:
+        # What a real job made is closed to the canary's account, and to no job of that owner.
+        return culprit.startswith("/dev/") or _nearest(culprit).st_uid not in (0, job.account.uid)
+    return bool(re.search(_ERRORS_OF_CONTAINMENT, words))
 
 
-def _changed_nearby(path: str) -> float:
-    changed = _changed(path)
-    return _changed_nearby(os.path.dirname(path)) if changed is None else changed
+def is_automounted(path: str) -> bool:
+    return not automount_points().isdisjoint(lineage(path))
+
+
+def _takes_no_writes(path: str) -> bool:
+    """The script itself may well be on such a disk, so a program does not count."""
+    if os.path.isfile(path) and os.access(path, os.X_OK):
+        return False
+    with suppress(OSError):
+        space = os.statvfs(mount_of(path).point)
+        return bool(space.f_flag & os.ST_RDONLY or (space.f_blocks and not space.f_bavail))
+    return False
+
+
+def _is_missing(path: str) -> bool:
+    try:
+        os.stat(path)
+    except OSError as error:
+        return isinstance(error, (FileNotFoundError, NotADirectoryError))
+    return False
+
+
+def _nearest(path: str) -> os.stat_result:
+    """Of the path, or of the first folder above it that this account can see."""
+    try:
+        return os.stat(path)
+    except OSError:
+        return _nearest(os.path.dirname(path))

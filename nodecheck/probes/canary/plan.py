@@ -1,7 +1,6 @@
 """Decides which canaries to send: all for a person, and in a periodic run those with a reason."""
 
 import os
-import re
 import time
 from contextlib import suppress
 
@@ -15,24 +14,23 @@ from nodecheck.model.record import Record, replace
 from nodecheck.model.request import Request
 from nodecheck.probes.canary.ledger import Ledger
 from nodecheck.probes.canary.route import Route, routes_of
+from nodecheck.probes.canary.scripts import Scripts, read_scripts
 from nodecheck.probes.condor.startd import Slots
 from nodecheck.probes.condor.starters import Starters
 from nodecheck.probes.host.accounts import Identities
 from nodecheck.system import state
-from nodecheck.system.files import read_head
-from nodecheck.system.mounts import is_local
 
 # With no other reason, a canary goes when nothing has shown a route to work for this long.
 _IDLE_PERIODS, _IDLE_PERIODS_OF_CONTAINERS = 3, 12
-_SOURCING = r"""(?m)(?:^|[\s;&])(?:\.|source) +["']?(/[\w./+-]+)"""
 
 
 class Plan(Record):
     route: Route
     ledger: Ledger
-    configured: float = 0  # when the knobs, a script or a file that one sources last changed
+    configured: float = 0  # when the knobs, or one of the scripts, last changed
     is_due: bool = True
     roots: Ledger = Ledger()  # for the hook: of the canaries that ran under a job's own account
+    scripts: Scripts = Scripts()
 
 
 class CanaryPlans(Record):
@@ -66,7 +64,10 @@ def plan_canaries(
     period = request.period or period_in(config) or USUAL_PERIOD
     plans = {}
     for route in routes_of(config, known(slots, Slots([])).machine):
-        plan = Plan(route, state.load(ledger_name(route), Ledger), _last_change(config, route))
+        # The plain canary tries the scripts, and a runtime may not work inside their containment.
+        scripts = Scripts() if route.image else read_scripts(config, route.slot_type)
+        ledger = state.load(ledger_name(route), Ledger)
+        plan = Plan(route, ledger, _last_change(config, route, scripts), scripts=scripts)
         always = not request.mode.periodic or (request.doubts_jobs_start and not route.image)
         is_due = always or _has_a_reason(plan, jobs, period)
         roots = state.load(ledger_name(route), Ledger, owner=0) if os.geteuid() else Ledger()
@@ -81,19 +82,17 @@ def _has_a_reason(plan: Plan, starters: Starters, period: int) -> bool:
         return True
     if ledger.failing_since and not (ledger.overruled and ledger.passed < plan.configured):
         return True
+    if plan.scripts.files and any(job.may_hang(now, since=ledger.sent) for job in jobs):
+        return True
     worked = (job.began for job in jobs if job.status == 0 and not job.is_instant)
     idle_periods = _IDLE_PERIODS_OF_CONTAINERS if plan.route.image else _IDLE_PERIODS
     return now - max([ledger.sent, *worked]) > (idle_periods - 0.5) * period
 
 
-def _last_change(config: Config, route: Route) -> float:
+def _last_change(config: Config, route: Route, scripts: Scripts) -> float:
     times = list(config.changed.values())
-    scripts = [config.text(knob) for knob in script_knobs(config, route.slot_type)]
-    texts = (read_head(path, 64 * 1024) for path in filter(os.path.isfile, scripts))
-    sourced = [path for text in texts for path in re.findall(_SOURCING, text)]
-    # One on a hung server must not keep the canary from being sent.
-    local = filter(is_local, sourced[:16])
-    for path in (config.text(STARTER), *scripts, *local):
+    named = map(config.text, (STARTER, *script_knobs(config, route.slot_type)))
+    for path in {*named, *scripts.files}:
         with suppress(OSError, ValueError):
             times.append(os.stat(path).st_ctime)
     now = time.time()

@@ -8,8 +8,6 @@ from nodecheck.condor.knobs import Config
 from nodecheck.condor.slots import first_slots, slot_types
 from nodecheck.model.record import Record
 
-MAX_SLOT_TYPES = 16
-
 
 class Route(Record):
     slot_type: int = 0
@@ -27,7 +25,7 @@ class Route(Record):
 
 
 def routes_of(config: Config, machine: Ad) -> list[Route]:
-    routes = [Route(*pair) for pair in first_slots(slot_types(config)).items()][:MAX_SLOT_TYPES]
+    routes = [Route(*pair) for pair in first_slots(slot_types(config)).items()]
     if image := _test_image(config, machine):
         routes.append(Route(routes[0].slot_type, routes[0].slot, image))
     return routes

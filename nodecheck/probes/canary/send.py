@@ -5,34 +5,30 @@ import stat
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import Any, Optional
+from typing import Any
 
 from nodecheck.condor.ads import attributes_in
 from nodecheck.condor.knobs import Config
-from nodecheck.condor.start_path import STARTER
 from nodecheck.gather.stuck import is_killed
-from nodecheck.model.facts import Attempt, NoAnswer, NotApplicable, Unavailable, known
-from nodecheck.model.probe import Target, probe
+from nodecheck.model.facts import Attempt, NoAnswer, NotApplicable, known
+from nodecheck.model.probe import Account, Target, probe
 from nodecheck.model.record import Record, replace
 from nodecheck.model.request import Mode, Request
-from nodecheck.probes.canary.job import PROOF_STATUS, CanaryJob
+from nodecheck.probes.canary.job import CanaryJob, WithScripts
 from nodecheck.probes.canary.ledger import Fate, Ledger, Outcome
-from nodecheck.probes.canary.outcome import outcome_of
 from nodecheck.probes.canary.plan import CanaryPlans, Plan, ledger_name
+from nodecheck.probes.canary.starter import run_canary
 from nodecheck.probes.condor.executables import Executables
 from nodecheck.probes.condor.processes import Daemons
 from nodecheck.probes.condor.startd import Slots
 from nodecheck.probes.condor.starters import Starters
-from nodecheck.probes.condor.tools import environment_of_tools, run_tool
+from nodecheck.probes.condor.tools import run_tool
 from nodecheck.probes.host.accounts import Identities, JobAccounts
 from nodecheck.system import state
-from nodecheck.system.family import Family
-from nodecheck.system.programs import Output, require_not_killed
+from nodecheck.system.containment import CannotContain
 
 # Of the run's timeout, which leaves room for the probes before and after it.
 _SHARE_OF_THE_RUN, _LEAST_PATIENCE = 0.35, 5
-# With these, the starter would take itself for a child of the startd.
-_DAEMONS_OWN = ("CONDOR_INHERIT", "CONDOR_PRIVATE_INHERIT", "CONDOR_PARENT_ID", "CONDOR_PROCD")
 
 
 class SentCanary(Record):
@@ -49,7 +45,7 @@ def _those_due(request: Request, plans: CanaryPlans, who: Identities) -> list[Ta
     return [replace(target, deadline=_patience(request) + 3) for target in targets]
 
 
-@probe(plan=_those_due, imports=("ctypes", "psutil", "shutil"))
+@probe(plan=_those_due, imports=("ctypes", "psutil", "shutil", "threading"))
 def send_canary(
     target: Target,
     request: Request,
@@ -65,14 +61,14 @@ def send_canary(
     """the test job"""
     plan, sent, end = plans.plans[target.key], time.time(), time.monotonic() + _patience(request)
     as_root = os.geteuid() == 0
-    owner = _job_account(accounts, who) if as_root else who.acting.name
+    account = _job_account(accounts, who) if as_root else who.acting
     machine = {} if isinstance(slots, NoAnswer) else _machine_ad(config, daemons, plan)
     is_running = bool(known(daemons, Daemons(0)).startd) or request.mode is Mode.CRON
     folder = config.execute_of(plan.route.slot)
     is_final = is_running or (os.path.isdir(folder) and not config.startd_mends_execute)
     with _scratch(folder, is_final, who) as execute:
-        job = CanaryJob(config, plan.route, owner, execute, machine, programs, as_root)
-        outcome = _send_with_a_second_try(job, plan.ledger.outcome, end)
+        job = CanaryJob(config, plan.route, account, execute, machine, programs, as_root)
+        outcome = _send_both(job, plan, request.settings.canary.uncontained_scripts, end)
     jobs = list(filter(plan.route.was_taken_by, known(starters, Starters([])).runs))
     ledger = _what_is_known(plan, outcome, who).after(outcome, sent, jobs)
     state.save(ledger_name(plan.route), ledger)
@@ -100,20 +96,24 @@ def _scratch(execute: str, is_final: bool, who: Identities) -> Iterator[str]:
             os.rmdir(folder)
 
 
-def _send_with_a_second_try(job: CanaryJob, earlier: Optional[Outcome], end: float) -> Outcome:
-    if earlier and earlier.stuck and is_killed(earlier.stuck):
+def _send_both(job: CanaryJob, plan: Plan, may_go_uncontained: bool, end: float) -> Outcome:
+    """The first, without the site's scripts, shows whether a failure of the second is theirs."""
+    if (earlier := plan.ledger.outcome) and earlier.stuck and is_killed(earlier.stuck):
         return earlier  # another would only join it
-    outcome = _send(job, end, PROOF_STATUS if job.route.image else 0)
-    if outcome.fate in (Fate.RAN, Fate.HUNG):
-        return outcome
-    # A wrapper may send the job's output elsewhere, so this time its exit status is proof too.
-    second = _send(job, end, PROOF_STATUS)
-    return second if second.fate is Fate.RAN else outcome
+    plain = run_canary(job, plan.scripts, end)
+    if plain.fate is not Fate.RAN or not plan.scripts.files:
+        return plain
+    try:
+        return run_canary(replace(job, with_scripts=WithScripts.CONTAINED), plan.scripts, end)
+    except CannotContain as refusal:
+        if not may_go_uncontained:
+            return replace(plain, why_not_contained=str(refusal))
+    return run_canary(replace(job, with_scripts=WithScripts.UNCONTAINED), plan.scripts, end)
 
 
-def _job_account(accounts: Attempt[JobAccounts], who: Identities) -> str:
+def _job_account(accounts: Attempt[JobAccounts], who: Identities) -> Account:
     usable = (one for one in known(accounts, JobAccounts([])).accounts if one.uid and one.gid)
-    return next(usable, who.condor).name
+    return next(usable, who.condor)
 
 
 def _machine_ad(config: Config, daemons: Attempt[Daemons], plan: Plan) -> dict[str, Any]:
@@ -131,32 +131,6 @@ def _what_is_known(plan: Plan, outcome: Outcome, who: Identities) -> Ledger:
     if who.is_root and outcome.fate is not Fate.RAN and not plan.ledger.overruled:
         hooks = state.load(ledger_name(plan.route), Ledger, owner=who.condor.uid)
         if hooks.fails_like(outcome):
-            return replace(hooks, passed=max(hooks.passed, plan.ledger.passed))
+            latest = max(hooks, plan.ledger, key=lambda ledger: ledger.passed)
+            return replace(hooks, passed=latest.passed, last_pass=latest.last_pass)
     return plan.ledger
-
-
-def _send(job: CanaryJob, end: float, status: int) -> Outcome:
-    inherited = {k: v for k, v in os.environ.items() if not k.startswith(_DAEMONS_OWN)}
-    family = Family()
-    with environment_of_tools(job.config) as bypass:
-        environment = {**inherited, **bypass, **job.environment(status)}
-        command = [job.config.text(STARTER), *job.options]
-        try:
-            said, in_time = family.run(command, environment, job.ad, end - time.monotonic())
-        except BlockingIOError as error:
-            raise Unavailable(f"could not start the test job: {error.strerror}") from None
-        except OSError as error:
-            said, in_time = Output(127, "", f"{command[0]}: {error.strerror}"), True
-        finally:
-            stuck = family.end()
-            _remove_its_folder(job, family.first)
-    require_not_killed("the test job's starter", said.status)
-    return replace(outcome_of(job, said, in_time, status == PROOF_STATUS), stuck=stuck)
-
-
-def _remove_its_folder(job: CanaryJob, starter: int) -> None:
-    """A starter that was killed, or that crashed, leaves it."""
-    import shutil
-
-    if starter:
-        shutil.rmtree(f"{job.execute}/dir_{starter}", ignore_errors=True)

@@ -9,13 +9,14 @@ from nodecheck.condor import history
 from nodecheck.condor.job_runs import JobRun, joined
 from nodecheck.condor.knobs import Config
 from nodecheck.condor.slots import slot_types, type_of_slot
-from nodecheck.condor.starter_log import StarterRun, starter_runs
+from nodecheck.condor.starter_log import BANNER, StarterRun, starter_runs
 from nodecheck.model.facts import NotApplicable
 from nodecheck.model.probe import probe
 from nodecheck.model.record import Record
 from nodecheck.system.files import read_tail
 
-MAX_LOGS, MAX_LOG_BYTES, MAX_HISTORY_BYTES = 16, 64 * 1024, 256 * 1024
+MAX_LOGS, MAX_HISTORY_BYTES = 16, 256 * 1024
+_TAILS_KIB, _RUNS_WANTED = (64, 512, 4096), 4
 _DAY = 86400
 
 
@@ -35,7 +36,7 @@ def read_starter_logs(config: Config) -> Starters:
     try:
         for path in newest_logs(starter_log(config), since=now - _DAY):
             with suppress(FileNotFoundError):  # it has just been rotated
-                logged += starter_runs(read_tail(path, MAX_LOG_BYTES), path, knobs)
+                logged += starter_runs(read_last_runs(path), path, knobs)
     except OSError as error:
         raise NotApplicable(f"cannot read {error.filename}: {error.strerror}") from None
     logged.sort(key=lambda run: run.began)
@@ -45,6 +46,15 @@ def read_starter_logs(config: Config) -> Starters:
     recent = [run for run in runs if run.began <= now and now - (run.ended or run.began) < _DAY]
     complete_since = left[0].ended if left and is_cut else 0
     return Starters(recent, now, list(dict.fromkeys(filter(None, senders)))[:4], complete_since)
+
+
+def read_last_runs(path: str, wanted: int = _RUNS_WANTED) -> str:
+    """The end of a starter's log. With D_ALL, one job fills the shortest tail many times."""
+    for kib in _TAILS_KIB:
+        tail = read_tail(path, kib * 1024)
+        if tail.count(BANNER) >= wanted or os.stat(path).st_size <= kib * 1024:
+            break
+    return tail
 
 
 def starter_log(config: Config) -> str:

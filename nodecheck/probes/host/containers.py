@@ -4,7 +4,7 @@ import os
 import re
 import sys
 
-from nodecheck.condor.knobs import Config
+from nodecheck.condor.knobs import Config, as_boolean
 from nodecheck.model.facts import (
     Attempt,
     Each,
@@ -82,10 +82,18 @@ def try_apptainer(
     is_in_doubt = request.deep or (canary and canary.ledger.failing_since)
     for image in filter(os.path.exists, images) if is_in_doubt and not runtime.error else ():
         with scratch_home():
-            said = ask([*command, "exec", "--contain", "--no-home", image, TEST_PROGRAM])
+            said = ask([*command, "exec", *_isolation(config, slots), image, TEST_PROGRAM])
         if (runtime := after_container(runtime, said)).started_container:
             break
     return Apptainer(runtime)
+
+
+def _isolation(config: Config, slots: Attempt[Slots]) -> list[str]:
+    """What HTCondor asks for. With no startd to go by, the least that it would settle for."""
+    wants_pids = as_boolean(config.text(config.for_starter("SINGULARITY_USE_PID_NAMESPACES")))
+    if wants_pids is None:
+        wants_pids = is_advertised(slots, "HasPidNamespaces")
+    return ["--no-home", *(["-C"] if wants_pids else ["--contain", "--ipc", "--cleanenv"])]
 
 
 @probe(plan=_for_namespaces, imports=() if sys.version_info >= (3, 12) else ("ctypes",))

@@ -1,4 +1,4 @@
-"""Docker, tried as condor. Nothing is downloaded, and no image is left."""
+"""Docker, tried as condor. Nothing is downloaded, and an image is made only if asked for."""
 
 import os
 import re
@@ -25,10 +25,11 @@ from nodecheck.probes.host.runtimes import (
 )
 from nodecheck.system import state
 from nodecheck.system.mounts import mount_of
-from nodecheck.system.programs import Output
+from nodecheck.system.programs import Output, find_program
 
 _LAST_TRIAL = "docker"
 _NO_RUNTIME = "runc version: N/A"  # which some working set-ups say too
+_INIT_FOLDERS = ("/usr/libexec/docker", "/usr/local/libexec/docker", "/usr/lib/docker")
 _HOUR = 3600
 _LABEL = "nodecheck=test"  # by which the image of a test that was killed is found
 
@@ -38,6 +39,7 @@ class Docker(Record):
     answers: bool = False
     blind_volumes: list[str] = []  # the knobs that give jobs an automounted folder, frozen
     image_error: str = ""  # why it took no test image, which jobs do not need it to
+    lacks_init: bool = False  # and HTCondor asks for it
 
 
 class _Trial(Record):
@@ -61,8 +63,9 @@ def try_docker(
     if runtime.error:
         return Docker(runtime)
     program = config.text("SINGULARITY_TEST_SANDBOX") + TEST_PROGRAM
-    is_due = request.deep or _is_in_doubt(info, known(starters, Starters([])))
-    docker = Docker(runtime, True, _blind_volumes(config))
+    may_try = request.settings.docker.test_image
+    is_due = request.deep or (may_try and _is_in_doubt(info, known(starters, Starters([]))))
+    docker = Docker(runtime, True, _blind_volumes(config), lacks_init=_lacks_init(config, info))
     if not is_due or not os.path.isfile(program):
         return docker
     trial = replace(state.load(_LAST_TRIAL, _Trial), time=time.time())
@@ -72,6 +75,16 @@ def try_docker(
     runtime = after_container(runtime, _run_and_remove(config, command, made.stdout.strip()))
     state.save(_LAST_TRIAL, replace(trial, has_failed=bool(runtime.error)))
     return replace(docker, runtime=runtime)
+
+
+def _uses_init(config: Config) -> bool:
+    return config.flag(config.for_starter("DOCKER_RUN_UNDER_INIT"), True)
+
+
+def _lacks_init(config: Config, info: Output) -> bool:
+    """Docker also gives no version for an init of another make."""
+    has_no_version = bool(re.search(r"(?m)^ *init version: *(N/A)? *$", info.stdout))
+    return has_no_version and _uses_init(config) and not find_program("docker-init", *_INIT_FOLDERS)
 
 
 def _is_in_doubt(info: Output, starters: Starters) -> bool:
@@ -95,8 +108,11 @@ def _import_an_image(docker: list[str], program: str) -> Output:
 def _run_and_remove(config: Config, docker: list[str], image: str) -> Output:
     try:
         # Jobs get Docker's default network, unless the site gives them another.
-        has_its_own = "--net" in config.text("DOCKER_EXTRA_ARGUMENTS")
-        options = ("--rm", "--pull=never", *["--network=none"] * has_its_own)
+        options = ["--rm", "--pull=never"]
+        if "--net" in config.text("DOCKER_EXTRA_ARGUMENTS"):
+            options.append("--network=none")
+        if _uses_init(config):
+            options.append("--init")
         said = ask([*docker, "run", *options, image, TEST_PROGRAM])
     finally:
         ask([*docker, "rmi", "--force", image])

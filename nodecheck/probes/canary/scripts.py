@@ -1,0 +1,82 @@
+"""Reads the site's scripts that a job meets on its way to starting. None is run here."""
+
+import os
+import re
+from collections.abc import Iterable
+
+from nodecheck.condor.knobs import Config
+from nodecheck.condor.start_path import PREPARE_HOOKS, hook_knobs, wrapper_knob
+from nodecheck.model.record import Record
+from nodecheck.model.traits import digest
+from nodecheck.system.files import read_head
+from nodecheck.system.mounts import is_local
+
+ABSOLUTE_PATH = r"(?<![\w/.:$})])/[\w.+@/-]*[\w+]"
+_MAX_FILES, _MAX_BYTES, _MAX_PATHS = 32, 64 * 1024, 200
+_SOURCING = r"""(?m)(?:^|[\s;&])(?:\.|source) +["']?(/[\w./+-]+)"""
+_SYSTEMS_OWN = ("/bin/", "/sbin/", "/usr/bin/", "/usr/sbin/")
+# Its ad, an attribute's name such as ProjectName, its account, or its program.
+_LOOKS_AT_THE_JOB = r"""(?x)
+    JOB_AD | \.job\.ad | \b(?:Owner|User|Cmd|[A-Z][a-z]+[A-Z][A-Za-z]+)\b
+    | \b(?:id|whoami|groups|getuid|geteuid|getuser|USER|LOGNAME|E?UID)\b | \$\{?1
+"""
+# What containment hides: other processes, services, devices, and the real disks' free space.
+_LOOKS_AT_THE_NODE = r"""(?x)
+    \b(?:pgrep|pidof|ps|p?kill|killall|fuser|lsof|systemctl|systemd-run|service|busctl|dbus-send)\b
+    | \b(?:sudo|su|unshare|mount|docker|podman|apptainer|singularity|nvidia-smi|cvmfs_\w+|logger)\b
+    | \b(?:nc|ncat|socat|socket|ping|ip|ss|getent|klist|kinit|condor_\w+|df|findmnt|mountpoint)\b
+    | \.sock\b | /proc/(?!self) | /dev/(?!null|std|fd|zero|u?random|shm)
+"""
+
+
+class Conditions(Record):
+    """Digests of the lines by which the scripts may refuse the canary, and not a real job."""
+
+    on_the_job: str = ""
+    on_the_node: str = ""
+
+
+class Scripts(Record):
+    files: tuple[str, ...] = ()  # the wrapper and the hooks, and the local scripts that they use
+    paths: tuple[str, ...] = ()  # that those name
+    conditions: Conditions = Conditions()
+
+
+def read_scripts(config: Config, slot_type: int) -> Scripts:
+    hooks = hook_knobs(config, slot_type)
+    knobs = [wrapper_knob(config, slot_type), *(hooks.get(hook, "") for hook in PREPARE_HOOKS)]
+    environment = config.text(config.for_starter("STARTER_JOB_ENVIRONMENT", slot_type))
+    pending = [config.text(knob) for knob in knobs if knob]
+    pending += re.findall(r'BASH_ENV=([^\s;"]+)', environment)
+    texts: dict[str, str] = {}
+    while pending and len(texts) < _MAX_FILES:
+        if (path := pending.pop(0)) not in texts:
+            texts[path] = _code_in(path)
+            pending += _scripts_used_by(texts[path])
+    lines = [line.strip() for text in texts.values() for line in text.splitlines()]
+    paths = dict.fromkeys(re.findall(ABSOLUTE_PATH, "\n".join([*lines, environment])))
+    conditions = Conditions(_digest(_LOOKS_AT_THE_JOB, lines), _digest(_LOOKS_AT_THE_NODE, lines))
+    return Scripts(tuple(texts), tuple(paths)[:_MAX_PATHS], conditions)
+
+
+def _code_in(path: str) -> str:
+    """Of a compiled program, the strings in it."""
+    text = read_head(path, _MAX_BYTES) if os.path.isfile(path) else ""
+    return re.sub(r"(?m)^\s*#.*", "", text.replace("\0", "\n"))
+
+
+def _scripts_used_by(code: str) -> list[str]:
+    """One on a hung server must not keep the canary from being sent."""
+    sourced = re.findall(_SOURCING, code)
+    named = dict.fromkeys(re.findall(ABSOLUTE_PATH, code)[:_MAX_PATHS])
+    sites = (path for path in named if is_local(path) and not path.startswith(_SYSTEMS_OWN))
+    return [path for path in sites if path in sourced or _is_a_program(path)]
+
+
+def _is_a_program(path: str) -> bool:
+    return os.path.isfile(path) and os.access(path, os.X_OK)
+
+
+def _digest(pattern: str, lines: Iterable[str]) -> str:
+    found = "\n".join(line for line in lines if re.search(pattern, line))
+    return digest(found) if found else ""
