@@ -64,12 +64,17 @@ _DOCKER_JOBS_OWN = (
     r"|access denied|unauthorized|invalid reference|resolve reference .*not found"
     r"|toomanyrequests|Service Unavailable"
 )
+_DOCKERS_OWN = (
+    r"""(?:fork/exec |exec: ['"])\S*(?:runc|docker-init|containerd-shim)"""
+    r"|connect to the Docker daemon|failed to create endpoint"
+)
 # The first that fits decides. Only errors that a job cannot bring about are the node's.
 _SIGNS = (
     (Blame.NODE, r"^Failed to transfer.*STARTER at [^;]*writing to file .*\(errno (5|30|117)\)"),
     (Blame.HOOK, r"^ERROR in HookPrepare"),
     (Blame.UNCLEAR, r"^Failed to transfer.*plugin for type"),
     (Blame.JOB, f"^{_OF_DOCKER}.*(?:{_DOCKER_JOBS_OWN})"),
+    (Blame.NODE, f"^{_DOCKER_FAILED}.*(?:{_DOCKERS_OWN})"),
     (Blame.LIKELY_NODE, f"^{_OF_DOCKER}"),
     (Blame.NODE, _NO_CGROUP),
     (Blame.JOB, r"^Failed to transfer|initial working directory|\(errno=(7|12|66667\d):"),

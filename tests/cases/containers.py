@@ -20,6 +20,16 @@ BAD_CONF = (
     f"sed -i s/maybe/yes/ {_CONF}",
 )
 NO_STARTER = f"chmod -x {_STARTER}/starter", f"chmod +x {_STARTER}/starter"
+NO_PID_NAMESPACES = (
+    f"""
+    install /dev/fd/0 /usr/bin/singularity <<'END'
+#!/bin/sh
+case " $* " in *" -C "*) echo no PID namespace >&2; exit 255 ;; esac
+exec {APPTAINER}/bin/apptainer "$@"
+END
+    """,
+    f"ln -sf {APPTAINER}/bin/apptainer /usr/bin/singularity",
+)
 CONTAINER_JOB = """
 container_image = /opt/image
 transfer_container = false
@@ -56,6 +66,13 @@ WITH_APPTAINER = [
         config="SINGULARITY_JOB = true",
         job=LOST,
         versions=NEWEST,
+    ),
+    broken(
+        "Apptainer loses the PID namespaces that HTCondor asks for",
+        NO_PID_NAMESPACES,
+        "no PID namespace",
+        config="SINGULARITY_USE_PID_NAMESPACES = true",
+        options="--deep",
     ),
     broken("Apptainer answers, and starts nothing", NO_STARTER, "starter", options="--deep"),
 ]

@@ -131,13 +131,18 @@ def test_docker_that_cannot_start_a_container_keeps_only_its_jobs_away(pool):
     assert_open(pool)
 
     pool.ep.sh("chmod -x /usr/sbin/runc")
-    pool.submit(DOCKER_JOB)
-    job = assert_closed(pool, "containers.docker:container", "runc", job=DOCKER_JOB)
+    since = pool.ep.sh("date +%s")
+    pool.submit(DOCKER_JOB, copies=3)
+    job = assert_closed(pool, "jobs.starters:container", "runc", job=DOCKER_JOB)
+    assert "import" not in pool.ep.sh(f"docker events --since {since} --until 0s")
     pool.run_job()
     pool.ep.sh("chmod +x /usr/sbin/runc")
     pool.wait_until_finished(job)
+    pool.ep.sh("mv $(command -v docker-init) /root; systemctl restart docker")
+    assert looked_at(pool, "containers.docker")["code"] == "no-init"
+    assert "docker-init" in looked_at(pool, "containers.docker", "--deep")["summary"]
     assert pool.ep.sh("docker images --format '{{.Repository}}'") == "site/sleep"
-    pool.ep.sh("ip link delete docker0")
+    pool.ep.sh("mv /root/docker-init /usr/bin; ip link delete docker0")
     assert "docker0" in looked_at(pool, "containers.docker", "--deep")["summary"]
     pool.ep.sh("systemctl restart docker")
 

@@ -2,6 +2,7 @@
 
 import pytest
 
+from nodecheck.condor.ads import Ad
 from nodecheck.condor.alarms import Alarm, Alarms
 from nodecheck.condor.history import departures
 from nodecheck.condor.job_runs import JobRun, joined, latest_alarm
@@ -13,7 +14,7 @@ from nodecheck.model.settings import Override, Settings
 from nodecheck.probes.canary.job import WithScripts
 from nodecheck.probes.canary.ledger import Fate, Ledger, Outcome
 from nodecheck.probes.canary.plan import CanaryPlans, Plan
-from nodecheck.probes.canary.route import Route
+from nodecheck.probes.canary.route import Route, routes_of
 from nodecheck.probes.canary.scripts import Conditions
 from nodecheck.probes.canary.send import SentCanary
 from nodecheck.probes.condor.executables import Executables, Obstacle
@@ -70,7 +71,8 @@ def transfer(side, errno):
         ("node", [transfer("STARTER", 5)]),
         ("node", [WRAPPED, spawning("/opt/w", 2), GAVE_UP]),
         ("node", ['ERROR "Create_Process failed to register the job with the ProcD"']),
-        ("likely-node", [*DOCKER, "Error running docker job: exec: 'runc': not found"]),
+        ("node", [*DOCKER, "Error running docker job: exec: 'runc': not found"]),
+        ("likely-node", [*DOCKER, "Error running docker job: something new"]),
         ("job", [*DOCKER, "Error running docker job: unable to start container process: exec: /a"]),
         (None, DOCKER),
         ("unclear", [*DOCKER[:2], "Process exited, pid=8, status=125"]),
@@ -315,7 +317,7 @@ ALIKE = [ran(9, 2)] * 3
 
 
 def contained(outcome, on_the_job="", on_the_node="", **seen):
-    conditions = Conditions(on_the_job, on_the_node)
+    conditions = Conditions(tuple(on_the_job.split()), tuple(on_the_node.split()))
     return replace(outcome, with_scripts=WithScripts.CONTAINED, conditions=conditions, **seen)
 
 
@@ -382,6 +384,7 @@ def canary(*outcomes, jobs=(), mode=Mode.CRON, configured=0):
         (canary(*(contained(c, on_the_node="a") for c in (RAN, CHOOSY)), jobs=ALIKE), "fail all"),
         (canary(contained(RAN), contained(CHOOSY, on_the_job="new"), jobs=ALIKE), "warn"),
         (canary(*(contained(c, on_the_job="a") for c in (RAN, CHOOSY)), jobs=ALIKE), "fail all"),
+        (canary(contained(RAN, "a b"), contained(CHOOSY, "a"), jobs=ALIKE), "fail all"),
         (canary(contained(RAN), *[contained(CHOOSY)] * 2, jobs=[ran(50), *ALIKE]), None),
         (canary(contained(REFUSED, used_the_network=True), jobs=refused("no seat 7")), "fail all"),
         (canary(contained(REFUSED, used_the_network=True), jobs=refused("no project")), None),
@@ -429,6 +432,16 @@ def test_a_sites_own_blocks_do_not_keep_the_trial_away():
     settings = Settings(checks={"jobs.starters": Override(blocks=("all",))})
     facts = Request(settings=settings), Starters(thrice(ago=50), NOW)
     assert problems(*facts) == {"jobs.starters": "fail"}
+
+
+def test_slot_types_that_differ_come_first_and_those_past_the_limit_are_not_ok():
+    types = {f"NUM_SLOTS_TYPE_{n}": 1 for n in range(1, 41)}
+    routes, left_out = routes_of(config(**types, **{"SLOT_TYPE_40.USER_JOB_WRAPPER": "/w"}), Ad({}))
+    assert ([route.slot_type for route in routes[:3]], left_out) == ([1, 40, 2], [])
+    folders = {f"SLOT{n}_EXECUTE": f"/disk{n}" for n in range(1, 19)}
+    assert routes_of(config(**types, **folders), Ad({}))[1] == [17, 18, 19]
+    request, plans, *rest = canary(RAN)
+    assert problems(request, replace(plans, left_out=[17]), *rest) == {"jobs.canary": "unknown"}
 
 
 def test_failed_starts_are_forgiven_once_the_canary_that_shared_their_fate_runs():

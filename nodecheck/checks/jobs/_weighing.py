@@ -4,6 +4,7 @@ A site's scripts can fail the canary on a healthy node in two ways: they refuse 
 they may refuse a user's job, or they lack something that its containment withholds.
 """
 
+from collections.abc import Iterable
 from itertools import takewhile
 from typing import Optional
 
@@ -49,7 +50,7 @@ class _Case:
     def may_be_policy(self) -> bool:
         """The scripts look at the job, in lines that no canary has yet got past."""
         passed = (self.ledger.proof or _UNPROVEN).conditions
-        is_new = self.outcome.conditions.on_the_job not in ("", passed.on_the_job)
+        is_new = _has_more(self.outcome.conditions.on_the_job, passed.on_the_job)
         return self.outcome.may_be_on_purpose and (is_new or self.ledger.overruled)
 
     @property
@@ -59,7 +60,7 @@ class _Case:
         if outcome.with_scripts is not WithScripts.CONTAINED:
             return False
         wants_the_network = outcome.used_the_network and not passed.used_the_network
-        wants_the_node = outcome.conditions.on_the_node not in ("", passed.conditions.on_the_node)
+        wants_the_node = _has_more(outcome.conditions.on_the_node, passed.conditions.on_the_node)
         may_want_either = outcome.may_be_on_purpose and (wants_the_network or wants_the_node)
         return outcome.met_the_containment or may_want_either
 
@@ -85,6 +86,10 @@ class _Case:
         if self.outcome.fate is Fate.HUNG:  # only a real job can show that it spares them
             return pause_left([self.ledger.failing_since], LONG_PAUSE, self.now) > 0
         return not self.outcome.may_be_on_purpose
+
+
+def _has_more(lines: Iterable[str], than: Iterable[str]) -> bool:
+    return not set(lines).issubset(than)
 
 
 def weighed(

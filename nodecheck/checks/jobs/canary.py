@@ -10,12 +10,13 @@ from nodecheck.condor.knobs import Config
 from nodecheck.condor.start_path import STARTER, wrapper_knob
 from nodecheck.model.check import Findings, check
 from nodecheck.model.facts import Attempt, Each, NoAnswer, known
-from nodecheck.model.finding import Finding, Status, ok, skip
+from nodecheck.model.finding import Finding, Status, ok, skip, unknown
 from nodecheck.model.kinds import ALL, NOTHING
 from nodecheck.model.request import Request
-from nodecheck.model.text import duration
+from nodecheck.model.text import duration, listing
 from nodecheck.probes.canary.ledger import Fate, Outcome
 from nodecheck.probes.canary.plan import CanaryPlans, Plan
+from nodecheck.probes.canary.route import MAX_SLOT_TYPES
 from nodecheck.probes.canary.send import SentCanary
 from nodecheck.probes.condor.startd import Slots
 from nodecheck.probes.condor.starters import Starters
@@ -48,6 +49,9 @@ def a_test_job_runs(
     real job that succeeds overrules it.
     """
     yield from (unanswered(gap) for gap in sent.values() if isinstance(gap, NoAnswer))
+    if types := plans.left_out:
+        summary = f"no test job went to slot types {listing(map(str, types))}"
+        yield unknown("unavailable", f"{summary}: the limit is {MAX_SLOT_TYPES} that differ")
     jobs = known(starters, Starters([]))
     routes = list(latest(plans, sent))
     taken = [knob for plan in routes if plan.is_due for knob in _path_of(config, plan)]

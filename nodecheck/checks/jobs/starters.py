@@ -87,8 +87,7 @@ def _unexplained(run: list[JobRun], routes: list[Plan]) -> list[JobRun]:
     """
     ledgers = [plan.ledger for plan in routes if plan.route.was_taken_by(run[-1])]
     mended = max((ledger.mended for ledger in ledgers), default=0)
-    same_slots = (plan for plan in routes if plan.route.slot_type == run[-1].slot_type)
-    tries_hooks = any(plan.ledger.has_met_the_scripts for plan in same_slots)
+    tries_hooks = any(one.has_met_the_scripts for p in routes for one in (p.ledger, p.roots))
     return [
         job
         for job in run

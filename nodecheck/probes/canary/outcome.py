@@ -2,6 +2,7 @@
 
 import os
 import re
+import stat
 from contextlib import suppress
 
 from nodecheck.condor.starter_log import EXITED, failure_in, status_of
@@ -88,9 +89,14 @@ def _is_untrue_outside(words: str, paths: list[str], job: CanaryJob) -> bool:
         is_a_process = culprit.startswith("/proc/")
         return is_a_process or (is_automounted(culprit) and not _is_missing(culprit))
     if "ermission denied" in words and culprit:
-        # What a real job made is closed to the canary's account, and to no job of that owner.
-        return culprit.startswith("/dev/") or _nearest(culprit).st_uid not in (0, job.account.uid)
+        return culprit.startswith("/dev/") or _is_a_real_jobs(culprit, job.account.uid)
     return bool(re.search(_ERRORS_OF_CONTAINMENT, words))
+
+
+def _is_a_real_jobs(path: str, own_uid: int) -> bool:
+    """What a job made in a shared folder may be closed to the canary's account alone."""
+    is_shared = (_nearest(one).st_mode & (stat.S_IWGRP | stat.S_IWOTH) for one in lineage(path))
+    return _nearest(path).st_uid not in (0, own_uid) and any(is_shared)
 
 
 def is_automounted(path: str) -> bool:

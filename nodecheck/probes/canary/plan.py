@@ -35,6 +35,7 @@ class Plan(Record):
 
 class CanaryPlans(Record):
     plans: dict[str, Plan]  # by the key of the route
+    left_out: list[int] = []  # slot types
 
 
 def ledger_name(route: Route) -> str:
@@ -63,7 +64,8 @@ def plan_canaries(
     jobs = known(starters, Starters([]))
     period = request.period or period_in(config) or USUAL_PERIOD
     plans = {}
-    for route in routes_of(config, known(slots, Slots([])).machine):
+    routes, left_out = routes_of(config, known(slots, Slots([])).machine)
+    for route in routes:
         # The plain canary tries the scripts, and a runtime may not work inside their containment.
         scripts = Scripts() if route.image else read_scripts(config, route.slot_type)
         ledger = state.load(ledger_name(route), Ledger)
@@ -72,7 +74,7 @@ def plan_canaries(
         is_due = always or _has_a_reason(plan, jobs, period)
         roots = state.load(ledger_name(route), Ledger, owner=0) if os.geteuid() else Ledger()
         plans[route.key] = replace(plan, is_due=is_due, roots=roots)
-    return CanaryPlans(plans)
+    return CanaryPlans(plans, left_out)
 
 
 def _has_a_reason(plan: Plan, starters: Starters, period: int) -> bool:

@@ -8,6 +8,8 @@ from nodecheck.condor.knobs import Config
 from nodecheck.condor.slots import first_slots, slot_types
 from nodecheck.model.record import Record
 
+MAX_SLOT_TYPES = 16
+
 
 class Route(Record):
     slot_type: int = 0
@@ -24,11 +26,23 @@ class Route(Record):
         return job.slot_type == self.slot_type and job.kind != "vm"
 
 
-def routes_of(config: Config, machine: Ad) -> list[Route]:
-    routes = [Route(*pair) for pair in first_slots(slot_types(config)).items()]
+def routes_of(config: Config, machine: Ad) -> tuple[list[Route], list[int]]:
+    """With the slot types past the limit that differ from all of those."""
+    every = [Route(*pair) for pair in first_slots(slot_types(config)).items()]
+    ways = {_way_of(config, route): route for route in reversed(every)}
+    distinct = sorted(ways.values(), key=lambda route: route.slot_type)
+    routes = list(dict.fromkeys([*distinct, *every]))[:MAX_SLOT_TYPES]
     if image := _test_image(config, machine):
         routes.append(Route(routes[0].slot_type, routes[0].slot, image))
-    return routes
+    return routes, [route.slot_type for route in distinct[MAX_SLOT_TYPES:]]
+
+
+def _way_of(config: Config, route: Route) -> object:
+    """The same for two slot types whose starters read the same knobs."""
+    prefix = f"SLOT_TYPE_{route.slot_type}."
+    own = (name for name in config.sources if name.startswith(prefix))
+    knobs = frozenset((name.removeprefix(prefix), config.text(name)) for name in own)
+    return config.execute_of(route.slot), knobs
 
 
 def _test_image(config: Config, machine: Ad) -> str:

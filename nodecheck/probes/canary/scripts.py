@@ -12,7 +12,7 @@ from nodecheck.system.files import read_head
 from nodecheck.system.mounts import is_local
 
 ABSOLUTE_PATH = r"(?<![\w/.:$})])/[\w.+@/-]*[\w+]"
-_MAX_FILES, _MAX_BYTES, _MAX_PATHS = 32, 64 * 1024, 200
+_MAX_FILES, _MAX_BYTES, _MAX_PATHS, _MAX_DIGESTS = 32, 64 * 1024, 200, 200
 _SOURCING = r"""(?m)(?:^|[\s;&])(?:\.|source) +["']?(/[\w./+-]+)"""
 _SYSTEMS_OWN = ("/bin/", "/sbin/", "/usr/bin/", "/usr/sbin/")
 # Its ad, an attribute's name such as ProjectName, its account, or its program.
@@ -32,8 +32,8 @@ _LOOKS_AT_THE_NODE = r"""(?x)
 class Conditions(Record):
     """Digests of the lines by which the scripts may refuse the canary, and not a real job."""
 
-    on_the_job: str = ""
-    on_the_node: str = ""
+    on_the_job: tuple[str, ...] = ()
+    on_the_node: tuple[str, ...] = ()
 
 
 class Scripts(Record):
@@ -55,7 +55,7 @@ def read_scripts(config: Config, slot_type: int) -> Scripts:
             pending += _scripts_used_by(texts[path])
     lines = [line.strip() for text in texts.values() for line in text.splitlines()]
     paths = dict.fromkeys(re.findall(ABSOLUTE_PATH, "\n".join([*lines, environment])))
-    conditions = Conditions(_digest(_LOOKS_AT_THE_JOB, lines), _digest(_LOOKS_AT_THE_NODE, lines))
+    conditions = Conditions(_digests(_LOOKS_AT_THE_JOB, lines), _digests(_LOOKS_AT_THE_NODE, lines))
     return Scripts(tuple(texts), tuple(paths)[:_MAX_PATHS], conditions)
 
 
@@ -77,6 +77,8 @@ def _is_a_program(path: str) -> bool:
     return os.path.isfile(path) and os.access(path, os.X_OK)
 
 
-def _digest(pattern: str, lines: Iterable[str]) -> str:
-    found = "\n".join(line for line in lines if re.search(pattern, line))
-    return digest(found) if found else ""
+def _digests(pattern: str, lines: Iterable[str]) -> tuple[str, ...]:
+    """The lines past the limit stand as one."""
+    found = [line for line in lines if re.search(pattern, line)]
+    rest = "\n".join(found[_MAX_DIGESTS:])
+    return tuple(digest(line) for line in (*found[:_MAX_DIGESTS], rest) if line)
