@@ -50,10 +50,10 @@ class Alarms:
                 took = re.search(r"\nJobDuration = (0\.\d+)\n", ad)
                 is_instant = took and float(took[1]) < INSTANT_SECONDS and "\nExitCode = 0\n" in ad
                 self._instants = self._instants + 1 if is_instant else 0
-                has_died = "\nStarterExitStatus = 0\n" not in ad and departure_in(ad).starter_signal
-                is_new = self._instants == INSTANTS_IN_A_ROW or bool(has_died)
+                is_new = self._instants == INSTANTS_IN_A_ROW
             else:  # only now are the owner and the kind of a job that did not start known
                 is_new = self._suspects_the_node or bool(silent_death(departure_in(ad)))
+            is_new = is_new or _was_its_starter_killed(ad)
             alarm = max(alarm, Alarm.NEW if is_new else Alarm.JOB_ENDED)
         return alarm
 
@@ -64,6 +64,10 @@ class Alarms:
         times = times + 1 if now - last < _FAMILIAR_SECONDS else 1
         self._last_seen[status] = now, times
         return Alarm.NEW if times in _TELLING_TIMES else Alarm.FAMILIAR
+
+
+def _was_its_starter_killed(ad: str) -> bool:
+    return "\nStarterExitStatus = 0\n" not in ad and bool(departure_in(ad).starter_signal)
 
 
 def wrapped_jobs_in(added: str) -> list[tuple[int, str]]:

@@ -465,6 +465,11 @@ def test_jobs_that_end_at_once_are_one_alarm_and_not_many():
     assert latest_alarm([ran(99), *instants[:2], ran(9)]) == 0
 
 
+@pytest.mark.parametrize("told", [{}, {"JobPid": 8}])
+def test_a_starter_that_is_killed_is_an_alarm_whether_or_not_it_had_told_of_its_job(told):
+    assert Alarms().in_history(ad(StarterExitStatus=9, **told)) is Alarm.NEW
+
+
 def test_a_way_of_failing_is_new_the_first_time_and_the_third():
     alarms = Alarms()
     seen = [alarms.in_starter_log(f"Process exited, pid=1, status={n}\n", 1) for n in "011211"]
