@@ -23,6 +23,7 @@ SIGNALS = {
 }
 # A job writes dozens of lines, and one look serves for all of them. While jobs succeed, for more.
 _BATCH_SECONDS, _CALM_BATCH_SECONDS = 2, 6
+_TRUST_SECONDS = 300  # a wrapper that waits for its job must not cost a canary each time
 _INTERPRETERS = ("sh", "bash", "python3")  # the name of a script that `env` has started
 
 
@@ -51,6 +52,7 @@ class _Reader:
     def __init__(self, logs: Logs, changes: Changes) -> None:
         self._logs, self._changes, self._alarms = logs, changes, Alarms()
         self._wrapped: deque[tuple[float, int, str]] = deque()  # when to look, at whom, for what
+        self._trusts_wrappers_until = 0.0
 
     @property
     def patience(self) -> Optional[float]:
@@ -76,6 +78,12 @@ class _Reader:
         while self.patience == 0:
             _, pid, wrapper = self._wrapped.popleft()
             name = read_head(f"/proc/{pid}/comm", 99).strip()
-            if name and (os.path.basename(wrapper).startswith(name) or name in _INTERPRETERS):
-                alarm = Alarm.FAMILIAR
+            is_there = name and (
+                os.path.basename(wrapper).startswith(name) or name in _INTERPRETERS
+            )
+            if is_there and time.monotonic() > self._trusts_wrappers_until:
+                alarm, self._trusts_wrappers_until = (
+                    Alarm.FAMILIAR,
+                    time.monotonic() + _TRUST_SECONDS,
+                )
         return alarm

@@ -19,6 +19,8 @@ from nodecheck.system.programs import Output, find_program, require_safe_for_roo
 from nodecheck.system.throwaway import View
 
 _NAMESPACES = ("--mount", "--net", "--ipc", "--uts", "--pid", "--fork", "--kill-child")
+# A job's volume that the node unmounts meanwhile must not stay in use here.
+_FOLLOWING_THE_NODE = "--propagation=slave"
 _AS_A_USER = ("--user", "--map-current-user", "--keep-caps")
 _WITHOUT_PRIVILEGES = ("--no-new-privs", "--inh-caps=-all", "--ambient-caps=-all")
 _BEGAN, _USED_THE_NETWORK = "@contained\n", "@contained: network\n"
@@ -48,7 +50,7 @@ def contained_command(command: Sequence[str], view: View) -> list[str]:
         raise CannotContain(str(refusal)) from None
     serve = f"import sys; sys.path[:] = {sys.path!r}; import {__name__} as c; c._serve()"
     return [
-        *(unshare, *_NAMESPACES, *(_AS_A_USER if os.geteuid() else ())),
+        *(unshare, *_NAMESPACES, _FOLLOWING_THE_NODE, *(_AS_A_USER if os.geteuid() else ())),
         *(sys.executable, "-I", "-B", "-c", serve, wire.encode(view).decode()),
         *(setpriv, *_WITHOUT_PRIVILEGES, *command),
     ]

@@ -17,12 +17,13 @@ from itertools import count
 from nodecheck.model.mount import LOCAL_TYPES, Mount
 from nodecheck.model.probe import Account
 from nodecheck.model.record import Record
-from nodecheck.system.mounts import is_within, lineage, mount_table
+from nodecheck.system.mounts import is_within, lineage, mount_of, mount_table
 
 MAX_WRITTEN_MIB, MAX_OVERLAYS = 256, 1000
 _MAX_COPIED_BYTES = 1024 * 1024
 _HARMLESS_DEVICES = ("/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom")
 _READ_ONLY, _NO_SETUID, _NO_DEVICES, _NO_EXEC, _BIND = 1, 2, 4, 8, 4096
+_WITH_THOSE_BELOW, _PRIVATE = 1 << 14, 1 << 18
 _MOUNT_SETATTR, _FROM_HERE, _RECURSIVELY = 442, -100, 0x8000
 
 
@@ -39,6 +40,10 @@ class View(Record):
         places = list(self._places("/", mounts["/"], mounts))
         if len(places) > MAX_OVERLAYS:
             raise OSError(errno.E2BIG, f"over {MAX_OVERLAYS} folders lie beside a mount", "/")
+        for mount in mounts.values():
+            # What autofs mounts later would come in writable.
+            if mount.type == "autofs" and not mount_of(os.path.dirname(mount.point)).is_remote:
+                _mount("", mount.point, "", _PRIVATE | _WITH_THOSE_BELOW)
         _change_flags("/", turn_on=_READ_ONLY | _NO_SETUID | _NO_DEVICES, recursively=True)
         with _Memory(self.empty_folder) as memory:
             for path, mount in places:

@@ -120,6 +120,30 @@ def test_a_lock_that_a_real_job_holds_is_not_the_canarys(one_pool):
     assert ep.nodecheck("--only jobs")["jobs.canary"]["summary"].startswith("a test job ran as")
 
 
+def test_a_volume_that_the_node_unmounts_is_let_go_and_a_new_mount_stays_out_of_reach(one_pool):
+    ep, volume = one_pool.ep, f"{EXECUTE}/dir_1"
+    waits = f'while grep -q {volume} /proc/mounts; do sleep 0.1; done; touch /srv/a; exec "$@"'
+    wrapped("", waits).set_up(one_pool)
+    one_pool.start()
+    for user in ("root", "condor"):
+        ep.sh(f"""
+            mount --make-rshared /; mkdir -p {volume}; mount -t tmpfs -o size=1m job {volume}
+            exec > /dev/null 2>&1
+            until pgrep -x wrapper; do sleep 0.1; done &&
+                mount -t tmpfs -o size=1m new /srv && umount {volume} &
+        """)
+        assert ep.nodecheck("--only jobs", user)["jobs.canary"]["status"] == "ok"
+        assert ep.sh("ls -A /srv; umount /srv") == ""
+
+
+def test_a_hook_that_only_condor_may_run_is_contained_too(one_pool):
+    closed = "chown condor /opt/site/prepare; chmod 700 /opt/site/prepare"
+    Site("", HOOKS, {"prepare": sh("touch /var/tmp/ran")}, closed).set_up(one_pool)
+    one_pool.start()
+    one_pool.ep.nodecheck("--only jobs", "condor")
+    assert one_pool.ep.sh("ls -A /var/tmp") == ""
+
+
 SERVER = "busybox httpd -p 8080 -h /etc; setsid busybox syslogd; until [ -e /dev/log ]; do :; done"
 CLIENT = "import socket; socket.socket(1, 2).connect('/dev/log')"
 IN_WATCH_MODE = [

@@ -187,11 +187,12 @@ class CanaryJob(Record):
     def _usable_hooks(self) -> dict[str, str]:
         """Any other is left as it is, so that the starter refuses it in its own words."""
         knobs = hook_knobs(self.config, self.route.slot_type)
+        runs_none = self.with_scripts is WithScripts.NO
         return {
             hook: self.config.text(knob)
             for hook, knob in knobs.items()
             if knob not in self.programs.refused_hooks
-            and (hook in LATER_HOOKS or not self.programs.obstacles[knob].kind)
+            and (runs_none or hook in LATER_HOOKS or not self.programs.obstacles[knob].kind)
         }
 
     def _hooks(self) -> dict[str, str]:

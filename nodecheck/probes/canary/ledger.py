@@ -47,6 +47,7 @@ class Outcome(Record):
             self.missing
             or self.status in (126, 127)  # a shell could not run a program
             or self.fate is Fate.NO_BASH
+            or (self.knob and "prepare hook" not in self.words)
             or re.search(r"(?i)syntax ?error|Create_Process\(|error while loading", self.words)
         )
         return self.fate is Fate.HUNG or not (is_broken or self.with_scripts is WithScripts.NO)
