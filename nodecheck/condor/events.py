@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Optional
 
+from nodecheck.condor import vacating
 from nodecheck.condor.logs import time_of
 from nodecheck.model.record import Record
 from nodecheck.model.text import one_line, without_secrets
@@ -13,6 +14,9 @@ REMOTE_ERROR, LOST, TRANSFER = 21, 24, 40
 _AT_ONCE_SECONDS = 10
 _EVENT = r"(?m)^(\d{3}) \((\d{1,10})\.(\d{1,10})\.\d+\) (.*)\n((?:[ \t].*\n|\n)*)\.\.\.$"
 _HOST = r"(?:SlotName:|Error from(?: starter on)?|reconnect to) \S*@([\w.-]*\w)|[?&]alias=([\w.-]+)"
+_REMARK = r":\d\d\S* (?:Warning|Message) from"
+# The starter reports a VM that did not start as a remark, and before 25 with no code.
+_FAILURE_IN_A_REMARK = r"(?m)^\s*(Code 1020 |An internal error prevented HTCondor)"
 _BOOKKEEPING = r"\(\d\) |Code \d|Usr |\d+ +- |Partitionable|.* : |Can not reconnect"
 
 
@@ -22,6 +26,7 @@ class Event(Record):
     host: str
     words: str
     status: Optional[int] = None  # with which the job ended; negative for a signal
+    vacate_code: int = 0  # of an eviction, if the log gives one
 
 
 class Setback(Record):
@@ -36,9 +41,14 @@ def events_of(log: str, cluster: int) -> dict[int, list[Event]]:
     """By the number of each job in the cluster."""
     events: dict[int, list[Event]] = {}
     for code, its_cluster, process, head, body in re.findall(_EVENT, log):
-        if int(its_cluster) == cluster and not re.search(r":\d\d\S* Warning from", head):
+        if int(its_cluster) == cluster and not _is_a_mere_remark(head, body):
             events.setdefault(int(process), []).append(_event(int(code), head, body))
     return events
+
+
+def _is_a_mere_remark(head: str, body: str) -> bool:
+    """Such as the message of a prepare hook that has let the job by."""
+    return bool(re.search(_REMARK, head)) and not re.search(_FAILURE_IN_A_REMARK, body[:8000])
 
 
 def _event(code: int, head: str, body: str) -> Event:
@@ -47,7 +57,10 @@ def _event(code: int, head: str, body: str) -> Event:
     words = next((line for line in lines if line and not re.match(_BOOKKEEPING, line[:40])), "")
     ending = re.search(r"termination \((return value|signal) (\d{1,9})\)", body)
     status = int(ending[2]) * (-1 if ending[1] == "signal" else 1) if ending else None
-    return Event(code, time_of(head), (host[1] or host[2]) if host else "", quotable(words), status)
+    vacated = re.search(r"evicted\. Code (\d{1,9})", head)
+    name = (host[1] or host[2]) if host else ""
+    vacate_code = int(vacated[1]) if vacated else 0
+    return Event(code, time_of(head), name, quotable(words), status, vacate_code)
 
 
 def quotable(words: str) -> str:
@@ -75,7 +88,10 @@ def _was_removed_at_once(attempt: list[Event], events: list[Event]) -> bool:
 
 def _is_an_error(event: Event) -> bool:
     if event.code == EVICTED:
-        return bool(re.search(r"(?i)error|fail", event.words))
+        if vacating.is_a_choice(event.vacate_code):
+            return False
+        is_worded_so = bool(re.search(r"(?i)error|fail", event.words))
+        return is_worded_so or vacating.is_an_error(event.vacate_code)
     return event.code in (REMOTE_ERROR, LOST, SHADOW_FAILED)
 
 

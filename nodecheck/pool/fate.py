@@ -2,7 +2,7 @@
 
 from typing import Optional
 
-from nodecheck.condor import jobs
+from nodecheck.condor import jobs, vacating
 from nodecheck.condor.ads import Ad
 from nodecheck.condor.events import Setback, quotable
 from nodecheck.condor.job_runs import SETTLED_SECONDS
@@ -16,9 +16,6 @@ from nodecheck.pool.causes import causes_of
 from nodecheck.pool.nodes import Node
 from nodecheck.pool.past import Cluster, JobFiles, last_host
 
-# VacateReasonCode, for errors. Other codes from 1000 up are policy, such as preemption.
-_ERROR_CODES = (1002, 1003, 1007, 1008, 1020, 1021, 1024)
-_REMOVAL_CODE = 1023
 _LOST_WITHOUT_A_WORD = ("Job not found at execution machine", "Reconnect is not supported")
 
 
@@ -36,7 +33,8 @@ def thrown_back(job: Ad, past: Past) -> Optional[Answer]:
     if job.number("JobStatus") == jobs.RUNNING:
         has_settled = past.now - (job.number("ShadowBday") or past.now) > SETTLED_SECONDS
         has_moved_on = losses == 1 and not job.text("RemoteHost").endswith(f"@{host}")
-        losses *= not (has_settled or has_moved_on)
+        if has_settled or has_moved_on:
+            return None
     if not losses:
         return None
     host = host or "a node"
@@ -75,11 +73,15 @@ def _losses(job: Ad, files: JobFiles) -> tuple[int, str]:
     if tries <= 0 or (files.has_log and not never_began):
         return 0, ""
     code = job.number("VacateReasonCode")
-    code = None if code == _REMOVAL_CODE else code
+    code = None if code == vacating.REMOVED else code
     were_quick = (job.number("RemoteWallClockTime") or 0) < SETTLED_SECONDS * tries
     # While it runs again, the ad has no code for the last time.
     repeats = tries > 1 and not job.number("NumJobCompletions") and not job.number("NumHolds")
-    had_an_error = code in _ERROR_CODES if code else never_began or repeats
+    if code:
+        keeps_happening = never_began and repeats and not vacating.is_a_choice(code)
+        had_an_error = vacating.is_an_error(code) or keeps_happening
+    else:
+        had_an_error = never_began or repeats
     is_lost = had_an_error and (were_quick or never_began)
     return (tries, quotable(job.text("VacateReason")) if code else "") if is_lost else (0, "")
 
