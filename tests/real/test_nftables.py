@@ -37,6 +37,17 @@ DROPPING = [
     ruleset('iifname "eth*" meta l4proto { tcp, udp } th dport <= 9618 drop'),
     ruleset("tcp dport 9618 drop", hook="prerouting"),
     ruleset("goto zone; accept", "drop", zone="tcp dport 22 accept"),
+    ruleset("tcp flags syn tcp dport 9618 drop"),
+    ruleset("tcp flags & (syn | ack) == syn drop"),
+    ruleset("ip saddr @friends drop", "drop"),
+    ruleset("tcp dport 9618 drop", hook='ingress device "eth0"', table="netdev site"),
+]
+DROPPING_UNSEEN = [
+    ruleset("tcp dport 9618 jump { drop; }"),
+    ruleset("ip saddr @friends drop"),
+    ruleset("ip saddr @friends jump zone", zone="drop"),
+    ruleset("jump zone", zone="ip saddr != @friends return; drop"),
+    ruleset("meta length > 20 drop"),
 ]
 ADMITTING = [
     ruleset("ct state invalid drop; tcp dport 22 drop"),
@@ -47,13 +58,19 @@ ADMITTING = [
     ruleset("tcp sport >= 1024 tcp dport 9618 accept", "drop"),
     ruleset("ip6 saddr != 2001:db8::/32 drop; ip6 nexthdr tcp drop; meta nfproto ipv6 drop"),
     ruleset("ct state vmap { established : accept, new : jump zone }", "drop", zone="accept"),
-    ruleset("ip saddr != @friends drop"),
+    ruleset("tcp flags != syn ct state new drop; tcp flags rst drop; tcp flags == 0 drop"),
+    ruleset("tcp flags & (fin | syn | rst | ack) != syn drop"),
+    ruleset("fib daddr type local accept", "drop"),
+    ruleset("ip saddr @friends tcp dport 22 reject"),
+    ruleset("ip saddr @friends accept"),
     ruleset("tcp dport 9618 drop", flags="flags dormant"),
     ruleset("tcp dport 9618 drop", hook="forward"),
     ruleset(f"tcp dport 9618 jump {{ ip saddr {CM} accept; }}"),
     ruleset("tcp dport 22 jump { drop; }"),
 ]
 IN_DOUBT = [
+    ruleset("ip saddr != @friends drop"),
+    ruleset("tcp dport vmap @ports"),
     ruleset("ip saddr @friends accept", "drop"),
     ruleset("tcp dport vmap @ports", "drop"),
     ruleset("tcp dport 9618 limit rate 100/second accept", "drop"),
@@ -78,10 +95,11 @@ def test_each_ruleset_is_judged_as_the_kernel_judges_it(pool):
         **dict.fromkeys(ADMITTING, (True, "ok", "")),
         **dict.fromkeys(IN_DOUBT, (True, "skip", "")),
         **dict.fromkeys(DROPPING, (False, "warn", "drops")),
-        ruleset("tcp dport 9618 jump { drop; }"): (False, "skip", ""),
+        **dict.fromkeys(DROPPING_UNSEEN, (False, "skip", "")),
         PANIC: (False, "warn", "panic"),
     }
-    assert {rules: outcome(rules) for rules in expected} == expected
+    found = {rules: outcome(rules) for rules in expected}
+    assert {rules: one for rules, one in found.items() if one != expected[rules]} == {}
 
 
 def test_a_rule_is_quoted_as_nft_lists_it(pool):

@@ -1,14 +1,14 @@
 """Follows a packet through a firewall's rules."""
 
 import ipaddress
-import itertools
 import re
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
+from typing import Optional
 
 from nodecheck.model.record import Record, replace
 from nodecheck.probes.network.firewall import Firewall
-from nodecheck.probes.network.rules import UNREADABLE, Condition, Rule, Table
+from nodecheck.probes.network.rules import UNREADABLE, Chain, Condition, Rule, Table
 
 _MAX_DEPTH = 16
 _USUAL_SOURCE_PORT = 50000  # within every system's range for outgoing connections
@@ -37,36 +37,58 @@ def zone_of(packet: Packet, table: Table) -> str:
 
 
 def obstacles(firewall: Firewall, packet: Packet) -> Iterator[tuple[Table, str, Rule]]:
-    """Each chain that may drop the packet, with the rule that does or an earlier one in doubt."""
-    families = ("inet", "ip6" if packet.is_ipv6 else "ip")
+    """Each chain that may drop the packet, with the rule that does; an opaque one, if in doubt."""
+    families = ("inet", "netdev", "bridge", "ip6" if packet.is_ipv6 else "ip")
     for table in (table for table in firewall.tables if table.family in families):
         for name, chain in table.chains.items():
-            if chain.policy:
-                policy = Rule(f"chain {name} has policy {chain.policy}", [], chain.policy)
-                doubt = None
-                for rule in itertools.chain(_decisions(table, name, packet, 0), [policy]):
-                    if not rule.opaque or rule.verdict == UNREADABLE:
-                        break
-                    doubt = doubt or rule
-                if rule.verdict != "accept":
-                    yield table, name, doubt or rule
+            if chain.policy and (rule := _obstacle(table, name, packet)):
+                # The packet may come through another device first, such as a bond's or a bridge's.
+                surely_passes = chain.devices is None or packet.interface in chain.devices
+                yield table, name, rule if surely_passes else replace(rule, opaque=True)
 
 
-def _decisions(table: Table, chain: str, packet: Packet, depth: int) -> Iterator[Rule]:
-    """The rules that would settle the packet's fate, in order. Doubt counts for the packet."""
-    if chain not in table.chains or depth > _MAX_DEPTH:
+def _obstacle(table: Table, chain: str, packet: Packet) -> Optional[Rule]:
+    policy = table.chains[chain].policy
+    by_policy = Rule(f"chain {chain} has policy {policy}", [], policy)
+    met = list(_rules_met(table, chain, packet, 0))
+    endings = [by_policy if rule.verdict == "return" else rule for rule in met if rule.verdict]
+    verdicts = {rule.verdict for rule in endings}
+    if verdicts == {"accept"}:
+        return None
+    if verdicts == {"drop"}:
+        return replace(endings[-1], opaque=False)
+    doubtful = [rule for rule in met if rule.opaque]
+    return next((rule for rule in doubtful if rule.verdict != endings[-1].verdict), doubtful[0])
+
+
+def _rules_met(table: Table, chain: str, packet: Packet, depth: int) -> Iterator[Rule]:
+    """Each that may end the packet's way through the chain, however the opaque ones turn out.
+
+    One with no verdict ends nothing, and is where the way forks.
+    """
+    if depth > _MAX_DEPTH:
+        yield Rule(f"chain {chain} is nested too deeply", [], UNREADABLE, opaque=True)
         return
-    for rule in table.chains[chain].rules:
+    for rule in table.chains.get(chain, Chain([])).rules:
         if not all(_holds(condition, packet) for condition in rule.conditions):
             continue
-        if rule.verdict in ("accept", UNREADABLE) or (rule.verdict == "drop" and not rule.opaque):
+        goes_on = rule.opaque
+        if rule.verdict in ("jump", "goto"):
+            if rule.opaque:
+                yield replace(rule, verdict="")
+            for inner in _rules_met(table, rule.target, packet, depth + 1):
+                comes_back = inner.verdict == "return" and rule.verdict == "jump"
+                goes_on |= comes_back
+                yield replace(inner, verdict="") if comes_back else inner
+        elif rule.verdict == UNREADABLE:
+            yield replace(rule, opaque=True)
+        elif rule.verdict in ("accept", "drop", "return"):
             yield rule
-        elif rule.verdict in ("jump", "goto"):
-            for inner in _decisions(table, rule.target, packet, depth + 1):
-                if inner.verdict != "drop" or not rule.opaque:
-                    yield replace(inner, opaque=inner.opaque or rule.opaque)
-        if rule.verdict in ("return", "goto") and (not rule.opaque or depth):
+        else:
+            continue
+        if not goes_on:
             return
+    yield Rule("", [], "return")
 
 
 def _holds(condition: Condition, packet: Packet) -> bool:
@@ -82,6 +104,12 @@ def _matches(field: str, value: str, packet: Packet) -> bool:
         return _is_within(getattr(packet, field), value)
     if field == "interface":
         return fnmatchcase(packet.interface.lower(), value)
+    if field == "flags":  # a connection begins with SYN alone
+        mask, wanted = (set(names.split("+")) for names in value.split("/"))
+        is_tested = bool(mask & {"syn", "all"})
+        return wanted - {"", "0", "none"} == ({"syn"} if is_tested else set())
+    if field == "destination_type":
+        return value == "local"
     if field == "family":
         return value == ("ipv6" if packet.is_ipv6 else "ipv4")
     return value in (("new",) if field == "state" else ("tcp", "6", "all"))

@@ -29,8 +29,9 @@ def firewall_admits_the_schedd(
     """No local firewall rule drops a connection from an access point to the startd.
 
     The rules of nftables and iptables are followed for a connection from each known access point,
-    or else from the collector's host. If a rule that is not understood might admit it, the check
-    is skipped. A firewall elsewhere cannot be seen from the node: use `nodecheck pool --reach`.
+    or else from the collector's host. Where the outcome rests on what is not understood, such as
+    the members of a named set, the check is skipped and quotes the rule. A firewall elsewhere
+    cannot be seen from the node: use `nodecheck pool --reach`.
     """
     address, peers = startd_address(config, daemons), senders(lookups).hosts
     if config.text("CCB_ADDRESS") or not address or not peers:
@@ -71,5 +72,6 @@ def _opening(table: Table, chain: str, packet: Packet) -> str:
             chain,
         )
     else:
-        command = f"{table.tool} -I INPUT -p tcp --dport {port} -j ACCEPT"
+        option = "" if table.name == "filter" else f" -t {table.name}"
+        command = f"{table.tool}{option} -I {chain} -p tcp --dport {port} -j ACCEPT"
     return advice("Open the port, and put the same in the firewall's saved rules", command)

@@ -43,8 +43,12 @@ def read_firewall() -> Firewall:
     tables = [table for name, saved in rules.items() for table in parse_iptables(saved, name)]
     # nft also lists the tables of iptables-nft, less well.
     told = {(table.family, table.name) for table in tables if table.chains}
-    others = (t for t in native if (t.family, t.name) not in told or "INPUT" not in t.chains)
+    others = (t for t in native if (t.family, t.name) not in told or _is_nfts_own(t))
     return Firewall([*tables, *others])
+
+
+def _is_nfts_own(table: Table) -> bool:
+    return {"INPUT", "PREROUTING"}.isdisjoint(table.chains)
 
 
 def _as_text() -> str:

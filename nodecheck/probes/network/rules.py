@@ -1,12 +1,16 @@
 """A packet filter's rules, in one form for nftables and iptables."""
 
+from collections.abc import Iterable
+from typing import Optional
+
 from nodecheck.model.record import Record
 
 UNREADABLE = "unreadable"  # a verdict that may be to accept or to drop
 
 
 class Condition(Record):
-    # One of: family, protocol, state, interface, source, destination, port, source_port.
+    # One of: family, protocol, state, interface, source, destination, destination_type, port,
+    # source_port, flags.
     field: str
     values: list[str]  # a range is `low-high`
     negated: bool = False
@@ -20,9 +24,17 @@ class Rule(Record):
     opaque: bool = False  # it has a condition that is not understood here
 
 
+def flags_condition(mask: Iterable[str], wanted: Iterable[str], negated: bool) -> Condition:
+    """Whether the masked flags of a TCP packet are exactly those wanted."""
+    return Condition("flags", [f"{'+'.join(mask)}/{'+'.join(wanted)}".lower()], negated)
+
+
 class Chain(Record):
     rules: list[Rule]
     policy: str = ""  # of a chain that filters arriving packets
+    devices: Optional[list[str]] = (
+        None  # if it may see only some packets, those that it surely does
+    )
 
 
 class Table(Record):
