@@ -1,8 +1,10 @@
 """What `nodecheck` and `nodecheck preflight` share: run while someone watches, print, exit."""
 
 from collections.abc import Callable
+from typing import Any
 
 import click
+from click.core import ParameterSource
 
 from nodecheck.cli.options import Command, format_option
 from nodecheck.cli.progress import status_line
@@ -12,6 +14,9 @@ from nodecheck.model.report import Report
 from nodecheck.model.request import Request
 from nodecheck.outputs import classad, json, monitoring
 from nodecheck.runs.manual import run_once
+
+# NRPE waits 10 s for a plug-in, and Python must start and print within them.
+_NAGIOS_TIMEOUT = 8
 
 
 def report_options(command: Command) -> Command:
@@ -23,6 +28,14 @@ def report_options(command: Command) -> Command:
     for option in options:
         command = option(command)
     return command
+
+
+def in_time_for(form: str, choices: dict[str, Any]) -> dict[str, Any]:
+    """The choices, with the timeout that the format needs unless one was given."""
+    source = click.get_current_context().get_parameter_source("timeout")
+    if form == "nagios" and source is ParameterSource.DEFAULT:
+        return choices | {"timeout": _NAGIOS_TIMEOUT, "is_rushed": True}
+    return choices
 
 
 def watched_run(request: Request) -> Report:

@@ -8,7 +8,13 @@ from typing import Any, Optional
 import click
 
 from nodecheck import __version__
-from nodecheck.cli.checking import exit_status, report_options, show_report, watched_run
+from nodecheck.cli.checking import (
+    exit_status,
+    in_time_for,
+    report_options,
+    show_report,
+    watched_run,
+)
 from nodecheck.cli.options import debug_option, request_from, run_options
 from nodecheck.gather.scheduler import USUAL_TIMEOUT
 from nodecheck.model.request import Mode
@@ -89,7 +95,7 @@ def nodecheck(
     but something could not be checked.
     """
     if ctx.invoked_subcommand is None:
-        request = request_from(Mode.MANUAL, **choices)
+        request = request_from(Mode.MANUAL, **in_time_for(form, choices))
         report = watched_run(request)
         show_report(report, request, form, verbose, strict)
         ctx.exit(exit_status(report, strict, form))

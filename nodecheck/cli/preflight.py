@@ -4,7 +4,13 @@ from typing import Any
 
 import click
 
-from nodecheck.cli.checking import exit_status, report_options, show_report, watched_run
+from nodecheck.cli.checking import (
+    exit_status,
+    in_time_for,
+    report_options,
+    show_report,
+    watched_run,
+)
 from nodecheck.cli.options import request_from, run_options
 from nodecheck.cli.terminal import show
 from nodecheck.gather.scheduler import USUAL_TIMEOUT
@@ -53,7 +59,7 @@ def preflight(
     def tell(report: Report, seconds_left: float) -> None:
         show(f"Waiting up to {seconds_left:.0f} s more for {report.reason}\n", err=True)
 
-    request = request_from(Mode.PREFLIGHT, **choices)
+    request = request_from(Mode.PREFLIGHT, **in_time_for(form, choices))
     report = wait_for_a_pass(lambda: watched_run(request), passes, wait, tell)
     show_report(report, request, form, verbose, strict)
     ctx.exit(0 if fail_on == "blocking" and passes(report) else exit_status(report, strict, form))

@@ -15,6 +15,7 @@ from nodecheck.gather.worker import SHARING_SECONDS, STOP_SIGNALS
 from nodecheck.model.facts import Facts, NoAnswer, NoFact, Why
 from nodecheck.model.probe import PROBES, AlreadyKnown, Probe, Target, arguments_for
 from nodecheck.model.record import replace
+from nodecheck.model.request import Request
 from nodecheck.model.text import duration
 from nodecheck.system import debug
 
@@ -233,6 +234,8 @@ class Gathering:
     def _silence(self, task: Task) -> NoAnswer:
         # A probe that got only the last moment of the run has not shown that anything hangs.
         fair = task.seconds >= max(0.5, min(self._allowance(task), self.timeout / 3))
+        if self.facts.get(Request, Request()).is_rushed:
+            fair = task.seconds >= self._allowance(task) * 2 / 3
         reason = f"no answer from {task.subject} in {duration(task.seconds)}"
         return NoAnswer(Why.TIMEOUT if fair else Why.UNAVAILABLE, reason)
 

@@ -46,6 +46,7 @@ class Request(Record):
     spares_automounts: bool = False  # they answered lately, and must be left to expire
     host: str = ""
     settings_are_unread: bool = False  # their files gave no answer, so no other check runs
+    is_rushed: bool = False  # a monitor set the timeout, which is too short to prove some hangs
     # What the hook that stays remembers of its startd:
     startds_word: Optional[StartdsWord] = None
     began_with: dict[str, str] = {}  # the knobs that no reconfig changes
