@@ -8,6 +8,8 @@ from nodecheck.condor.knobs import Config
 OFFLINE_KNOB = "OFFLINE_MACHINE_RESOURCE_GPUs"
 INVENTORY_KNOB = "MACHINE_RESOURCE_INVENTORY_GPUs"
 LISTED_KNOB = "MACHINE_RESOURCE_GPUs"
+DETECT_KNOB = "STARTD_DETECT_GPUS"
+_FIRST_TO_DETECT = (23, 5)
 
 
 def split_ids(text: str) -> list[str]:
@@ -39,10 +41,21 @@ def discovery_command(config: Config) -> list[str]:
         return []
     if inventory := config.text(INVENTORY_KNOB):
         return inventory.split()
-    arguments = config.text("STARTD_DETECT_GPUS")
-    if arguments.lower() in ("", "false", "0"):
+    arguments = _detection_arguments(config)
+    if arguments.lower() in ("", "false", "0") or is_detection_rejected(config):
         return []
     return [f"{config.text('LIBEXEC')}/condor_gpu_discovery", *arguments.split()]
+
+
+def is_detection_rejected(config: Config) -> bool:
+    """The knob holds the tool's arguments. Given a yes, the startd logs it and seeks no GPU."""
+    is_read = not (config.text(LISTED_KNOB) or config.text(INVENTORY_KNOB))
+    return is_read and _detection_arguments(config).lower() in ("true", "1")
+
+
+def _detection_arguments(config: Config) -> str:
+    is_too_old = config.version and config.version < _FIRST_TO_DETECT
+    return "" if is_too_old else config.text(DETECT_KNOB)
 
 
 def discovered_ids(output: str) -> list[str]:

@@ -8,6 +8,8 @@ OFFLINE_LINE = f"OFFLINE_MACHINE_RESOURCE_GPUs = {SECOND}"
 TAKE_OUT = f"nodecheck gpu offline {SECOND}"
 NEWEST = ("25",)  # for faults that HTCondor has no part in
 FOR_THE_GROUP_VIDEO = "chgrp video /dev/nvidia*; chmod 660 /dev/nvidia*; usermod -aG video condor"
+LINK_DOWN = "NETIR_LINK_EVT Fatal XC0 i0 Link 08"
+LINK_NOISE = "NETIR_BER_EVENT Nonfatal XC0 i0 Link 03"
 GEFORCES = [(f"0000:0{bus}:00.0", "0x10de", "0x030000") for bus in "1234"]
 AMD_NODES_FOR_JOBS_ALONE = """
 mkdir /dev/dri
@@ -334,6 +336,44 @@ CASES = [
         blocks=GPU,
         before=cards(xid(48)),
         versions=NEWEST,
+    ),
+    fault(
+        "a fatal error of NVLink, and then a lesser one",
+        *("gpu.xid", "Xid 149", TAKE_OUT),
+        blocks=GPU,
+        before=cards(f"{xid(149, words=LINK_DOWN)}; {xid(149, words=LINK_NOISE)}"),
+        versions=NEWEST,
+    ),
+    look_alike(
+        "an error of NVLink that is not fatal",
+        "gpu.xid",
+        before=cards(xid(149, words=LINK_NOISE)),
+        job=None,
+        versions=NEWEST,
+    ),
+    look_alike(
+        "one card in MIG mode does not tell its remaps",
+        *("gpu.remap", f"not read on {SECOND} (in MIG mode)"),
+        before=cards("touch /run/gpu/mig"),
+        job=None,
+        versions=NEWEST,
+    ),
+    fault(
+        "a card that is expected, and not offered, gives an unknown error",
+        *("gpu.cards", "gpu.expected is 2", "1 GPU"),
+        blocks=GPU,
+        config="use FEATURE : GPUs\nGPU_DISCOVERY_EXTRA = -device 0",
+        settings="[gpu]\nexpected = 2",
+        before=cards(),
+        after="touch /run/gpu/mute",
+        by_hand="rm /run/gpu/mute",
+        versions=NEWEST,
+    ),
+    warning(
+        "STARTD_DETECT_GPUS is taken for a switch",
+        *("gpu.discovery", "HTCondor rejects STARTD_DETECT_GPUS = true"),
+        config="STARTD_DETECT_GPUS = true",
+        before=cards(),
     ),
     look_alike("a job's own Xid", "gpu.xid", before=cards(xid(31)), job=None, versions=NEWEST),
     look_alike(

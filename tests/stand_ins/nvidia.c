@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -14,6 +15,7 @@
 enum { BAD_ARGUMENT = 2, UNSUPPORTED, NO_PERMISSION, NOT_FOUND = 6, TOO_SMALL, NOT_LOADED = 9 };
 enum { LOST = 15, RESET_REQUIRED, MISMATCH = 18, UNKNOWN = 999 };
 enum { INSTANCE = 100 };
+#define HELPER "/usr/bin/nvidia-modprobe"
 typedef long Card; /* from 1; its MIG instances are INSTANCE + card, 2 * INSTANCE + card */
 
 static FILE *fault_file(Card card, const char *fault) {
@@ -50,6 +52,8 @@ static void enter_driver(void) {
     static int is_awake;
     while (has("hang")) sleep(1);
     if (has("crash")) raise(SIGSEGV);
+    /* As the real libraries do: they set the machine up, as root or through a setuid helper. */
+    if (!is_awake && !access(HELPER, X_OK) && system(HELPER)) errno = 0;
     if (!is_awake++) sleep(has("asleep"));
 }
 

@@ -38,6 +38,25 @@ def install_cards(host, folder=LIBRARIES, *, count=2, profile="data-centre"):
     """)
 
 
+_HELPER = """
+#include <fcntl.h>
+#include <sys/stat.h>
+int main(void) {
+    open("/dev/nvidia-uvm", O_CREAT | O_RDWR, 0666);
+    return chmod("/dev/nvidia-uvm", 0666) | chmod("/dev/nvidia1", 0666);
+}
+"""
+
+
+def install_helper(host):
+    """A setuid nvidia-modprobe, which creates one device file and opens another to all."""
+    with tempfile.TemporaryDirectory() as build:
+        command = ["cc", "-x", "c", "-o", f"{build}/helper", "-"]
+        subprocess.run(command, input=_HELPER, text=True, check=True)
+        host.copy(f"{build}/helper", "/usr/bin/nvidia-modprobe")
+    host.sh("chown root /usr/bin/nvidia-modprobe; chmod 4755 /usr/bin/nvidia-modprobe")
+
+
 def kernel_says(words):
     """A script that adds to the kernel's log."""
     microseconds = "$(cut -d' ' -f1 /proc/uptime | tr -d .)0000"

@@ -47,7 +47,13 @@ def cards_are_there(
         offered = [one for one in (survey.offer.ids if survey.offer else ()) if one not in amds]
         missing = [one for one in offered if is_uuid(one) and not is_among(one, nvml.names)]
         yield from _against_nvml(survey, nvml, offered, missing)
-        found = max(len(nvml.cards) + len(amds), len(in_sight))
+        lost = [card for card in nvml.cards if card.is_lost]
+        missing += [one for one in offered if any(is_among(one, card.names) for card in lost)]
+        in_sight = [one for one in in_sight if not any(is_among(one, c.names) for c in lost)]
+        found = len(nvml.cards) - len(lost) + len(amds)
+        # The setting may count MIG instances instead, which must not make up for a lost card.
+        if found + len(lost) < (survey.expected or 0):
+            found = max(found, len(in_sight))
     elif survey.wants_nvidia:
         yield unknown("unavailable", "the driver cannot list the cards").explained_by("gpu.cuda")
         found = None

@@ -3,8 +3,8 @@ from typing import Optional
 from nodecheck.checks._gaps import unanswered
 from nodecheck.checks.gpu._access import Cause, no_plain_name
 from nodecheck.checks.gpu._driver import ANY_CAUSE, SLOW_WAKE_SECONDS
-from nodecheck.condor.gpus import is_among
-from nodecheck.condor.knobs import RESTART_STARTD
+from nodecheck.condor.gpus import DETECT_KNOB, is_among, is_detection_rejected
+from nodecheck.condor.knobs import RESTART_STARTD, Config
 from nodecheck.model.check import check
 from nodecheck.model.facts import Attempt, Each, NoAnswer, Why, answered, known
 from nodecheck.model.finding import Finding, fail, ok, skip, warn
@@ -18,6 +18,7 @@ from nodecheck.probes.gpu.survey import GpuSurvey
 from nodecheck.probes.host.accounts import Identities
 
 _CODES = {
+    "rejected-knob": f"Remove {DETECT_KNOB} or give it arguments, and restart the startd.",
     "no-plain-name": "Link libcuda.so or libOpenCL.so to the .so.1, and restart the startd.",
     "tool-fails": "Mend what condor_gpu_discovery reports, and restart the startd.",
     "no-longer-found": "Mend the cards, or restart the startd to advertise what is there now.",
@@ -28,6 +29,7 @@ _CODES = {
 
 @check("gpu.discovery", _CODES, blocks=GPU, behind=ANY_CAUSE)
 def discovery_agrees(
+    config: Attempt[Config],
     survey: GpuSurvey,
     who: Identities,
     discovery: Attempt[Discovery],
@@ -40,6 +42,9 @@ def discovery_agrees(
     The startd runs it once, when it starts. It exits 0 when it finds nothing, and it needs the
     unversioned libcuda.so or libOpenCL.so, which jobs do not.
     """
+    has_cards = survey.expected or survey.nodes or any(card.is_for_compute for card in survey.pci)
+    if has_cards and isinstance(config, Config) and is_detection_rejected(config):
+        return _rejected(config, survey)
     if isinstance(discovery, NoAnswer):
         wakes_slowly = known(nvml, Nvml()).wake_seconds >= SLOW_WAKE_SECONDS
         if discovery.why is Why.TIMEOUT and wakes_slowly:  # it wakes them once for each library
@@ -67,6 +72,14 @@ def discovery_agrees(
         remedy = advice("Install the cards' driver and runtime, then", RESTART_STARTD)
         return fail("none-found", "discovery finds no GPU, though the node should have one", remedy)
     return ok(f"discovery finds {listing(found)}") if found else skip("not here: no GPU was found")
+
+
+def _rejected(config: Config, survey: GpuSurvey) -> Finding:
+    summary = f"HTCondor rejects {config.cite(DETECT_KNOB)}, and so seeks no GPU when it starts"
+    note = "It takes the arguments of condor_gpu_discovery. Remove the line"
+    remedy = config.advise_edit(DETECT_KNOB, note, RESTART_STARTD)
+    verdict = fail if survey.expected and not survey.advertised else warn
+    return verdict("rejected-knob", summary, remedy).about(DETECT_KNOB)
 
 
 def _why_none(

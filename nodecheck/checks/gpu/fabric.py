@@ -1,7 +1,8 @@
 from nodecheck.checks.gpu._defects import defects
+from nodecheck.checks.gpu._readings import ok_as_far_as_read
 from nodecheck.model.check import Findings, check
 from nodecheck.model.facts import Each, answered
-from nodecheck.model.finding import fail, ok, skip
+from nodecheck.model.finding import fail, skip
 from nodecheck.model.kinds import GPU
 from nodecheck.model.text import advice
 from nodecheck.probes.gpu.cuda import SYSTEM_NOT_READY, CudaView
@@ -30,5 +31,5 @@ def fabric_is_up(survey: GpuSurvey, nvml: Nvml, cuda: Each[CudaView]) -> Finding
         remedy = advice(note, "systemctl restart nvidia-fabricmanager")
         yield fail("down", "the fabric manager is down or has failed, so CUDA cannot start", remedy)
     else:
-        yield ok("the fabric is up")
+        yield ok_as_far_as_read(nvml, "fabric_ready", "the fabric is up")
         yield from defects("gpu.fabric", members)

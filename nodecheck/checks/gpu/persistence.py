@@ -1,4 +1,5 @@
 from nodecheck.checks.gpu._driver import SLOW_WAKE, SLOW_WAKE_SECONDS
+from nodecheck.checks.gpu._readings import ok_as_far_as_read
 from nodecheck.model.check import check
 from nodecheck.model.finding import Finding, ok, skip, warn
 from nodecheck.model.text import advice, duration
@@ -16,8 +17,8 @@ def cards_wake_quickly(nvml: Nvml, *, seconds: float = SLOW_WAKE_SECONDS) -> Fin
     """
     if not nvml.cards:
         return skip("the driver lists no card")
-    if all(card.is_persistent for card in nvml.cards):
-        return ok("persistence mode is on")
+    if {card.is_persistent for card in nvml.cards} - {None} == {True}:
+        return ok_as_far_as_read(nvml, "is_persistent", "persistence mode is on")
     summary = f"without persistence mode, the cards took {duration(nvml.wake_seconds)} to wake"
     if nvml.wake_seconds < seconds:
         return ok(summary)

@@ -2,9 +2,10 @@ from nodecheck.checks._gaps import unanswered
 from nodecheck.checks.gpu._bad_card import id_of_card, name_of
 from nodecheck.checks.gpu._driver import DRIVER
 from nodecheck.checks.gpu._names import advertised_names
+from nodecheck.checks.gpu._readings import ok_as_far_as_read
 from nodecheck.model.check import Findings, check
 from nodecheck.model.facts import Each, NoAnswer
-from nodecheck.model.finding import fail, left_to_root, ok, skip, warn
+from nodecheck.model.finding import fail, left_to_root, skip, warn
 from nodecheck.model.kinds import GPU
 from nodecheck.model.text import advice
 from nodecheck.probes.condor.startd import Slots
@@ -39,7 +40,7 @@ def unclaimed_cards_are_free(
     elif found.unseen:
         yield left_to_root("needs root: a process on a card is hidden, or has just ended")
     else:
-        yield ok("no process holds an unclaimed card")
+        yield ok_as_far_as_read(nvml, "processes", "no process holds an unclaimed card")
     for holder in found.outside_jobs:
         card, process = nvml.cards[holder.card], holder.process
         names = advertised_names(card, offer, nvml, cuda)

@@ -1,4 +1,7 @@
-"""Root's view of the GPUs. It is taken last, and only to explain what another account lacks."""
+"""Root's view of the GPUs. It is taken last, and only to explain what another account lacks.
+
+It has root's environment and root's right to read, and none to change anything.
+"""
 
 import os
 
@@ -11,6 +14,7 @@ from nodecheck.probes.gpu.opencl import OpenclView, list_opencl_devices, loaded_
 from nodecheck.probes.gpu.survey import DRIVER_VARIABLES, GpuSurvey
 from nodecheck.probes.host.accounts import Identities
 from nodecheck.system.permissions import Barrier, barrier_to_others
+from nodecheck.system.privileges import renounce_root
 
 
 class RootView(Record):
@@ -32,8 +36,6 @@ def _if_others_lack_something(
         raise NotApplicable("only a manual run by root compares")
     if len(cuda_views) < len(cuda) or len(opencl_views) < len(opencl):
         raise NotApplicable("a driver hangs")
-    if any(not view.load_error and not view.has_uvm for view in cuda_views if survey.nodes):
-        raise NotApplicable("root's attempt would create /dev/nvidia-uvm and hide the fault")
     lacks_cuda = survey.has_nvidia_nodes and not all(view.uuids for view in cuda_views)
     lacks_opencl = any(
         not view.platforms or any(vendor.is_broken for vendor in view.vendors)
@@ -44,7 +46,7 @@ def _if_others_lack_something(
     return Target()
 
 
-@probe(plan=_if_others_lack_something)
+@probe(plan=_if_others_lack_something, imports=("ctypes", "tempfile"))
 def look_as_root(survey: GpuSurvey) -> RootView:
     """the GPU drivers, as root"""
     own = {
@@ -52,6 +54,7 @@ def look_as_root(survey: GpuSurvey) -> RootView:
         for name, value in os.environ.items()
         if DRIVER_VARIABLES.fullmatch(name) and survey.environment.get(name) != value
     }
+    renounce_root()
     before = loaded_libraries()
     cuda, opencl = list_cuda_devices(survey), list_opencl_devices()
     barriers = map(barrier_to_others, sorted(loaded_libraries() - before))

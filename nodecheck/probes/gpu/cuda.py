@@ -55,6 +55,7 @@ def list_cuda_devices(survey: GpuSurvey) -> CudaView:
     """the CUDA driver"""
     import ctypes
 
+    survey.restrain_drivers()
     closed = [found for node in survey.nodes if (found := barrier(node, os.R_OK | os.W_OK))]
     try:
         cuda = load_cuda()

@@ -42,9 +42,10 @@ def _as_the_startd(
     return survey.target(identities)
 
 
-@probe(plan=_as_the_startd, deadline=DRIVER_DEADLINE, imports=("tempfile",))
-def discover_gpus(config: Config) -> Discovery:
+@probe(plan=_as_the_startd, deadline=DRIVER_DEADLINE, imports=("ctypes", "tempfile"))
+def discover_gpus(config: Config, survey: GpuSurvey) -> Discovery:
     """condor_gpu_discovery"""
+    survey.restrain_drivers()
     program, *arguments = discovery_command(config)
     restricted = "-device" in arguments or any(name in os.environ for name in _ALLOW_LISTS)
     try:

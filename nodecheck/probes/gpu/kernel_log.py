@@ -17,6 +17,7 @@ FELL_OFF_THE_BUS, FAILED_TO_START = 79, 0
 LASTING = FELL_OFF_THE_BUS, FAILED_TO_START
 UNREADABLE = "needs root: this account may not read the kernel's log"
 _NEW_RECOVERY_ACTION = 154
+_OF_NVLINK = range(144, 151)
 _STAMP = r"(?a)\d+,\d+,(\d{1,18}),[^;]*;|\[\s*(\d{1,12}\.\d+)\]"
 _XID = r"(?a)NVRM: Xid \((?:PCI:)?([0-9A-Fa-f:.]+)[^)]*\): (\d{1,4})\b"
 _ACTION = r"(?a)recovery action changed.* to 0x([0-9a-f]{1,4})\b"
@@ -29,6 +30,7 @@ class Event(Record):
     code: int
     uptime: float
     action: int = 0  # the recovery that the driver now asks for
+    is_fatal: bool = False  # an error of NVLink, which the driver has marked so
 
 
 class DriverLog(Record):
@@ -82,7 +84,7 @@ def parse_driver_log(log: str, uptime: float, was_cleared: bool = False) -> Driv
         if "NVRM: loading NVIDIA" in line:
             events, loaded = [event for event in events if event.code in LASTING], logged
         elif (xid := re.search(_XID, line)) and int(xid[2]) != _NEW_RECOVERY_ACTION:
-            events.append(Event(pci_address(xid[1]), int(xid[2]), logged))
+            events.append(Event(pci_address(xid[1]), int(xid[2]), logged, is_fatal=_is_fatal(xid)))
         elif xid and (new := re.search(_ACTION, line)):
             if action := int(new[1], 16):
                 events.append(Event(pci_address(xid[1]), _NEW_RECOVERY_ACTION, logged, action))
@@ -96,6 +98,12 @@ def parse_driver_log(log: str, uptime: float, was_cleared: bool = False) -> Driv
             events.append(Event(pci_address(failed[1].rstrip(":")), FAILED_TO_START, logged))
     cleared_until = math.nextafter(_stamp(log, uptime), -1) if was_cleared else -1
     return DriverLog(events, loaded, recovered, cleared_until)
+
+
+def _is_fatal(xid: re.Match[str]) -> bool:
+    """The mark comes last, after the name of a process, which its owner chooses."""
+    marks = re.findall(r"\b(?:Non-?[Ff]|F)atal\b", xid.string)
+    return int(xid[2]) in _OF_NVLINK and marks[-1:] == ["Fatal"]
 
 
 def _stamp(record: str, otherwise: float) -> float:

@@ -96,10 +96,11 @@ def _as_condor(survey: GpuSurvey, identities: Identities) -> Target:
 
 
 @probe(plan=_as_condor, deadline=DRIVER_DEADLINE, imports=("pynvml",), loads_drivers=True)
-def read_nvml() -> Nvml:
+def read_nvml(survey: GpuSurvey) -> Nvml:
     """the NVIDIA driver"""
     import pynvml
 
+    survey.restrain_drivers()
     began = time.monotonic()
     try:
         pynvml.nvmlInit()

@@ -101,6 +101,7 @@ def _unless_nothing_has_changed(
 )
 def view_opencl(request: Request, survey: GpuSurvey, who: Identities) -> OpenclView:
     """OpenCL"""
+    survey.restrain_drivers()
     began, view = time.time(), list_opencl_devices()
     is_plain = not (view.gpus or any(vendor.is_broken for vendor in view.vendors))
     if is_plain and survey.is_bare and request.mode is Mode.CRON and not who.is_root:

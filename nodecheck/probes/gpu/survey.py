@@ -9,15 +9,17 @@ from typing import Optional
 from nodecheck.condor import gpus
 from nodecheck.condor.hosts import runs_jobs_as_owners
 from nodecheck.condor.knobs import Config
-from nodecheck.model.facts import Attempt, NoAnswer, NotApplicable, known
+from nodecheck.model.facts import Attempt, NoAnswer, NotApplicable, Unavailable, known
 from nodecheck.model.probe import Account, Target, probe
 from nodecheck.model.record import Record, replace
 from nodecheck.model.request import Request
 from nodecheck.probes.condor.processes import Daemons
 from nodecheck.probes.condor.startd import Slots
+from nodecheck.probes.gpu.first_use import left_to_the_helper
 from nodecheck.probes.gpu.offer import Offer, last_offer_of, offer_in, remember
 from nodecheck.probes.host.accounts import Identities
 from nodecheck.system.files import names_in, read_text
+from nodecheck.system.privileges import renounce_root
 
 NVIDIA, AMD = "0x10de", "0x1002"
 VENDORS_FOLDER = "/etc/OpenCL/vendors"
@@ -62,6 +64,8 @@ class GpuSurvey(Record):
     is_hurried: bool = False  # the run has too little time for a slow wake
     lacks_persistence_daemon: bool = False
     last_warnings: list[str] = []  # the checks that warn in the startd's ad
+    may_set_up: bool = False  # with --deep, the driver's libraries do as they would for a job
+    not_set_up: str = ""  # what they would otherwise have mended
 
     @property
     def advertised(self) -> list[str]:
@@ -103,10 +107,19 @@ class GpuSurvey(Record):
 
     def target(self, who: Identities, account: Optional[Account] = None) -> Target:
         """A run as that account, with the startd's environment rather than a login shell's."""
+        if self.not_set_up:
+            raise Unavailable(
+                f"{self.not_set_up}, and only a job or nodecheck --deep has the driver mend that"
+            )
         target = who.target((account or who.acting).name, account)
         if target.environment is None:
             return target
         return replace(target, environment={**target.environment, **self.environment})
+
+    def restrain_drivers(self) -> None:
+        """Call it in a probe, before any driver is loaded."""
+        if not self.may_set_up:
+            renounce_root()
 
 
 @probe(deadline=5, quick=True)
@@ -136,7 +149,11 @@ def survey_gpus(
         is_hurried=request.timeout < _UNHURRIED_SECONDS,
         lacks_persistence_daemon=bool(version) and not os.path.exists(_PERSISTENCE_DAEMON),
         last_warnings=known(slots, Slots([])).machine.text("NodeCheckWarned").split(","),
+        may_set_up=request.deep and not request.mode.periodic,
     )
+    if survey.wants_nvidia and not (survey.may_set_up or knobs.flag("DISABLE_SETUID")):
+        driven = sum(card.driver == "nvidia" for card in survey.pci)
+        survey = replace(survey, not_set_up=left_to_the_helper(survey.nodes, driven))
     # A startd that did not answer may still advertise cards that have vanished whole.
     may_offer = survey.offer.ids if survey.offer else running.startd
     configured = listed or knobs.text(gpus.INVENTORY_KNOB)

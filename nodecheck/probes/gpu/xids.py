@@ -20,6 +20,7 @@ class Xid(Record):
     code: int
     age: float  # seconds
     action: int = 0  # the recovery that it announces
+    is_fatal: bool = False
 
 
 class Xids(Record):
@@ -38,7 +39,7 @@ class XidMemory(Record):
         """A card that was in distress, and is now well, has been reset."""
         kept = (event for event in self.events if not log.has_ended(event))
         by_age = sorted([*kept, *log.events], key=lambda event: event.uptime)
-        latest = {(event.pci, event.code): event for event in by_age}.values()
+        latest = {(event.pci, event.code, event.is_fatal): event for event in by_age}.values()
         well = {card.pci for card in nvml.cards if not card.is_in_distress}
         resets = self.resets | dict.fromkeys(well.intersection(self.distressed), now)
         events = [event for event in latest if event.uptime > resets.get(event.pci, -1)]
@@ -83,4 +84,6 @@ def _latest(*times: dict[str, float]) -> dict[str, float]:
 
 
 def _aged(events: Iterable[Event], now: float) -> list[Xid]:
-    return [Xid(one.pci, one.code, max(0, now - one.uptime), one.action) for one in events]
+    return [
+        Xid(one.pci, one.code, max(0, now - one.uptime), one.action, one.is_fatal) for one in events
+    ]
