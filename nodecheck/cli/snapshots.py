@@ -37,7 +37,8 @@ def snapshot(file: str, mask: bool, config: str, **choices: Any) -> None:
     """Save what the checks see, to send for help.
 
     FILE is JSON, gzipped if its name ends in .gz; - is standard output. It has the facts, the
-    findings, versions and the ends of HTCondor's logs. Passwords, keys and tokens are left out.
+    findings, versions and the ends of HTCondor's logs. Of free text, it keeps only the names and
+    the messages that are known to be harmless.
     """
     try:
         request = request_from(Mode.MANUAL, config, **choices)
@@ -53,7 +54,7 @@ def snapshot(file: str, mask: bool, config: str, **choices: Any) -> None:
         reason = f"cannot write {file}: {error.strerror}. With - for FILE, it needs no disk"
         raise click.ClickException(one_line(reason)) from None
     names = "Hosts, addresses and accounts are masked" if mask else "--mask hides names too"
-    _tell(f"Saved. Secrets are left out. {names}. Read it before you share it.")
+    _tell(f"Saved. Text that is not known to be harmless is hidden. {names}.")
     if changed:
         _tell(f"What is hidden changes the result of {listing(changed)} in a replay.")
 

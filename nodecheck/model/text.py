@@ -5,6 +5,7 @@ import shlex
 import time
 from collections.abc import Iterable
 
+HOLE = "\0"  # in a message, where a name or a number goes
 _SECRETS = {
     re.compile(r"(#\d+#\d+#)(\[[^\]]*\]?)?\S*"): r"\1(secret)",  # the session key of a claim id
     re.compile(r"(Create_Process\([^,]*,).+(, \.\.\.\) failed)"): r"\1(arguments)\2",  # of a job

@@ -7,7 +7,7 @@ from typing import Any, Optional
 
 from nodecheck import __version__
 from nodecheck.checks import catalogue
-from nodecheck.condor.expressions import answered_from, noting_answers
+from nodecheck.condor.expressions import Answers, answered_from, noting_answers
 from nodecheck.condor.knobs import Config
 from nodecheck.gather.scheduler import Progress
 from nodecheck.model import wire
@@ -28,11 +28,14 @@ from nodecheck.model.report import Report
 from nodecheck.model.request import Mode, Request
 from nodecheck.probes.condor.drift import Drift
 from nodecheck.probes.condor.log_ends import LogEnds, read_log_ends
+from nodecheck.probes.condor.wording import Wording, read_wording
 from nodecheck.runs.examination import examine
 from nodecheck.snapshot.form import FORMAT, KIND, Snapshot, disagreements, results_of
+from nodecheck.snapshot.knobs import with_only
 from nodecheck.snapshot.masks import Masks
 from nodecheck.snapshot.rewriting import rewritten, texts_in
-from nodecheck.snapshot.secrets import Secrets, with_only
+from nodecheck.snapshot.sieve import Sieve
+from nodecheck.system.wording import own_messages
 from nodecheck.verdict import decide
 
 _NOT_TAKEN = NoAnswer(Why.NOT_APPLICABLE, "the snapshot is older than this check")
@@ -54,33 +57,81 @@ class _NotedKnobs(dict[str, str]):
         return super().get(name, default)
 
 
+class _SiftedAnswers(dict[str, Any]):
+    """HTCondor's answers to the sifted questions. It keeps just those that are asked."""
+
+    def __init__(self, answers: Answers, sieve: Sieve) -> None:
+        super().__init__()
+        self._answers, self._sieve = answers, sieve
+
+    def __contains__(self, question: object) -> bool:
+        if (original := self._sieve.restore(str(question))) in self._answers:
+            answer = self._answers[original]
+            is_text = isinstance(answer, str)
+            self[str(question)] = self._sieve.sift_free_text(answer) if is_text else answer
+        return super().__contains__(question)
+
+
 def take(request: Request, is_masked: bool, progress: Progress) -> tuple[Snapshot, list[str]]:
     """With the checks whose result is changed by what it hides."""
-    facts = examine(request, progress, first=[read_log_ends])
-    logs = _by_path(facts.pop(LogEnds))
+    facts = examine(request, progress, first=[read_log_ends, read_wording])
+    logs, wording = _by_path(facts.pop(LogEnds)), known(facts.pop(Wording), Wording())
+    return snapshot_of(facts, logs, wording, is_masked)
+
+
+def snapshot_of(
+    facts: Facts, logs: dict[str, str], wording: Wording, is_masked: bool
+) -> tuple[Snapshot, list[str]]:
     config = known(facts[Config], Config({}))
-    with noting_answers() as expressions:
+    with noting_answers() as answers:
         report = _report_on(facts)
-    if config.values:
-        facts |= with_only(_knobs_read_in(facts), config, facts.get(Drift, _NOT_TAKEN))
-    parts = [list(facts.values()), expressions, logs, results_of(report)]
-    parts = rewritten(parts, Secrets(config, request.settings.site.values()))
+    facts, logs, sieve = _sifted(facts, logs, wording)
+    with answered_from(_SiftedAnswers(answers, sieve)) as asked:
+        _report_on(facts)
+    # The node's own words may quote what is hidden, so they give way to those of the replay.
+    seen = {id_: replace(one, summary="") for id_, one in results_of(report).items()}
+    parts: list[Any] = [list(facts.values()), dict(asked), logs, seen]
     if is_masked:
-        sites = {name: config.values.get(name, "") for name in config.sources}
-        parts = rewritten(parts, Masks(texts_in([parts, sites]), os.urandom(16)))
+        parts = _masked(parts, config)
     values, expressions, logs, seen = parts
     taken = Snapshot(
-        *(KIND, FORMAT, _versions(report, config), time.localtime().tm_gmtoff, is_masked),
+        kind=KIND,
+        format=FORMAT,
+        versions=_versions(report, config),
+        utc_offset=time.localtime().tm_gmtoff,
+        is_masked=is_masked,
         findings={},
         facts=wire.decode(dict[str, Packed], wire.encode(pack(dict(zip(facts, values))))),
         expressions=expressions,
         logs={path: text.splitlines() for path, text in logs.items()},
     )
     again = replayed(taken)[0]
-    # The node's own words may quote what is hidden, so they give way to those of the replay.
     words = {id_: finding.summary for id_, finding in again.findings.items()}
     findings = {id_: replace(one, summary=words.get(id_, "")) for id_, one in seen.items()}
     return replace(taken, findings=findings), disagreements(findings, again)
+
+
+def _sifted(
+    facts: Facts, logs: dict[str, str], wording: Wording
+) -> tuple[Facts, dict[str, str], Sieve]:
+    config = known(facts[Config], Config({}))
+    if config.values:
+        facts = facts | with_only(_knobs_read_in(facts), config, facts.get(Drift, _NOT_TAKEN))
+    parts = [list(facts.values()), logs]
+    knobs = known(facts[Config], config).values
+    sieve = Sieve(texts_in(parts), knobs, own_messages(), wording.messages)
+    values, logs = rewritten(parts, sieve)
+    return dict(zip(facts, values)), logs, sieve
+
+
+def _masked(parts: list[Any], config: Config) -> Any:
+    sites = [(name, config.values.get(name, "")) for name in config.sources]
+    texts = [
+        (place.field if place.field == "Config.sources" else place.key or place.field, text)
+        for place, text in texts_in(parts)
+    ]
+    masks = Masks([*texts, *sites], os.urandom(16))
+    return rewritten(parts, lambda _, text: masks(text))
 
 
 def _knobs_read_in(facts: Facts) -> set[str]:

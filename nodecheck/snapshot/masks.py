@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from typing import Any
 
 from nodecheck.checks import catalogue
 from nodecheck.model.kinds import JOB_KINDS
@@ -62,10 +61,8 @@ class Masks:
         either = "|".join(map(re.escape, sorted(words, key=len, reverse=True))) or "(?!)"
         self._word = re.compile(rf"(?i)(?<![a-z0-9])({either})(?![a-z0-9])")
 
-    def __call__(self, value: Any) -> Any:
-        if not isinstance(value, str):
-            return value
-        pieces = re.split(_ESCAPE, value)
+    def __call__(self, text: str) -> str:
+        pieces = re.split(_ESCAPE, text)
         pieces[::2] = (re.sub(rf"({ADDRESS})|{_NAME}", self._masked, one) for one in pieces[::2])
         return "".join(pieces)
 

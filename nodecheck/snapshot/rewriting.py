@@ -1,45 +1,60 @@
 """Walks through records, to read or to change all the text in them."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
+from enum import Enum
 from typing import Any
 
 from msgspec.structs import asdict
 
-from nodecheck.condor.ads import Ad
-from nodecheck.condor.knobs import Config
 from nodecheck.model.record import Record
 
 # Their keys are HTCondor's words, which a host or an account may happen to share.
-_FIXED_KEYS = {(Config, "values"), (Config, "sources"), (Ad, "attributes")}
+_FIXED_KEYS = ("Config.values", "Config.sources", "Drift.running", "Ad.attributes")
 
 
-def texts_in(value: object, field: str = "") -> Iterator[tuple[str, str]]:
-    """Each with the field or key that it is under, as `Record.field` or `key`."""
-    if isinstance(value, str):
-        yield field, value
-    elif isinstance(value, Record):
-        for name, inner in asdict(value).items():
-            yield from texts_in(inner, f"{type(value).__name__}.{name}")
-    elif isinstance(value, Mapping):
-        for key, inner in value.items():
-            yield from texts_in(key, field)
-            yield from texts_in(inner, field if field == "Config.sources" else str(key))
-    elif isinstance(value, (list, tuple)):
-        for inner in value:
-            yield from texts_in(inner, field)
+class Place(Record):
+    """Where a text stands."""
+
+    field: str = ""  # as `Record.field`; empty outside any record
+    key: str = ""  # under which it stands, if the field is a mapping
+    is_a_key: bool = False
+    index: int = 0  # in a sequence
+
+    def __str__(self) -> str:
+        if self.is_a_key:
+            return f"{self.field}[]"
+        return f"{self.field}[{self.key}]" if self.key else self.field
 
 
-def rewritten(value: Any, change: Callable[[Any], Any], keeps_keys: bool = False) -> Any:
-    """`change` is given each string, and then each record with its parts changed."""
-    if isinstance(value, str):
-        return change(value)
+_OUTSIDE = Place()
+
+
+def texts_in(value: object) -> list[tuple[Place, str]]:
+    found = []
+
+    def note(place: Place, text: str) -> str:
+        found.append((place, text))
+        return text
+
+    rewritten(value, note)
+    return found
+
+
+def rewritten(value: Any, change: Callable[[Place, str], str], place: Place = _OUTSIDE) -> Any:
+    if isinstance(value, str) and not isinstance(value, Enum):
+        return change(place, value)
     if isinstance(value, Record):
-        kind = type(value)
-        fields = (rewritten(v, change, (kind, n) in _FIXED_KEYS) for n, v in asdict(value).items())
-        return change(kind(*fields))
+        kind, fields = type(value), asdict(value).items()
+        return kind(**{n: rewritten(v, change, Place(f"{kind.__name__}.{n}")) for n, v in fields})
     if isinstance(value, Mapping):
-        keys = value if keeps_keys else (rewritten(key, change) for key in value)
-        return dict(zip(keys, (rewritten(inner, change) for inner in value.values())))
-    if isinstance(value, (list, tuple)):
-        return type(value)(rewritten(inner, change) for inner in value)
+        keys = list(value)
+        if place.key or place.field not in _FIXED_KEYS:
+            keys = [rewritten(key, change, Place(place.field, is_a_key=True)) for key in keys]
+        inner = (rewritten(one, change, Place(place.field, str(k))) for k, one in value.items())
+        return dict(zip(keys, inner))
+    if isinstance(value, (list, tuple, set, frozenset)):
+        return type(value)(
+            rewritten(one, change, Place(place.field, place.key, place.is_a_key, index))
+            for index, one in enumerate(value)
+        )
     return value

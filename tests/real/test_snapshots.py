@@ -2,7 +2,12 @@
 
 import json
 
+import pytest
+
+from cases.black_holes import HOOKS, WRAPPER
 from cases.mounts import DATA, HANG, REQUIRED, RESUME
+from snapshots.planted import SECRETS as PLANTED
+from snapshots.planted import traces_in
 from testpool.host import wait_until
 
 SECRETS = """
@@ -53,6 +58,52 @@ def test_it_holds_no_secret_and_replays_alike_for_anyone(pool):
         assert len(json.loads(taken)["facts"]["Config"]["fact"]["values"]) < 150
     names = ("pool.test", "198.51.100.", "192.0.2.", "alice", "example.org")
     assert [line for line in taken.splitlines() if any(name in line for name in names)] == []
+
+
+SAID = " ".join(PLANTED)
+TALKATIVE = f"""
+STARTER_JOB_ENVIRONMENT = "A={PLANTED[0]} B='{PLANTED[1]}'"
+START = TARGET.Word =!= "{PLANTED[1]}" && TARGET.Pin =!= {PLANTED[-1]} && SiteWord =!= 1
+SiteWord = "{SAID}"
+STARTD_ATTRS = SiteWord
+STARTD_CRON_JOBLIST = $(STARTD_CRON_JOBLIST) SITE
+STARTD_CRON_SITE_EXECUTABLE = /etc/nodecheck/checks.d/talk
+STARTD_CRON_SITE_ARGS = {SAID}
+STARTD_CRON_SITE_PERIOD = 5
+ALL_DEBUG = D_FULLDEBUG
+"""
+TALKING_SETTINGS = f"""
+[site.said]
+command = ["/bin/echo", {", ".join(map(json.dumps, PLANTED))}]
+output = ["{PLANTED[0]}x"]
+remedy = "Log in with {SAID}"
+"""
+
+
+@pytest.mark.parametrize("knobs", [WRAPPER, HOOKS], ids=["wrapper", "hook"])
+def test_no_unmarked_secret_stays_whoever_said_it(pool, knobs):
+    talk = f"#!/bin/sh\necho 'HookStatusMessage = \"{SAID}\"'; echo '{SAID}' >&2; exit 2"
+    for path in ("/opt/site/wrapper", "/opt/site/prepare", "/etc/nodecheck/checks.d/talk"):
+        pool.ep.write(path, talk, "755")
+    pool.ep.write("/etc/nodecheck/nodecheck.toml", TALKING_SETTINGS)
+    pool.configure(f"{knobs}\n{TALKATIVE}")
+    pool.install_hook()
+    pool.start()
+    pool.submit(f'arguments = {SAID}\nenvironment = "MINE={PLANTED[0]}"', 3)
+    logs = "cat /var/log/condor/StarterLog.*"
+    wait_until(lambda: PLANTED[0] in pool.ep.run(logs).stdout, "a job's try")
+    wait_until(lambda: PLANTED[0] in pool.ep.run("nodecheck history").stdout, "the history")
+    pool.ep.sh(f"""
+        nodecheck silence site.talk --for 1h --reason '{SAID}'
+        echo "01/02/26 03:04:05 {SAID}" >> /var/log/condor/MasterLog
+        nft 'add table inet t; add chain inet t c {{ type filter hook input priority 0; }};
+             add rule inet t c tcp dport 22 drop comment "{PLANTED[1]}"'
+    """)
+    for options in ("", "--mask"):
+        done = pool.ep.run(f"nodecheck snapshot {options} - | tee /tmp/s.json")
+        assert (traces_in(done.stdout), "changes the result" in done.stderr) == ([], False)
+    shown = pool.ep.run("nodecheck replay --logs /tmp/s.json").stdout
+    assert "Initial update sent to collector(s)" in shown or "STARTING UP" in shown
 
 
 def test_it_answers_with_htcondor_and_a_mount_hung_bad_settings_and_no_room(one_pool):

@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from cases.black_holes import VANISHED_FILE, WRAPPER
+from cases.black_holes import HOOKS, VANISHED_FILE, WRAPPER, sh
 from cases.network import filtering
 from cases.vm import VM_JOB
 from stand_ins.nvidia import install_cards
@@ -149,3 +149,14 @@ def test_try_tells_a_closed_gate_from_a_busy_node_and_removes_its_job_when_stopp
         wait_until(lambda: pool.cm.sh("condor_q -af ClusterId", "alice"), "its job")
         pool.cm.sh("pkill -INT --oldest --exact nodecheck")
     assert_nothing_is_left(pool)
+
+
+def test_a_prepare_hooks_remark_is_no_failure(pool):
+    pool.configure(HOOKS)
+    pool.ep.write("/opt/site/prepare", sh("echo 'HookStatusMessage = \"seat taken\"'"), "755")
+    start(pool)
+    job = pool.submit("log = events\narguments = 600")
+    wait_until(lambda: "Job executing" in pool.cm.sh("cat ~alice/events"), "the job to start")
+    assert "Message from" in pool.cm.sh("cat ~alice/events")
+    status, text = ask(pool, f"why {job}")
+    assert (status, "thrown back" in text) == (0, False), text

@@ -8,11 +8,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nodecheck.condor.knobs import Config
 from nodecheck.snapshot.addresses import AddressMask
 from nodecheck.snapshot.form import MAX_BYTES
 from nodecheck.snapshot.masks import Masks
-from nodecheck.snapshot.secrets import Secrets
 from snapshots import FILES, expectation_of, replay
 
 
@@ -77,28 +75,6 @@ def test_one_from_before_a_probe_existed_skips_its_checks_and_says_so(tmp_path):
     done = replay(tmp_path / "s", "--verbose")
     assert "cpu: the snapshot is older than this check" in done.stdout
     assert "cpu.count" in done.stderr
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "<10.0.0.1:9618?sock=x>#1700000000#3#[Encryption=YES;]hunter2",
-        "Authorization: Bearer hunter2",
-        '{"api_key": "hunter2"}',
-        "run --password hunter2",
-        "DB_PASS='hunter2'",
-        "https://me:hunter2@host/x",
-        "https://host/x?sig=hunter2",
-        "-----BEGIN RSA PRIVATE KEY-----\nhunter2\n-----END RSA PRIVATE KEY-----",
-        "Create_Process(/bin/job,--db hunter2, ...) failed: (errno=2)",
-        'TARGET.SitePassword =!= "hunter2"',
-        "About to exec /bin/job hunter2",
-        "the knob's value is hunter2",
-    ],
-)
-def test_a_secret_is_taken_out(text):
-    known = "hunter2" if "knob" in text else ""
-    assert "hunter2" not in Secrets(Config({"A_TOKEN": known}, {"A_TOKEN": "x"}), [])(text)
 
 
 def test_names_are_masked_alike_everywhere_and_files_keep_theirs():
