@@ -11,10 +11,8 @@ from nodecheck.snapshot.vocabulary import WORD, Vocabulary
 _ALIAS = re.compile(r"hidden[0-9]+")
 _TERM = re.compile(r"""("(?:[^"\\]|\\.)*"?|'[^']*'?|[^\s"'()\[\]{}<>,:;=@|&?\\!*+]+)""")
 # A long number may be a PIN, unless what stands around it says otherwise.
-_LONG_NUMBER, _BEFORE_A_PIN = (
-    re.compile(r"[0-9]{4,}"),
-    re.compile(r"([=!?]=|\bis|\bisnt|comment) *$"),
-)
+_LONG_NUMBER = re.compile(r"[0-9]{4,}")
+_BEFORE_A_PIN = re.compile(r"([=!?]=|\bis|\bisnt|comment) *$")
 _FIGURES = re.compile(
     r"""(?x)
     ^(\d\d/\d\d/\d\d|\d{4}-\d\d-\d\d)[ T]\d\d:\d\d:\d\d(\.\d+)? | ^\d{10}(?=\ )

@@ -94,7 +94,7 @@ def test_no_unmarked_secret_stays_whoever_said_it(pool, knobs):
     wait_until(lambda: PLANTED[0] in pool.ep.run(logs).stdout, "a job's try")
     wait_until(lambda: PLANTED[0] in pool.ep.run("nodecheck history").stdout, "the history")
     pool.ep.sh(f"""
-        nodecheck silence site.talk --for 1h --reason '{SAID}'
+        nodecheck silence site.talk --until 1h --reason '{SAID}'
         echo "01/02/26 03:04:05 {SAID}" >> /var/log/condor/MasterLog
         nft 'add table inet t; add chain inet t c {{ type filter hook input priority 0; }};
              add rule inet t c tcp dport 22 drop comment "{PLANTED[1]}"'
@@ -103,7 +103,7 @@ def test_no_unmarked_secret_stays_whoever_said_it(pool, knobs):
         done = pool.ep.run(f"nodecheck snapshot {options} - | tee /tmp/s.json")
         assert (traces_in(done.stdout), "changes the result" in done.stderr) == ([], False)
     shown = pool.ep.run("nodecheck replay --logs /tmp/s.json").stdout
-    assert "Initial update sent to collector(s)" in shown or "STARTING UP" in shown
+    assert ("Changing state" in shown, "site.talk" in shown) == (True, True)
 
 
 def test_it_answers_with_htcondor_and_a_mount_hung_bad_settings_and_no_room(one_pool):
