@@ -26,8 +26,9 @@ from nodecheck.model.record import Record, replace
 from nodecheck.model.request import Mode, Request
 from nodecheck.probes.condor.logs import DaemonLogs
 from nodecheck.probes.condor.processes import Daemons
-from nodecheck.probes.condor.tools import gist, require_no_refusal, run_tool, was_refused
+from nodecheck.probes.condor.tools import gist, require_no_refusal, was_refused
 from nodecheck.probes.network.knock import daemon_listens
+from nodecheck.probes.network.known_hosts import ask_another_host
 from nodecheck.probes.network.names import forward
 from nodecheck.probes.network.routes import Route, family_of, route_to
 from nodecheck.probes.network.tokens import Token, tokens_of
@@ -122,11 +123,13 @@ def _each_reached_by_root(request: Request, connections: Each[Connection]) -> li
     return _each_reached(request, connections)
 
 
-@probe(plan=_each_reached_by_root, deadline=4)
+@probe(plan=_each_reached_by_root, deadline=4, imports=("shutil", "tempfile"))
 def ping_collector(target: Target, config: Config, connections: Each[Connection]) -> Admission:
     """the collector {}"""
     literal = answered(connections)[target.key].literal
-    said = run_tool(config, "condor_ping", "-address", literal, "-verbose", "ADVERTISE_STARTD")
+    said = ask_another_host(
+        config, "condor_ping", "-address", literal, "-verbose", "ADVERTISE_STARTD"
+    )
     output = said.stdout + said.stderr
     identity = re.search(r"Remote Mapping:\s*(\S+)|\"DENIED\" from server for user (\S+)", output)
     if not identity and not was_refused(said, literal):
@@ -142,12 +145,14 @@ def ping_collector(target: Target, config: Config, connections: Each[Connection]
 
 def _trust_domain(config: Config, literal: str) -> str:
     """It is in the collector's first answer, which only a debug log shows."""
-    said = run_tool(config, "condor_ping", "-debug:D_SECURITY:2", "-address", literal, "DAEMON")
+    said = ask_another_host(
+        config, "condor_ping", "-debug:D_SECURITY:2", "-address", literal, "DAEMON"
+    )
     told = re.search(r'(?s)server responded with:.*?TrustDomain = "([^"\n]*)"', said.stderr)
     return told[1] if told else ""
 
 
-@probe(plan=_each_reached, deadline=4)
+@probe(plan=_each_reached, deadline=4, imports=("shutil", "tempfile"))
 def query_collector(
     target: Target,
     request: Request,
@@ -160,7 +165,7 @@ def query_collector(
     def query(attribute: str, *options: str) -> list[Ad]:
         pool = answered(connections)[target.key].literal
         wanted = (*options, "-json", "-attributes", attribute)
-        if (said := run_tool(config, "condor_status", "-pool", pool, *wanted)).status != 0:
+        if (said := ask_another_host(config, "condor_status", "-pool", pool, *wanted)).status != 0:
             require_no_refusal(said, "the collector", pool)
             raise Unavailable(f"cannot query {target.key}: {gist(said)}")
         return parse_ads(said.stdout)
