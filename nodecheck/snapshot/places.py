@@ -57,6 +57,10 @@ _KNOBS_FOR_PROGRAMS = re.compile(r".*_(ARGS|ARGUMENTS|ENV|ENVIRONMENT)")
 _OPTIONS_AND_EXPRESSIONS = re.compile(
     r"Rule\.text|Hopeless\.errors\[.+|Settings\.classes\[.+|Discovery\.arguments"
 )
+_WRITTEN_BY_THE_SITE = re.compile(
+    r"SiteResult\.\w+|Sight\.look|Declared\.words|(Outcome|Failure)\.words|Notice\.reason"
+    r"|Config\.values|Drift\.running|GpuSurvey\.environment|RootView\.login_variables"
+)
 _SHAPE_OF_NAMES = re.compile(r"(?!.*://|.*:\S*@)[\w.+*~/@:\[\] ,()$-]*")
 _DAEMONS_ADDRESS = re.compile(r"<[\w.:\[\]-]+(\?[\w.:\[\]%+#&=-]*)?>")
 
@@ -86,6 +90,11 @@ def holds_terms(place: Place, text: str, published: Container[str]) -> bool:
     if place.field == "Ad.attributes":
         return text.startswith("/Expr(")
     return bool(_OPTIONS_AND_EXPRESSIONS.fullmatch(str(place)))
+
+
+def may_hold_a_code(place: Place) -> bool:
+    """Such as `missing`. Where it cannot, a word that looks like one may be a password."""
+    return place.is_a_key or not _WRITTEN_BY_THE_SITE.fullmatch(place.field)
 
 
 def _is_a_setting(knob: str, published: Container[str]) -> bool:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from itertools import groupby
 
-from nodecheck.snapshot.places import holds_terms, names_in
+from nodecheck.snapshot.places import holds_terms, may_hold_a_code, names_in
 from nodecheck.snapshot.rewriting import Place
 from nodecheck.snapshot.vocabulary import WORD, Vocabulary
 
@@ -47,11 +47,11 @@ class Sieve:
             return text
         if holds_terms(place, text, self._published):
             return _TERM.sub(self._term, text)
+        if may_hold_a_code(place) and self._vocabulary.is_published(text):
+            return text
         return self.sift_free_text(text)
 
     def sift_free_text(self, text: str) -> str:
-        if self._vocabulary.is_published(text):
-            return text
         return "\n".join(map(self._line, text.split("\n")))
 
     def restore(self, sifted: str) -> str:

@@ -1,6 +1,5 @@
 """The words and phrases that are known to be harmless: the node's names, and published messages."""
 
-import errno
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby, product
@@ -64,9 +63,9 @@ class Vocabulary:
         """`own` are nodecheck's messages and `others` those of other programs, with HOLEs."""
         messages = [WORD.findall(line) for line in _lines([*own, *others, *_OTHER_MESSAGES])]
         published = {word for message in messages for word in message}
-        self._whole = {*own, *errno.errorcode.values()}
+        self._whole = set(own)
         self._names = {word for text in names for word in WORD.findall(text)}
-        self._names |= {*_PLAIN_WORDS.split(), *errno.errorcode.values()}
+        self._names |= set(_PLAIN_WORDS.split())
         self._names |= set(filter(_IDENTIFIER.fullmatch, published))
         self._names |= {knob for knob in knobs if "_" in knob or knob in published}
         self._folders = {folder for name in self._names for folder in _folders_of(name)}

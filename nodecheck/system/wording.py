@@ -1,6 +1,7 @@
 """The messages that are written in published programs, and so are no secret of any site's."""
 
 import ast
+import errno
 import re
 from collections.abc import Iterator
 from functools import cache
@@ -16,11 +17,9 @@ _C_HOLE = r"%[-+ #0-9.*]*(?:hh?|ll?|[zjtL])?[diuoxXfgescpm]"
 
 @cache
 def own_messages() -> list[str]:
-    return [
-        message
-        for path in _PACKAGE.rglob("*.py")
-        for message in _strings_in(ast.parse(path.read_bytes()))
-    ]
+    """With the names of errors, such as ENOSPC, which facts hold as codes."""
+    trees = (ast.parse(path.read_bytes()) for path in _PACKAGE.rglob("*.py"))
+    return [*errno.errorcode.values(), *(one for tree in trees for one in _strings_in(tree))]
 
 
 def _strings_in(node: ast.AST) -> Iterator[str]:

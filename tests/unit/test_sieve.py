@@ -10,6 +10,7 @@ from nodecheck.model.record import Record, replace
 from nodecheck.model.request import Mode, Request
 from nodecheck.probes.condor.wording import Wording
 from nodecheck.probes.network.rules import Rule
+from nodecheck.probes.site.scripts import SiteResult
 from nodecheck.runs.snapshots import replayed, snapshot_of
 from nodecheck.snapshot.form import snapshot_in
 from nodecheck.snapshot.rewriting import Place, rewritten, texts_in
@@ -82,6 +83,11 @@ def test_a_firewalls_rule_stays_without_its_comment(comment):
     rule = "-A INPUT -p tcp --dport 9618 -j DROP --comment"
     text = sifted(Rule(f"{rule} {comment}", [], "drop")).text
     assert (text.startswith(rule), traces_in(text)) == (True, [])
+
+
+def test_a_password_that_is_also_one_of_our_codes_does_not_stay():
+    result = sifted(SiteResult("/opt/db", 0, "missing", arguments=("-p", "missing")))
+    assert (result.output, result.arguments) == ("hidden1", ("-p", "hidden1"))
 
 
 def test_a_name_with_credentials_is_no_name():
