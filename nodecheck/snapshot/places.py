@@ -36,7 +36,8 @@ _NAMES = re.compile(
     | Nvml\.version | Card\.(uuid|pci|instances) | Xid\.pci | Holder\.owner | Trial\.device
     | Platform\.name | Vendor\.(file|library) | RootView\.login_variables\[\]
     | Withdrawals\.(cards|strikes)\[\] | Runtime\.version | Libvirt\.service | Docker\.blind_volumes
-    | Blahp\.(config_file|scripts) | BatchSystem\.\w+ | ConfigError\.path | StatusAnswer\.account
+    | Blahp\.(config_file|scripts) | BatchSystem\.\w+ | ConfigError\.path
+    | StatusAnswer\.(account|command)
     | Ad\.attributes\[(name|machine|myaddress|dedicatedscheduler|(assigned|detected|offline)gpus)\]
     | Ad\.attributes\[nodecheck(blockedby|failed|warned|unknown|code|version)\]
     """

@@ -17,6 +17,7 @@ _PLAIN_WORDS = """
     Owner Unclaimed Matched Claimed Preempting Drained Idle Busy Retiring Vacating Killing Suspended
     Benchmarking Partitionable Dynamic Static alias addrs sock errno pid GPUs Cpus Memory Swap Disk
     AUTHENTICATE SECMAN CEDAR IDTOKENS SCITOKENS KERBEROS SSL FS shared_port_ad
+    qstat qsub qdel sbatch squeue scancel
 """
 # Harmless in a knob, an expression, a mount's options or a firewall's rule.
 _KEYWORDS = """

@@ -4,10 +4,12 @@ import gzip
 
 import pytest
 
+from nodecheck.checks.batch.status import explain_status_error
 from nodecheck.condor.logs import Entry
 from nodecheck.model import wire
 from nodecheck.model.record import Record, replace
 from nodecheck.model.request import Mode, Request
+from nodecheck.probes.condor.blahp import BatchSystem, Blahp, StatusAnswer
 from nodecheck.probes.condor.wording import Wording
 from nodecheck.probes.network.rules import Rule
 from nodecheck.probes.site.scripts import SiteResult
@@ -107,6 +109,21 @@ def test_a_name_with_credentials_is_no_name():
 )
 def test_known_messages_stay_whole(line):
     assert sifted(Entry(0, line)).message == line
+
+
+@pytest.mark.parametrize(
+    "error",
+    [
+        "No such file or directory: 'qstat'",
+        "no attribute 'readfp'",
+        "qstat failed with exit code 2",
+    ],
+)
+def test_so_do_the_words_that_a_check_goes_by(error):
+    blahp = Blahp("/etc/blah.config", "/usr/libexec/blahp", [BatchSystem("pbs", "/opt/pbs", [])])
+    answer = StatusAnswer("alice", ["/usr/libexec/blahp/pbs_status.py", "pbs/1/1"], error)
+    code = explain_status_error(*sifted([blahp, answer])).code
+    assert code == explain_status_error(blahp, answer).code != "script-fails"
 
 
 def test_what_is_hidden_gets_one_name_throughout():
