@@ -47,8 +47,7 @@ def test_discovery_runs_only_where_the_startd_would_run_it(version, value, runs)
         (["145, RLW_REMAP Fatal XC0", "145, RLW_REMAP Nonfatal XC0"], "fail gpu"),
         (["145, pid=1, name=Fatal, RLW_REMAP Nonfatal XC0 i0 Link 02"], None),
         (["31, pid=1, name=Fatal"], None),
-        (["109, pid=1, name=python, CTX SWITCH TIMEOUT"], "warn"),
-        (["109, pid=1", "154, GPU recovery action changed from 0x0 (None) to 0x1 ()"], "fail gpu"),
+        (["109, pid=1, name=python, CTX SWITCH TIMEOUT"], "fail gpu"),
     ],
 )
 def test_which_xids_take_a_card_out(logged, expected):

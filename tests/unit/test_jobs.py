@@ -407,6 +407,11 @@ def test_roots_failed_canary_counts_while_it_is_the_latest_word(own, age, expect
     assert problems(request, plans, *rest).get("jobs.canary") == expected
 
 
+def test_a_monitors_short_timeout_does_not_make_a_slow_wrapper_a_failure():
+    _, *facts = canary(RAN, Outcome(Fate.HUNG))
+    assert problems(Request(is_rushed=True), *facts) == {"jobs.canary": "unknown"}
+
+
 def test_a_hook_that_lets_the_canary_by_may_refuse_any_number_of_owners():
     facts = canary(contained(RAN), jobs=refused("jobs must name a project") * 9)
     assert problems(*facts) == {}

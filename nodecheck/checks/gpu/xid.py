@@ -11,9 +11,8 @@ from nodecheck.probes.gpu.kernel_log import FAILED_TO_START, LASTING, UNREADABLE
 from nodecheck.probes.gpu.nvml import Card, Nvml
 from nodecheck.probes.gpu.xids import Xids
 
-_FAIL_CODES = (46, 48, 54, 62, 64, 74, 79, 95, 110, 119, 120, 136, 140, 143, 155, 156, 158)
-# NVIDIA's catalogue asks for a reset, but a job's own kernel can cause it on a sound card.
-_CONTEXT_SWITCH_TIMEOUT = 109
+# Those for which NVIDIA's catalogue asks for a reset.
+_FAIL_CODES = (46, 48, 54, 62, 64, 74, 79, 95, 109, 110, 119, 120, 136, 140, 143, 155, 156, 158)
 _CODES = {
     "hardware-error": "Take the card out. Reboot, or reset it and run nodecheck gpu online ID.",
     "suspect": "If it recurs, have the card tested.",
@@ -33,15 +32,14 @@ def no_hardware_xids(
     xids: Xids,
     *,
     fail_codes: tuple[int, ...] = _FAIL_CODES,
-    warn_codes: tuple[int, ...] = (32, 68, 92, 94, _CONTEXT_SWITCH_TIMEOUT),
+    warn_codes: tuple[int, ...] = (32, 68, 92, 94),
     hours: float = 72,
 ) -> Findings:
     """The kernel has logged no hardware error of a card since that card was last reset.
 
     Codes that a job's own bug causes, such as 13, 31 and 43, and codes that are not listed, are
-    ignored. Xid 109 can be a job's or the card's, so it warns. Xids 144 to 150 fail where they are
-    marked Fatal, and Xid 154 where it is the only sign that the driver asks for a reset. A log that
-    cannot be read is skipped, never taken as clean.
+    ignored. Xids 144 to 150 fail where they are marked Fatal, and Xid 154 where it is the only sign
+    that the driver asks for a reset. A log that cannot be read is skipped, never taken as clean.
 
     An error counts for `hours`, or until the driver is loaded again. But Xid 79 and
     `RmInitAdapter failed` count until a reset or a reboot.
@@ -65,8 +63,5 @@ def no_hardware_xids(
             then = f"nodecheck gpu online {id_of_card(card)}" if card.uuid else "dmesg --clear"
             note = f"{RESET}. If this stays after a reset, run {then}"
             yield fail_card(card, "hardware-error", what, note)
-        elif xid.code == _CONTEXT_SWITCH_TIMEOUT and xid.code in warn_codes:
-            note = f"A job's own bug can cause it. If other jobs fail on the card too: {RESET}"
-            yield warn_of_card(card, "suspect", what, note)
         elif is_survived or xid.code in warn_codes:
             yield warn_of_card(card, "suspect", what, "If it recurs, have the card tested")

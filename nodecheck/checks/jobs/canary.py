@@ -62,6 +62,8 @@ def a_test_job_runs(
             continue
         if outcome.fate is Fate.RAN:
             finding = _ran(plan, outcome, routes, jobs.time).about(*taken)
+        elif outcome.fate is Fate.HUNG and request.is_rushed:
+            finding = unknown("timeout", "a test job did not end in the time that a monitor allows")
         else:
             finding = failure(config, plan.route, outcome)
             if known(slots, Slots([])).lack_a_starter and not any(job.failure for job in jobs.runs):
