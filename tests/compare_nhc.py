@@ -5,18 +5,12 @@ import sys
 from pathlib import Path
 
 from bench import copy_nhc
-from nhc_rows import LINES, ROWS, failing, prepare
+from nhc_rows import LINES, ROWS, SLOW_LINE, failing, import_lines, prepare
 from nodecheck.settings.nhc.importing import imported
 from testpool.pool import Pool
 
-# NHC learns the number of cores from an earlier check.
-EACH_LINE = """
-while IFS= read -r line; do
-    printf '%s\\n' '* || check_hw_mem_free 0' "$line" > /run/one.conf
-    nhc -l - -c /run/one.conf MARK_OFFLINE=0 NHC_RM=none > /dev/null 2>&1 < /dev/null ||
-        printf '%s\\n' "$line"
-done < /root/nhc.conf
-"""
+# With -a, it goes on after a failure.
+NHC = "nhc -a -l - -c /run/marked.conf MARK_OFFLINE=0 NHC_RM=none < /dev/null 2>&1"
 
 
 def count_the_sample(checkout):
@@ -29,22 +23,37 @@ def count_the_sample(checkout):
         print(f"NHC's sample, {what}: {tally}, {result.untranslated} not translated")
 
 
+def failing_in_nhc(host, lines):
+    host.write("/run/marked.conf", "".join(f"* || echo NEXT LINE\n{line}\n" for line in lines))
+    _, *parts = host.run(NHC).stdout.split("NEXT LINE\n")
+    assert len(parts) == len(lines), parts
+    return {line for line, said in zip(lines, parts) if "Health check failed" in said}
+
+
+def compare(host, lines, rows):
+    """Healthy, and then with each row's fault. Gives the numbers of verdicts and of differences."""
+    origins, differences = import_lines(host, lines), 0
+    for broken, fault, repair in [("", ":", ":"), *rows]:
+        host.sh(fault)
+        theirs, ours = failing_in_nhc(host, lines), failing(host, origins)
+        host.sh(repair)
+        assert broken in theirs if broken else not theirs, f"after {fault}, NHC fails {theirs}"
+        for line in sorted(theirs ^ ours):
+            print(f"Only {'NHC' if line in theirs else 'nodecheck'} fails {line}\n  after {fault}")
+        differences += len(theirs ^ ours)
+    return len(lines) * (len(rows) + 1), differences
+
+
 def main(checkout):
     count_the_sample(checkout)
-    differences = 0
     with Pool("25") as pool:
         copy_nhc(pool.ep, checkout)
-        ids = prepare(pool.ep)
-        for _, fault, repair in [("", ":", ":"), *ROWS]:
-            pool.ep.sh(fault)
-            theirs, ours = set(pool.ep.sh(EACH_LINE).splitlines()), failing(pool.ep, ids)
-            pool.ep.sh(repair)
-            for line in sorted(theirs ^ ours):
-                who = "NHC" if line in theirs else "nodecheck"
-                print(f"Only {who} fails {line}\n  after {fault}")
-            differences += len(theirs ^ ours)
-    tried = f"{len(LINES)} lines on {len(ROWS) + 1} nodes"
-    print(f"{tried}: {differences} of {len(LINES) * (len(ROWS) + 1)} verdicts differ")
+        prepare(pool.ep)
+        results = compare(pool.ep, LINES, ROWS), compare(pool.ep, [SLOW_LINE], [])
+    verdicts, differences = map(sum, zip(*results))
+    print(
+        f"{len(LINES) + 1} lines, {len(ROWS)} faults: {differences} of {verdicts} verdicts differ"
+    )
     return bool(differences)
 
 

@@ -1,6 +1,9 @@
 """Lines for an nhc.conf that hold on a prepared test host, each with a way to break it."""
 
+import re
+
 from cases.mounts import fuse
+from testpool.pool import EP_GATEWAY
 
 MEMORY = (
     "MemTotal: {} kB\\nMemFree: {} kB\\nMemAvailable: {} kB\\nSwapTotal: {} kB\\nSwapFree: {} kB"
@@ -34,12 +37,35 @@ def stop(name):
     return f"while pkill -KILL -x {name}; do sleep 0.05; done"
 
 
+def moved(path):
+    return f"mv '{path}' '{path}.away'", f"mv '{path}.away' '{path}'"
+
+
+def holding(path, text):
+    return f"mv {path} {path}.away; echo '{text}' > {path}", f"mv {path}.away {path}"
+
+
 def dmi(version="2.0.1", speed=3200):
     return f"""printf '%b\\n' 'Handle 0x0000, DMI type 0, 24 bytes' 'BIOS Information' \\
         '\\tVersion: {version}' '' 'Handle 0x0011, DMI type 17, 40 bytes' 'Memory Device' \\
         '\\tSpeed: {speed} MT/s' '' 'Handle 0x0012, DMI type 127, 4 bytes' > /run/dmi"""
 
 
+# It waits as for a disk, in state D: its child, which is alice's, never gets to run a program.
+WAITING_DAEMON = """#!/usr/bin/python3
+import os, pwd
+os.setresuid(pwd.getpwnam("alice").pw_uid, 0, 0)
+opening = (os.POSIX_SPAWN_OPEN, 0, "/run/never", os.O_RDONLY, 0)
+os.posix_spawn("/bin/true", ["true"], {}, resetids=True, file_actions=[opening])
+"""
+START_WAITING = """
+setsid -f /usr/sbin/rsyslogd > /dev/null 2>&1
+until ps -C rsyslogd -o state= | grep -q D; do sleep 0.05; done
+"""
+NO_PINGS = """
+nft add table quiet; nft 'add chain quiet in { type filter hook input priority 0; }'
+nft add rule quiet in ip protocol icmp drop
+"""
 # The hardware is of stand-in files; the rest is real.
 PREPARE = f"""
 {memory()}; {cores(4)}; {load(1.5)}; {dmi()}
@@ -54,6 +80,11 @@ mkdir /scratch; mount -t tmpfs -o size=16m,nr_inodes=2000,nosuid scratch /scratc
 {fuse("/srv/export", "/data")}
 echo 'server one' > /etc/site.conf; touch /var/log/messages /run/ready; chmod 1777 /var/tmp
 {start("sshd")}; {start("crond")}
+mkfifo -m 666 /run/never; {START_WAITING}
+printf '#!/bin/sh\\ncat /run/dmesg\\n' > /usr/bin/dmesg; echo booted > /run/dmesg
+ln -s busybox /usr/bin/ping
+mkdir /run/empty '/run/a b'; touch /run/target /run/mode; ln -s target /run/link
+echo 'a b' > /run/spaces; echo 'ver d, 7.' > /run/words
 """
 FILL, EMPTY = "head -c 15m /dev/zero > /scratch/full", "find /scratch -mindepth 1 -delete"
 MANY_FILES = "cd /scratch; seq 1500 | xargs touch"
@@ -143,30 +174,81 @@ ROWS = [
         "ip address del 127.0.0.1/8 dev lo",
         "ip address add 127.0.0.1/8 dev lo",
     ),
+    # Where NHC reads a line otherwise than it seems to.
+    ("* || export LANG=C; check_fs_mount_rw -f /scratch", "umount /scratch", RETURN),
+    ("* || check_hw_eth lo && check_file_test -f /run/mode", *moved("/run/mode")),
+    ("* || export A=1 B=/run/target; check_file_test -f $B", *moved("/run/target")),
+    ("* || C='-d -r' D=/run E=$D/empty; check_file_test $C $E", *moved("/run/empty")),
+    ("ep* || F='/run/a b'; check_cmd_status test -d \"$F\"", *moved("/run/a b")),
+    (r"* || check_cmd_dmesg -m '!/I.O error\|Machine check/'", *holding("/run/dmesg", "I/O error")),
+    ("* || check_file_test -L -e /run/link", *moved("/run/target")),
+    ("* || check_file_test /run/empty -s -d", *moved("/run/empty")),
+    ("* || check_file_test -! -e /run/flag", "touch /run/flag", "rm /run/flag"),
+    ("* || check_file_stat -m 0777 /run/link", *moved("/run/link")),
+    ("* || check_file_stat -M 0600 /run/mode", "chmod 400 /run/mode", "chmod 644 /run/mode"),
+    ("* || check_file_contents /run/mdstat '!/_/'", "echo [U_] > /run/mdstat", "rm /run/mdstat"),
+    ("* || check_file_contents /run/spaces 'a   b'", *holding("/run/spaces", "a   b")),
+    (r"* || check_file_contents /run/words '/r \\d/'", *holding("/run/words", "ver 1, 7.")),
+    (r"* || check_file_contents /run/words '/\\<7\\>/'", *holding("/run/words", "ver d, 77.")),
+    (r"* || check_file_contents /run/words '!*\\*'", *holding("/run/words", "ver d, 7*")),
+    (r"* || check_file_contents /run/words '!/[\\w],/'", *holding("/run/words", "ver w, 7.")),
+    ("* || check_ps_daemon /usr/sbin/rsyslogd root", stop("rsyslogd"), START_WAITING),
+    (
+        "* || check_ps_service -m '/^.usr.sbin.crond$/' cron",
+        f"{stop('crond')}; setsid -f crond 9999 >&- 2>&-",
+        f"{stop('crond')}; {start('crond')}",
+    ),
+    ("* || check_ps_service -E : -m /usr/sbin/miner rsyslogd", start("miner"), stop("miner")),
+    ("* || check_ps_loadavg 16", load("16.00"), load(1.5)),
+    ("* || check_hw_physmem_free 2048B", memory(free=2000), memory()),
+    ("* || check_hw_ib", *moved("/sys/class/infiniband_mad/abi_version")),
+    ("* || check_fs_iused /scratch 11", "cd /scratch; seq 10 | xargs touch", EMPTY),
+    (
+        "* || check_fs_mount -o '!/^relatime/' -o 'rw*' -f /scratch",
+        "mount -o remount,ro /scratch",
+        "mount -o remount,rw /scratch",
+    ),
+    ('* || check_dmi_data_match -t "Memory Device" "*Device: Speed: 3*"', dmi(speed=2400), dmi()),
+    (
+        '* || check_dmi_data_match -n -t "Memory Device" "/: 800 /"',
+        "sed -i s/Memory/Other/ /run/dmi",
+        dmi(),
+    ),
+    (f"* || check_net_ping {EP_GATEWAY}", NO_PINGS, "nft delete table quiet"),
     *(
         (f"{mask} || check_file_test -e /run/ready", "rm /run/ready", "touch /run/ready")
         for mask in ("ep*", "!cm*", "/^e[o-q]/", "!{n[01-20],n99}")
     ),
 ]
 ELSEWHERE = [
-    f"{mask} || check_file_test -e /nowhere" for mask in ("ep", "!*.test", "{ep[1-9]}", "/^cm/")
+    f"{mask} || check_file_test -e /nowhere"
+    for mask in ("ep", "EP*", "!*.test", "{ep[1-9]}", "/^cm/")
 ]
 LINES = [*(row[0] for row in ROWS), *ELSEWHERE]
+# It holds, but takes longer than a check gets by default.
+SLOW_LINE = f"* || check_net_ping -c 15 -w 20 {EP_GATEWAY}"
 
 
 def prepare(host):
-    """Gives the id of the site check that each line has become."""
+    host.write("/usr/sbin/rsyslogd", WAITING_DAEMON, "755")
     host.sh(PREPARE)
-    host.write("/root/nhc.conf", "\n".join(LINES) + "\n")
+
+
+def import_lines(host, lines):
+    """Gives the line that each site check was made from."""
+    host.write("/root/nhc.conf", "\n".join(lines) + "\n")
     settings = host.sh("nodecheck import-nhc /root/nhc.conf")
     host.write("/etc/nodecheck/conf.d/nhc.toml", settings)
-    ids = [line.strip("[]") for line in settings.splitlines() if line.startswith("[site.")]
-    assert len(ids) == len(LINES), settings
-    return dict(zip(LINES, ids))
+    origins = {}
+    for line, part in zip(lines, re.split(r"(?m)^# Line ", settings)[1:]):
+        ids = re.findall(r"(?m)^\[(site\..*)\]$", part)
+        assert ids, part
+        origins |= dict.fromkeys(ids, line)
+    return origins
 
 
-def failing(host, ids):
+def failing(host, origins):
     """The lines that nodecheck fails."""
     report = host.nodecheck("--only site")
     assert not report.having("unknown", "warn"), report
-    return {line for line, id_ in ids.items() if report[id_]["status"] == "fail"}
+    return {origins[id_] for id_ in report.having("fail")}

@@ -37,3 +37,5 @@ def import_nhc(file: str) -> None:
     tally = f"{count(len(result.names), 'check')} translated, {result.built_in} built in"
     why = "; the comments say why" * bool(result.untranslated)
     show(f"{tally}, {result.untranslated} not translated{why}.\n", err=True)
+    if result.noted:
+        show(f"Read the notes on {count(result.noted, 'check')}.\n", err=True)

@@ -29,6 +29,8 @@ _TRAITS: dict[str, Callable[[int], object]] = {
 }
 _OPTIONS: Keys = {
     "exists": Form.FLAG,
+    "may_be_missing": Form.FLAG,
+    "follow_links": Form.FLAG,
     "is": (*_TRAITS, *_ACCESS, "link", "not-empty"),
     "mode": Form.MODE,
     "mode_includes": Form.MODE,
@@ -36,6 +38,7 @@ _OPTIONS: Keys = {
     "group": Form.PATTERNS,
     "device": Form.PATTERNS,
     "age": Measure(Unit.SECONDS, is_a_ceiling=True),
+    "file_size": Measure(Unit.BYTES),
     "contains": Form.PATTERNS,
 }
 
@@ -43,20 +46,23 @@ _OPTIONS: Keys = {
 @kind({"file": Form.PATHS}, _OPTIONS, can_hang=True)
 def files(asked: Declared) -> Sights:
     is_wanted = asked.flags.get("exists", True)
+    is_needed = is_wanted and not asked.flags.get("may_be_missing")
+    follows_links = asked.flags.get("follow_links", asked.words.get("is") != ("link",))
     for path in asked.words["file"]:
         look = ("ls", "-ld", path)
         try:
-            status = os.stat(path, follow_symlinks=asked.words.get("is") != ("link",))
+            status = os.stat(path, follow_symlinks=follows_links)
         except PermissionError:
             raise
         except (FileNotFoundError, NotADirectoryError):
-            yield Sight(f"{path} does not exist", "missing" * is_wanted, path, look)
+            yield Sight(f"{path} does not exist", "missing" if is_needed else "", path, look)
         except OSError as error:
             yield Sight(f"{path} does not work: {error.strerror}", "not-working", path, look)
         else:
             yield Sight(f"{path} exists", "" if is_wanted else "present", path, look)
             age = max(0, time.time() - status.st_mtime)
             yield Figure("age", f"the age of {path}", age, subject=path)
+            yield Figure("file_size", f"the size of {path}", status.st_size, subject=path)
             for words in (*_differences(asked, path, status), *_in_its_lines(asked, path, status)):
                 yield Sight(f"{path} {words}", "differs", path, look)
 

@@ -2,12 +2,15 @@
 
 import os
 import re
+import threading
 from functools import cache, cached_property
+from typing import Optional
 
 from nodecheck.system.accounts import name_of_account
 from nodecheck.system.files import read_head, read_text
 
 _MAX_COMMAND_BYTES = 4096
+_PATIENCE_SECONDS = 0.5
 _INTERPRETER = r"((ba|da|z|k|t?c)?sh|(platform-)?python|perl|ruby|node|php|lua)[0-9.]*"
 
 
@@ -21,13 +24,29 @@ class Entry:
         self.parent = int(parent)
 
     @cached_property
-    def command_line(self) -> str:
-        # Reading it waits for a process that waits for a disk or a server.
-        words = (
-            read_head(f"/proc/{self.pid}/cmdline", _MAX_COMMAND_BYTES) if self.state != "D" else ""
+    def _arguments(self) -> Optional[str]:
+        """None if they cannot be read: a process can wait for a disk while its memory is locked."""
+        path = f"/proc/{self.pid}/cmdline"
+        if self.state != "D":
+            return read_head(path, _MAX_COMMAND_BYTES)
+        read: list[str] = []
+        reader = threading.Thread(
+            target=lambda: read.append(read_head(path, _MAX_COMMAND_BYTES)), daemon=True
         )
+        reader.start()
+        reader.join(_PATIENCE_SECONDS)
+        return read[0] if read else None
+
+    @property
+    def hides_its_arguments(self) -> bool:
+        return self._arguments is None
+
+    @cached_property
+    def command_line(self) -> str:
+        """As ps shows it, with the name in brackets where there is none."""
+        words = " ".join((self._arguments or "").replace("\0", " ").split())
         # Our own names the checks that were asked for.
-        return "" if "nodecheck" in words else words.replace("\0", " ").strip() or self.name
+        return "" if "nodecheck" in words else words or f"[{self.name}]"
 
     @cached_property
     def programs(self) -> list[str]:

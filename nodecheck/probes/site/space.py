@@ -51,7 +51,8 @@ def _differences(asked: Declared, mount: Mount) -> list[str]:
         if not is_one_of(asked.words.get(key, ()), [value])
     ]
     # The mount and its file system each say "rw" or "ro", and one "ro" is enough.
-    options = dict.fromkeys(o for o in mount.options if o != "rw" or "ro" not in mount.options)
+    mode = "ro" if "ro" in mount.options else "rw"
+    options = dict.fromkeys([mode, *(one for one in mount.options if one != "rw")])
     wanted = (
         option
         for one in asked.words.get("options", ())

@@ -21,7 +21,7 @@ _LOADS = {"load": "1 minute", "load_5min": "5 minutes", "load_15min": "15 minute
 
 
 @kind(
-    {"process": Form.SOUGHT, "command_line": Form.SOUGHT},
+    dict.fromkeys(("process", "started_as", "command_line"), Form.SOUGHT),
     {"user": Form.PATTERNS, "running": Form.FLAG},
 )
 def processes(asked: Declared) -> Sights:
@@ -29,13 +29,25 @@ def processes(asked: Declared) -> Sights:
         raise NeedsRoot("needs root: /proc hides other accounts' processes")
     users, is_wanted = asked.words.get("user", ()), asked.flags.get("running", True)
     whose = f" as {listing(users)}" * bool(users)
-    for key, tests in (("process", (_by_name, _by_program)), ("command_line", (_by_arguments,))):
+    ways = {
+        "process": (_by_name, _by_program),
+        "started_as": (_by_first_word,),
+        "command_line": (_by_arguments,),
+    }
+    for key, tests in ways.items():
         for pattern in asked.words.get(key, ()):
             matching = (one for test in tests for one in outside_jobs() if test(pattern, one))
             if found := _liveliest(one for one in matching if _is_of(users, one)):
                 yield _sight_of(found, pattern, whose, is_wanted)
             else:
+                _require_all_read(pattern, users)
                 yield Sight(f"no process {pattern} runs{whose}", "missing" * is_wanted, pattern)
+
+
+def _require_all_read(pattern: str, users: tuple[str, ...]) -> None:
+    for one in outside_jobs():
+        if one.hides_its_arguments and _is_of(users, one):
+            raise Unavailable(f"process {one.pid} ({one.name}) is stuck, and may be {pattern}")
 
 
 def _liveliest(found: Iterable[Entry]) -> Optional[Entry]:
@@ -66,8 +78,14 @@ def _by_program(pattern: str, process: Entry) -> bool:
     return bool(on_path) and os.path.realpath(on_path) == os.path.realpath(pattern)
 
 
+def _by_first_word(pattern: str, process: Entry) -> bool:
+    return finds(pattern, process.programs[:1])
+
+
 def _by_arguments(pattern: str, process: Entry) -> bool:
-    return finds(pattern, [process.command_line])
+    """One that has none, such as a thread of the kernel's, goes by its name too."""
+    has_none = process.command_line == f"[{process.name}]"
+    return finds(pattern, [process.command_line]) or (has_none and _by_name(pattern, process))
 
 
 def _is_of(users: tuple[str, ...], process: Entry) -> bool:

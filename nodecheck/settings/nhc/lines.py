@@ -1,19 +1,9 @@
-"""Reads the lines of an nhc.conf as NHC's shell would, as far as that needs no shell."""
+"""Reads the lines of an nhc.conf as NHC does, before its shell sees them."""
 
 import re
-import shlex
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
-from nodecheck.model.patterns import is_glob
 from nodecheck.model.record import Record
-
-NEEDS_A_SHELL = "it needs a shell; put it in a script in checks.d"
-_PIECE = (
-    r"""'[^']*'|"(?:[^"\\]|\\.)*"|\\.|\$\(\([^()]*\)\)|\$\{\w+\}|\$\w+|(?:^|\s)#.*|[|&;<>`()]"""
-    r"|\{[^{}\s]*(?:,|\.\.)[^{}\s]*\}"
-)
-_EXPANSION = r"\\.|\$\(\([^()]*\)\)|\$\{\w+\}|\$\w+|\$[({]|`"
-_PER_PROCESSOR = {"HW_CORES": "core", "HW_THREADS": "cpu"}
 
 
 class Untranslatable(Exception):
@@ -22,76 +12,28 @@ class Untranslatable(Exception):
 
 class Line(Record):
     number: int
-    text: str
+    text: str  # as written
     mask: str
     command: str  # empty if the line has no `||`
+    notes: tuple[str, ...]  # where NHC reads it otherwise than a person would
 
 
 def lines_in(text: str) -> Iterator[Line]:
     number = 1
-    for whole in re.findall(r"(?:.*\\\n)*.*\n?", text):
-        # NHC reads the line once before its shell does, which halves doubled backslashes.
-        line = whole.replace("\\\n", "").replace("\\\\", "\\").strip()
-        if line and not line.startswith("#"):
-            mask, _, command = line.partition("||")
-            yield Line(number, line, mask.strip(), command.strip())
+    for whole in re.findall(r"(?s)(?:\\.|[^\n])*\n?", text):
+        # NHC uses `read` without -r, which takes away one level of backslashes. It then gives the
+        # line to `eval` unquoted, which leaves one space of each run of them, even in quotes.
+        read = re.sub(r"\\\n|\\(.)", r"\1", whole)
+        read = re.sub(r"[ \t]+", " ", read).strip()
+        if read and not read.startswith("#"):
+            mask, _, command = read.partition("||")
+            written = whole.replace("\\\n", "").strip()
+            yield Line(number, written, mask.strip(), command.strip(), tuple(_surprises_in(whole)))
         number += whole.count("\n")
 
 
-def hosts_for(mask: str) -> list[str]:
-    """NHC holds a glob against the whole name alone; in `hosts`, it also names the first label."""
-    sign, body = "!" * mask.startswith("!"), mask.removeprefix("!")
-    if mask == "*":
-        return []
-    if not re.match(r"[\w*?[/{.]", body):
-        raise Untranslatable(f"its host mask {mask} is one that another program resolves")
-    if body.startswith("{") and not all(re.search("[0-9]", name) for name in body.split(",")):
-        raise Untranslatable("in braces, NHC matches no name that lacks a number")
-    if not is_glob(mask) or (("." in body or body.endswith("*")) and "[" not in body):
-        return [mask]
-    parts = {".": r"\.", "*": ".*", "?": ".", "[!": "[^"}
-    return [sign + "/^" + re.sub(r"\[!|[.*?]", lambda found: parts[found[0]], body) + "$/"]
-
-
-def words_of(command: str, variables: Mapping[str, str]) -> list[str]:
-    def expanded(found: re.Match[str]) -> str:
-        if (piece := found[0]).startswith("\\"):
-            return piece
-        if piece.startswith("$(("):
-            return _arithmetic(piece[3:-2], variables)
-        if not (name := re.fullmatch(r"\$\{?(\w+)\}?", piece)):
-            raise Untranslatable(NEEDS_A_SHELL)
-        if name[1] in _PER_PROCESSOR:
-            return _arithmetic(name[1], variables)
-        if name[1] not in variables:
-            raise Untranslatable(f"the value of ${name[1]} is not known, or differs between hosts")
-        return re.sub(r"""(["'\\])""", r"\\\1", variables[name[1]])
-
-    def filled(found: re.Match[str]) -> str:
-        if (piece := found[0]).lstrip().startswith("#"):
-            return ""
-        if piece in "|&;<>`()":
-            raise Untranslatable(NEEDS_A_SHELL)
-        if piece.startswith("{"):
-            raise Untranslatable(f"the shell expands {piece}; write each word out")
-        if piece.startswith('"'):  # shlex keeps the backslash of \$, where the shell drops it
-            return re.sub(_EXPANSION, expanded, piece).replace("\\$", "$")
-        return piece if piece.startswith("'") else re.sub(_EXPANSION, expanded, piece)
-
-    try:
-        return shlex.split(re.sub(_PIECE, filled, command))
-    except ValueError as error:
-        raise Untranslatable(str(error).lower()) from None
-
-
-def _arithmetic(text: str, variables: Mapping[str, str]) -> str:
-    """A product, of which one factor may be the number of cores or threads."""
-    product, per = 1, ""
-    for factor in (word.strip().removeprefix("$") for word in text.split("*")):
-        if factor in _PER_PROCESSOR and not per:
-            per = _PER_PROCESSOR[factor]
-        elif re.fullmatch("[0-9]{1,12}", number := variables.get(factor, factor)):
-            product *= int(number)
-        else:
-            raise Untranslatable(f"it computes {text.strip()}; write the number instead")
-    return f"{product}{per}"
+def _surprises_in(whole: str) -> Iterator[str]:
+    if re.search(r"\\[^.\n]", whole.replace("\\\\", "")):
+        yield "NHC drops a single backslash as it reads the line, and so does this."
+    if not whole.endswith("\n"):
+        yield "NHC never ran this line, since no line break ends it."
