@@ -9,6 +9,7 @@ from nodecheck.cli.options import config_option, format_option, settings_from
 from nodecheck.cli.terminal import show
 from nodecheck.gather.scheduler import gather
 from nodecheck.model.facts import NoAnswer, known
+from nodecheck.model.record import replace
 from nodecheck.model.request import Request, is_selected
 from nodecheck.model.settings import Settings
 from nodecheck.model.text import one_line
@@ -51,4 +52,7 @@ def _sites(settings: Settings) -> list[SitePolicy]:
     scripts = gather({SiteScripts}, [request], request.timeout)[SiteScripts]
     if isinstance(scripts, NoAnswer):
         show(one_line(f"The scripts are left out: {scripts.reason}") + "\n", err=True)
-    return site_policies(request, known(scripts, SiteScripts({})).paths)
+    found = known(scripts, SiteScripts({}))
+    shared = {f"site.{name}": found.policy_of(name, settings) for name in found.namesakes}
+    in_force = replace(settings, checks={**settings.checks, **shared})
+    return site_policies(replace(request, settings=in_force), found.paths)

@@ -1,7 +1,7 @@
 """Declared checks and classes of job, on real hosts."""
 
 from cases.mounts import HANG, RESUME, fuse
-from nhc_rows import ROWS, failing, prepare
+from nhc_rows import LINES, ROWS, failing, import_lines, prepare
 from testpool.asking import ask, ask_json
 from testpool.gate import assert_kept_away, own_ad
 from testpool.host import wait_until
@@ -55,7 +55,8 @@ def test_a_dead_repository_keeps_one_class_away_while_other_jobs_run(pool):
 
 def test_imported_lines_hold_on_a_healthy_node_and_each_finds_its_fault(one_pool):
     ep = one_pool.ep
-    ids = prepare(ep)
+    prepare(ep)
+    ids = import_lines(ep, LINES)
     assert failing(ep, ids) == set()
     for line, fault, repair in ROWS:
         ep.sh(fault)
@@ -179,3 +180,84 @@ def test_what_only_looks_well_or_only_looks_broken(one_pool):
         report = ep.nodecheck("--only site", user)
         found = {one: report[f"site.n{n}"]["status"] for n, one in enumerate(LIKE_AND_UNLIKE)}
         assert found == LIKE_AND_UNLIKE
+
+
+PROGRAMS = r"""
+mkdir -p /etc/nodecheck/checks.d; cd /etc/nodecheck/checks.d
+script() { printf "$3\n" > $2; chmod $1 $2; }
+script 700 /usr/sbin/roots-tool '#!/bin/sh'; script 755 /root/helper '#!/bin/sh'; cp /bin/sh /root
+script 755 closed-interpreter '#!/root/sh'
+script 755 closed-helper '#!/bin/sh\nPATH=/root helper'
+script 700 closed '#!/bin/sh'; ln -s /root/helper closed-link
+script 644 plain '#!/bin/sh'; ln -s /nowhere dangling
+script 755 no-shell '#!/no/sh'; script 755 no-python '#!/usr/bin/env python9'
+script 755 dos '#!/bin/sh\r'; script 755 no-line 'true'; script 755 no-helper '#!/bin/sh\nno-such'
+"""
+# What each is to root, and to condor.
+OF_ROOT_ALONE, OF_NOBODY, FOUND_BY_ROOT = ("ok", "skip"), ("fail", "fail"), ("fail", "skip")
+SCRIPTS = {
+    **dict.fromkeys(
+        ("closed", "closed-link", "closed-interpreter", "closed-helper"), OF_ROOT_ALONE
+    ),
+    **dict.fromkeys(("gone", "plain", "dangling", "no-shell", "no-python"), OF_NOBODY),
+    **dict.fromkeys(("dos", "no-line"), OF_NOBODY),
+    "no-helper": FOUND_BY_ROOT,
+}
+COMMANDS = {
+    **dict.fromkeys(
+        ('"roots-tool"', '"/root/helper"', '"env", "A=1", "roots-tool"'), OF_ROOT_ALONE
+    ),
+    **dict.fromkeys(('"/no/such"', '"no-such"', '"env", "A=1", "no-such"'), OF_NOBODY),
+    **dict.fromkeys(('"/etc/passwd"', '"/etc"', '"/etc/nodecheck/checks.d/no-shell"'), OF_NOBODY),
+    '"/root/no-such"': FOUND_BY_ROOT,
+    '"env", "-u", "NAME", "true"': ("ok", "ok"),
+}
+
+
+def test_a_program_that_nobody_can_start_fails_and_one_of_roots_is_left_to_it(one_pool):
+    ep, expected = one_pool.ep, dict(SCRIPTS)
+    tables = [f'[checks."site.{name}"]' for name in SCRIPTS]
+    for number, (command, statuses) in enumerate(COMMANDS.items()):
+        for name, option in ((f"n{number}", ""), (f"judged{number}", "exit_status = 0")):
+            tables.append(f"[site.{name}]\ncommand = [{command}]\n{option}")
+            expected[name] = statuses
+    ep.sh(PROGRAMS)
+    ep.write(SETTINGS, "".join(f'{table}\nblocks = "all"\n' for table in tables))
+    reports = [ep.nodecheck("--only site", user) for user in ("root", "condor")]
+    found = {name: tuple(one[f"site.{name}"]["status"] for one in reports) for name in expected}
+    assert found == expected
+    for report in reports:
+        assert all(report[id_]["blocks"] == ["all"] for id_ in report.having("fail"))
+        assert all(report[id_]["code"] == "needs-root" for id_ in report.having("skip"))
+
+
+BLOCKING = """
+[site.tool]
+command = ["site-tool"]
+blocks = ["all"]
+[checks."site.raid"]
+blocks = ["all"]
+"""
+
+
+def test_a_lost_program_and_a_namesake_keep_jobs_away(one_pool):
+    pool, ep = one_pool, one_pool.ep
+    ep.write(SETTINGS, BLOCKING)
+    ep.write("/usr/sbin/site-tool", "#!/bin/sh\n", "700")
+    for name in ("raid.py", "raid.sh"):
+        script = f"#!/bin/sh\n[ ! -e /run/{name} ] || exit 2"
+        ep.write(f"/etc/nodecheck/checks.d/{name}", script, "755")
+    pool.install_hook("--enforce")
+    pool.start()
+    ep.run("nodecheck agent")
+    pool.run_job()
+
+    ep.sh("mv /usr/sbin/site-tool /root")
+    pool.wait_for_ad('NodeCheckBlockedBy == "site.tool:all"')
+    wait_until(lambda: "Claimed" not in pool.advertised("State"), "the last claim to end")
+    assert_kept_away(pool, job := pool.submit())
+    ep.sh("touch /run/raid.sh; mv /root/site-tool /usr/sbin")
+    pool.wait_for_ad('NodeCheckBlockedBy == "site.raid_sh:all"')
+    assert_kept_away(pool, job)
+    ep.sh("rm /run/raid.sh")
+    pool.wait_until_finished(job)

@@ -69,7 +69,7 @@ TABLES = [
     ('link = "nosuch0"', "fail", "no interface"),
     ('command = ["sh", "-c", "echo hot; exit 1"]', "warn", "hot"),
     ('command = ["echo", "$(false); exit 2"]', "ok", "$(false); exit 2"),
-    ('command = "no-such-program"', "unknown", "no program"),
+    ('command = "no-such-program"', "fail", "no program"),
     ('command = ["sleep", 99]\ntimeout = 1', "unknown", "no answer"),
     ('command = ["sleep", 99]\ntimeout = "1 s"\nblocks = "gpu"', "fail", "no answer"),
     ('command = "false"\nhosts = ["no-such-*"]', "skip", "no-such-*"),
@@ -306,7 +306,9 @@ def test_variables_continued_lines_and_actions():
     ]
 
 
-@pytest.mark.parametrize("change", ["D+=/more", "unset D", "read D < /etc/x", "export E=1 D=/b"])
+@pytest.mark.parametrize(
+    "change", ["D+=/more", "unset D", "read D < /etc/x", "export E=1 D=$(pwd)"]
+)
 def test_a_variable_that_may_have_changed_is_not_filled_in(change):
     result = imported(f"* || D=/a\n* || {change}\n* || check_file_test -d $D")
     assert (result.names, "$D is not known" in result.text) == ({}, True)

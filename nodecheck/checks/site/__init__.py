@@ -9,10 +9,11 @@ from nodecheck.checks.site._script import finding_in, values_in
 from nodecheck.model.check import check
 from nodecheck.model.declared import Declared, Scalar
 from nodecheck.model.facts import Attempt, Each, NoAnswer
-from nodecheck.model.finding import Finding, skip, unknown
+from nodecheck.model.finding import Finding, Status, fail, skip, unknown, warn
+from nodecheck.model.kinds import as_blocks
 from nodecheck.model.record import replace
 from nodecheck.model.request import Request
-from nodecheck.model.settings import Override
+from nodecheck.model.settings import Override, Settings
 from nodecheck.model.text import advice, did_you_mean, listing, shell
 from nodecheck.probes.site.declared import Seen, SlowlySeen
 from nodecheck.probes.site.kind import kinds_in
@@ -22,6 +23,7 @@ _CODES = {
     **CODES,
     "reported": "Mend what the script reports.",
     "no-script": "Put the executable in checks.d, or correct the name in the settings.",
+    "cannot-run": "Make the program executable, or take the check away.",
     "name-taken": "Rename the script in checks.d, or the table in the settings.",
 }
 _HUNG = "Mend what it waits for, or give it a longer timeout"
@@ -39,7 +41,8 @@ def site_checks_pass(
 
     A program's exit status is read as Nagios reads it: 0 ok, 1 warn, 2 fail, anything else unknown.
     Its first line of output is the summary. A failure blocks nothing until the settings say what.
-    Where they do, a check that hangs has failed.
+    Where they do, a check that hangs has failed, and so has a script that is gone. A program that
+    cannot be started has failed; what only this account cannot start is left to the agent.
     """
     answers: dict[str, Attempt[Seen]] = {**seen, **slowly_seen}
     findings = {
@@ -51,26 +54,40 @@ def site_checks_pass(
         gap = next(one for one in (scripts, results) if isinstance(one, NoAnswer))
         return findings | {"all": [unanswered(gap)]}
     for name, result in results.items():
-        findings[name] = [
-            _of_a_script(scripts.paths[name], result, request.settings.override(f"site.{name}"))
-        ]
-    for name in findings.keys() & scripts.paths.keys() & request.settings.site.keys():
-        summary = f"{scripts.paths[name]} is not run, since a table in the settings has its name"
-        findings[name].append(unknown("name-taken", summary, advice("Rename one of them")))
+        policy = scripts.policy_of(name, request.settings)
+        found = _under(policy, _of_a_script(path := scripts.paths[name], result, policy))
+        findings[name] = [found]
+        # The table may have been meant to replace it.
+        if found.status is Status.OK and scripts.namesakes.get(name) in request.settings.site:
+            summary = f"{path} passes, but has the name of the table site.{scripts.namesakes[name]}"
+            findings[name].append(warn("name-taken", summary, advice("Rename one of them")))
     for area, _, name in (id_.partition(".") for id_ in (*request.only, *request.settings.checks)):
         if area == "site" and name and request.runs(f"site.{name}") and name not in findings:
-            hint = did_you_mean(name, [*scripts.paths, *request.settings.site])
-            summary = f"no table declares it, and checks.d has no executable for it{hint}"
-            findings[name] = [unknown("no-script", summary)]
+            findings[name] = [_of_nothing(name, request.settings, scripts)]
     return findings
+
+
+def _of_nothing(name: str, settings: Settings, scripts: SiteScripts) -> Finding:
+    hint = did_you_mean(name, {*scripts.paths, *settings.site} - {name})
+    summary = f"no table declares it, and checks.d has no executable for it{hint}"
+    if not settings.override(f"site.{name}").blocks:
+        return unknown("no-script", summary)
+    note = f"Restore the script, or take site.{name} out of this node's settings"
+    return fail("missing", summary, advice(note, shell("ls -l {}", f"{settings.folder}/checks.d")))
+
+
+def _under(policy: Override, finding: Finding) -> Finding:
+    """The verdict applies only what the settings say under the check's own id."""
+    if policy.severity and finding.status in (Status.FAIL, Status.WARN):
+        finding = replace(finding, status=Status(policy.severity))
+    return finding.blocking(as_blocks(policy.blocks or ()))
 
 
 def _of_a_script(path: str, result: Attempt[SiteResult], policy: Override) -> Finding:
     """A script that guards against a hung mount most often hangs with it."""
     if isinstance(result, NoAnswer):
-        return unanswered(result, advice(_HUNG, shell("{}", path)) * bool(policy.blocks)).about(
-            path
-        )
+        remedy = advice(_HUNG, shell("{}", path)) if policy.blocks else ""
+        return unanswered(result, remedy).about(path)
     return _publishing(finding_in(result), values_in(result), policy)
 
 

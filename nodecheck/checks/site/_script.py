@@ -3,11 +3,13 @@
 import re
 
 from nodecheck.model.declared import Scalar
-from nodecheck.model.finding import Finding, Status, ok
+from nodecheck.model.finding import Finding, Status, fail, ok
 from nodecheck.model.text import advice, ending, one_line, shell, without_secrets
 from nodecheck.probes.site.scripts import SiteResult
+from nodecheck.probes.site.starting import CANNOT_RUN, NOT_FOUND
 
 _NAGIOS = {0: Status.OK, 1: Status.WARN, 2: Status.FAIL}
+_NOT_STARTED = {NOT_FOUND: "missing", CANNOT_RUN: "cannot-run"}
 _ASSIGNMENT = r"(?m)^[ \t]*(\w+)[ \t]*=[ \t]*(.*?)\s*$"
 
 
@@ -22,10 +24,13 @@ def finding_in(result: SiteResult) -> Finding:
     by_hand = "runuser -u condor -- " * (not result.as_root) + as_typed(
         result.path, *result.arguments
     )
-    remedy = advice("Mend what it reports; to run it by hand", by_hand)
     evidence = {"exit_status": result.status, "output": output}
     if not status.is_problem:
         return ok(summary, **evidence)
+    if code := _NOT_STARTED.get(result.status):
+        remedy = advice("Restore the program, or take the check away; to try it", by_hand)
+        return fail(code, summary, remedy, **evidence).about(result.path)
+    remedy = advice("Mend what it reports; to run it by hand", by_hand)
     # One script can test many things, and only its own line tells which has failed.
     return Finding(status, "reported", summary, remedy, evidence).about(result.path, said[:200])
 
