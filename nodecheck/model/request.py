@@ -9,6 +9,7 @@ from nodecheck.model.report import area_of
 from nodecheck.model.settings import Settings
 
 CANARY_CHECK = "jobs.canary"
+REQUIRED_MOUNTS_CHECK = "mounts.required"
 SETTINGS_CHECK = "config.settings"
 
 

@@ -33,6 +33,21 @@ def parse_mounts(mountinfo: str) -> list[Mount]:
     return [one for id_, one in mounts.items() if not is_hidden(id_)]
 
 
+@cache
+def listed_mounts() -> list[Mount]:
+    """What /etc/fstab asks for."""
+    return parse_fstab(read_text("/etc/fstab"))
+
+
+def parse_fstab(fstab: str) -> list[Mount]:
+    mounts = []
+    for fields in map(str.split, fstab.split("\n")):
+        if len(fields) >= 3 and not fields[0].startswith("#") and fields[1].startswith("/"):
+            source, point, kind, options = map(_unescaped, (*fields, "defaults")[:4])
+            mounts.append(Mount(os.path.normpath(point), kind, source, tuple(options.split(","))))
+    return mounts
+
+
 def _unescaped(field: str) -> str:
     if "\\" not in field:
         return field

@@ -1,4 +1,5 @@
 from cases.case import fault, look_alike, warning
+from stand_ins.cut_off import RECONNECT, cut_off, mount_data
 
 ALL = ("all",)
 NEWEST = ("25",)
@@ -26,6 +27,13 @@ SERVED_BY_ALICE = """
 mkdir -p /srv/export/deep/path; install -d -o alice /data; echo user_allow_other > /etc/fuse.conf
 runuser -u alice -- bindfs -o attr_timeout=0,entry_timeout=0 /srv/export /data
 """
+IN_FSTAB = "echo '/srv/export /data none bind,_netdev' > /etc/fstab"
+
+
+def mount_with_a_file(pool):
+    mount_data(pool.ep)
+    pool.ep.sh("echo x > /srv/export/deep/file")
+
 
 CASES = [
     look_alike(
@@ -68,19 +76,40 @@ CASES = [
         versions=NEWEST,
         silent=True,
     ),
-    fault(
-        "a required mount point holds a stray file",
-        *("mounts.required", "not mounted", "stray"),
-        blocks=ALL,
-        settings=ROOT_ALONE,
-        before="mkdir /data; touch /data/stray",
-        by_hand=f"rm /data/stray; {DATA}",
+    warning(
+        "a mount that is not listed opens no file",
+        *("mounts.remote", "no file on it opens", "shutdown"),
+        before=mount_with_a_file,
+        after=cut_off(),
+        by_hand=RECONNECT,
         versions=NEWEST,
     ),
     warning(
-        "a required path is an ordinary folder in use",
+        "a network file system of fstab is not mounted",
+        *("mounts.fstab", "/data (none", "mount /data"),
+        before=f"mkdir -p /srv/export /data; {IN_FSTAB}",
+        versions=NEWEST,
+    ),
+    look_alike(
+        "fstab has a network file system that is mounted only by hand",
+        "mounts.fstab",
+        status="skip",
+        before="echo 'nfs:/data /data nfs noauto' > /etc/fstab",
+        versions=NEWEST,
+    ),
+    fault(
+        "a required mount point of fstab holds a stray file",
+        *("mounts.required", "/data is not mounted"),
+        blocks=ALL,
+        settings=ROOT_ALONE,
+        before=f"mkdir -p /srv/export /data; touch /data/stray; {IN_FSTAB}",
+        versions=NEWEST,
+    ),
+    warning(
+        "a required path is an ordinary folder with one file",
         *("mounts.required", "ordinary path"),
-        settings='[mounts]\nrequired = ["/usr/share"]',
+        settings=ROOT_ALONE,
+        before="mkdir /data; touch /data/licence",
         by_hand="rm /etc/nodecheck/nodecheck.toml",
         versions=NEWEST,
     ),

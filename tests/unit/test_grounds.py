@@ -33,7 +33,7 @@ def test_only_these_checks_block_on_what_they_see_whatever_the_configuration_say
     """To add one, be sure that no knob chooses what it looks at, or what counts as wrong."""
     assert {id_ for id_, check in catalogue().items() if check.is_first_hand} == {
         *("daemons.startd", "daemons.shared_port", "disk.null", "mounts.required", "mounts.remote"),
-        *("containers.userns", "jobs.starters", "site.*"),
+        *("containers.userns", "jobs.starters", "site.*", "mounts.fstab"),
         *("gpu.driver", "gpu.cards", "gpu.ecc", "gpu.remap", "gpu.fabric", "gpu.xid"),
         *("gpu.cuda", "gpu.amd", "gpu.context", "gpu.kernel"),
         *("gpu.mode", "gpu.processes", "gpu.offline"),

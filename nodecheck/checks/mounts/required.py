@@ -1,12 +1,17 @@
 from typing import Optional
 
 from nodecheck.checks._gaps import unanswered
-from nodecheck.checks.mounts._mending import advice_if_hung, is_cvmfs, mounting_afresh
+from nodecheck.checks.mounts._mending import (
+    advice_if_hung,
+    exporting_again,
+    is_cvmfs,
+    mounting_afresh,
+)
 from nodecheck.model.check import Findings, check
 from nodecheck.model.facts import Each, NoAnswer
 from nodecheck.model.finding import Finding, fail, ok, unknown, warn
 from nodecheck.model.kinds import ALL
-from nodecheck.model.mount import LOCAL_TYPES
+from nodecheck.model.mount import LOCAL_TYPES, SERVER_ERRORS
 from nodecheck.model.text import advice, count, shell
 from nodecheck.probes.host.mounts import RequiredPath
 
@@ -29,8 +34,8 @@ def required_paths_answer(paths: Each[RequiredPath]) -> Findings:
 
     A hung NFS or CVMFS mount is the commonest cause of a node that eats jobs. The root of a mount
     can answer while deeper paths hang, so the check also looks two levels down, past the kernel's
-    caches. A folder on the system's disk with fewer than 20 files in all is taken for a mount point
-    with nothing mounted.
+    caches, and opens a file there. An empty folder on the system's disk is taken for a mount point
+    with nothing mounted. One that holds anything warns, unless `/etc/fstab` has a mount for it.
     """
     for path, found in paths.items():
         if isinstance(found, NoAnswer):
@@ -55,15 +60,12 @@ def _judge(path: str, found: RequiredPath) -> Optional[Finding]:
     if kind == "autofs" and (found.error or "direct" in found.mount.options):
         remedy = advice("See why the automounter cannot mount it", "journalctl -u autofs -n 20")
         return fail("autofs-fails", f"autofs does not mount {path}", remedy)
-    if on_system_disk and (found.empty or found.holds_little or found.error == "ENOENT"):
-        stray = f"is a folder on {point}, with a few stray files"
-        state = "does not exist" if found.error else "is an empty folder" if found.empty else stray
+    if on_system_disk and (found.empty or found.error == "ENOENT"):
+        state = "does not exist" if found.error else "is an empty folder"
         return fail("not-mounted", f"{path} is not mounted: it {state}", _mount_or_drop(path))
     if found.is_withdrawn:
-        note = (
-            f"On its server, export {found.mount.source} to this host again (exportfs -v shows it)"
-        )
-        return fail("withdrawn", f"{path} does not work: {found.message}", advice(note))
+        summary = f"{path} does not work: {found.message}"
+        return fail("withdrawn", summary, exporting_again(found.mount))
     if found.error and not found.is_broken:
         return (
             unknown("unavailable", f"{path} is closed to this account") if on_system_disk else None
@@ -86,9 +88,7 @@ def _mount_or_drop(path: str) -> str:
 
 
 def _mending(path: str, found: RequiredPath) -> str:
-    is_dead = (
-        found.error in ("ESTALE", "ENOTCONN", "EIO") and found.mount.point not in _SYSTEM_MOUNTS
-    )
+    is_dead = found.error in SERVER_ERRORS and found.mount.point not in _SYSTEM_MOUNTS
     if is_dead or is_cvmfs(found.mount):
         return mounting_afresh(found.mount)
     return advice("Restore it, or correct mounts.required", shell("namei -l {}", path))

@@ -3,20 +3,15 @@
 import errno
 import os
 import stat
-from functools import cache
-from itertools import accumulate
 
 from nodecheck.model.facts import Attempt, NoAnswer, NotApplicable
-from nodecheck.model.mount import LOCAL_TYPES, Mount
+from nodecheck.model.mount import Mount
 from nodecheck.model.probe import Target, probe
 from nodecheck.model.record import Record
-from nodecheck.model.request import Request
+from nodecheck.model.request import REQUIRED_MOUNTS_CHECK, Request
 from nodecheck.probes.host.accounts import Identities
-from nodecheck.system.files import read_text
-from nodecheck.system.mounts import is_within, lineage, mount_of, mount_table
+from nodecheck.system.mounts import is_within, listed_mounts, mount_of
 from nodecheck.system.visiting import ask_the_server, is_withdrawn
-
-_FEW_FILES = 20
 
 
 class RequiredPath(Record):
@@ -27,12 +22,21 @@ class RequiredPath(Record):
     awaited: str = ""  # the mount point that /etc/fstab has for it, if that is not mounted
     real_path: str = ""
     is_withdrawn: bool = False  # its server refuses this host
-    holds_little: bool = False  # a folder on a local disk, with only a few files in all
 
     @property
     def is_broken(self) -> bool:
         """A folder that is closed to this account has answered, and jobs have other accounts."""
         return self.is_withdrawn or self.error not in ("", "EACCES", "EPERM")
+
+
+def paths_checked_by_name(request: Request, *keys: str) -> list[str]:
+    """The required ones, and those under these keys of the site's tables, unless turned off."""
+    settings = request.settings
+    paths = list(settings.mounts.required) if request.allows(REQUIRED_MOUNTS_CHECK) else []
+    for name, asked in settings.site.items():
+        if asked.is_for(request.host) and request.allows(f"site.{name}"):
+            paths += (path for key in keys for path in asked.words.get(key, ()))
+    return paths
 
 
 def _each_required(request: Request, identities: Attempt[Identities]) -> list[Target]:
@@ -59,16 +63,7 @@ def visit_path(path: str) -> RequiredPath:
     mount = mount_of(path)
     if withdrawn := code in ("EACCES", "EPERM") and is_withdrawn(mount):
         message = "its server refuses this host"
-    little = not code and mount.type in LOCAL_TYPES and mount.point != path and _holds_little(path)
-    return RequiredPath(mount, code, message, empty, _awaited(path), path, withdrawn, little)
-
-
-def _holds_little(path: str) -> bool:
-    """Not if another file system is mounted in it."""
-    if not os.path.isdir(path) or any(is_within(point, path) for point in mount_table()):
-        return False
-    counts = (len(folders) + len(files) for _, folders, files in os.walk(path))
-    return all(total < _FEW_FILES for total in accumulate(counts))
+    return RequiredPath(mount, code, message, empty, _awaited(path), path, withdrawn)
 
 
 def _is_empty(path: str) -> bool:
@@ -82,12 +77,6 @@ def _is_empty(path: str) -> bool:
 
 
 def _awaited(path: str) -> str:
-    points = map(os.path.realpath, _listed_points().intersection(lineage(path)))
+    points = (os.path.realpath(one.point) for one in listed_mounts() if is_within(path, one.point))
     deepest = max(points, key=len, default="/")
     return "" if is_within(mount_of(path).point, deepest) else deepest
-
-
-@cache
-def _listed_points() -> set[str]:
-    lines = (line.partition("#")[0].split() for line in read_text("/etc/fstab").split("\n"))
-    return {line[1].rstrip("/") for line in lines if line[1:]}

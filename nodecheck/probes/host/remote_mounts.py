@@ -1,41 +1,52 @@
 """The network and FUSE mounts that no setting names. Only those that are mounted are touched."""
 
-import errno
-import os
+import re
 from collections import Counter
+from typing import TypeVar
 
 from nodecheck.condor.knobs import Config
 from nodecheck.condor.slots import execute_folders
-from nodecheck.model.facts import Attempt, NotApplicable, known
+from nodecheck.model.facts import Attempt, Each, NoAnswer, NotApplicable, known
 from nodecheck.model.mount import Mount
 from nodecheck.model.probe import Target, probe
 from nodecheck.model.record import Record
 from nodecheck.model.request import Request
+from nodecheck.probes.host.mounts import paths_checked_by_name
 from nodecheck.system.mounts import automount_points, is_within, lineage, mount_of, mount_table
-from nodecheck.system.visiting import ask_the_server
+from nodecheck.system.visiting import ask_the_server, is_of_the_server, is_withdrawn
 
 _DEADLINE = 2
-_MOST_MOUNTS, _MOST_OF_A_SERVER = 64, 8
-_DEAD = (errno.ESTALE, errno.ENOTCONN, errno.EIO, errno.EHOSTDOWN, errno.ESHUTDOWN, errno.ETIMEDOUT)
+# A few of each server go first, so that one that hangs does not cost a process for each mount.
+_FIRST_MOUNTS, _FIRST_OF_A_SERVER = 64, 8
+MOST_MOUNTS = 1024
 
 
 class RemoteMounts(Record):
     chosen: dict[str, Mount]
-    left_out: int = 0
+    left_out: int = 0  # those of autofs, while they rest
+    later: dict[str, Mount] = {}
+    past_the_limit: int = 0
 
 
 class MountAnswer(Record):
     error: str = ""
+    opened_a_file: bool = True
+    is_withdrawn: bool = False  # its server refuses this host
+
+
+class LaterAnswer(MountAnswer):
+    """Of a mount that waited for the first ones."""
+
+
+_Answer = TypeVar("_Answer", bound=MountAnswer)
 
 
 @probe(deadline=5, quick=True)
 def list_remote_mounts(request: Request, config: Attempt[Config]) -> RemoteMounts:
     """the table of mounts"""
-    knobs, settings = known(config, Config({})), request.settings
-    sites = (one for one in settings.site.values() if one.is_for(request.host))
+    knobs = known(config, Config({}))
     named = [
-        *settings.mounts.required,
-        *(path for one in sites for key in ("mount", "path") for path in one.words.get(key, ())),
+        *paths_checked_by_name(request, "mount", "path"),
         *execute_folders(knobs),
         *filter(None, map(knobs.text, ("LOG", "SPOOL", "LOCK"))),
     ]
@@ -45,14 +56,19 @@ def list_remote_mounts(request: Request, config: Attempt[Config]) -> RemoteMount
     ]
     if not remote:
         raise NotApplicable("not here: no other network or FUSE mount was found")
-    chosen, tally = dict[str, Mount](), Counter[str]()
-    for mount in remote:
-        server = mount.source.partition(":")[0] if ":" in mount.source else mount.point
-        is_spared = request.spares_automounts and _is_automounted(mount)
-        if tally[server] < _MOST_OF_A_SERVER and len(chosen) < _MOST_MOUNTS and not is_spared:
-            chosen[mount.point] = mount
-            tally[server] += 1
-    return RemoteMounts(chosen, len(remote) - len(chosen))
+    due = [m for m in remote if not (request.spares_automounts and _is_automounted(m))]
+    first, later, tally = dict[str, Mount](), dict[str, Mount](), Counter[str]()
+    for mount in due[:MOST_MOUNTS]:
+        tally[server := _server_of(mount)] += 1
+        is_first = tally[server] <= _FIRST_OF_A_SERVER and len(first) < _FIRST_MOUNTS
+        (first if is_first else later)[mount.point] = mount
+    return RemoteMounts(first, len(remote) - len(due), later, len(due[MOST_MOUNTS:]))
+
+
+def _server_of(mount: Mount) -> str:
+    """Of server:/export or //server/share. Any other mount is taken to have its own."""
+    named = re.match(r"(.+?):|//([^/]+)", mount.source)
+    return named[1] or named[2] if named else mount.point
 
 
 def _serves_jobs(mount: Mount) -> bool:
@@ -71,9 +87,27 @@ def _each_mount(mounts: RemoteMounts) -> list[Target]:
 @probe(plan=_each_mount, deadline=_DEADLINE, stretches=False, quick=True)
 def try_mount(target: Target) -> MountAnswer:
     """{}"""
+    return _try(target.key, MountAnswer)
+
+
+def _each_later_mount(mounts: RemoteMounts, first: Each[MountAnswer]) -> list[Target]:
+    silent = (point for point, answer in first.items() if isinstance(answer, NoAnswer))
+    hung = {_server_of(mounts.chosen[point]) for point in silent}
+    return [Target(point) for point, one in mounts.later.items() if _server_of(one) not in hung]
+
+
+@probe(plan=_each_later_mount, deadline=_DEADLINE, stretches=False, quick=True)
+def try_later_mount(target: Target) -> LaterAnswer:
+    """{}"""
+    return _try(target.key, LaterAnswer)
+
+
+def _try(point: str, answer: type[_Answer]) -> _Answer:
+    if not (mount := mount_of(point)).is_remote:  # it has expired, and a visit would mount it again
+        return answer(opened_a_file=False)
     try:
-        if mount_of(target.key).is_remote:  # once it has expired, a visit would mount it again
-            ask_the_server(target.key)
+        return answer(opened_a_file=ask_the_server(point))
     except OSError as error:
-        return MountAnswer(os.strerror(error.errno) if error.errno in _DEAD else "")
-    return MountAnswer()
+        if is_of_the_server(error):
+            return answer(error.strerror or str(error))
+        return answer(opened_a_file=False, is_withdrawn=is_withdrawn(mount))
