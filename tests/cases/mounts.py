@@ -85,6 +85,22 @@ CASES = [
         versions=NEWEST,
     ),
     warning(
+        "an export that is not listed is withdrawn",
+        *("mounts.remote", "refuses this host"),
+        before=SERVED_BY_ALICE,
+        after="chmod 700 /srv/export",
+        by_hand="chmod 755 /srv/export",
+        job=None,
+        versions=NEWEST,
+    ),
+    look_alike(
+        "a mount that is not listed is closed to condor",
+        "mounts.remote",
+        after=f"{DATA}; chmod 700 /srv/export",
+        job=None,
+        versions=NEWEST,
+    ),
+    warning(
         "a network file system of fstab is not mounted",
         *("mounts.fstab", "/data (none", "mount /data"),
         before=f"mkdir -p /srv/export /data; {IN_FSTAB}",

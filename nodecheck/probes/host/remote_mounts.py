@@ -59,7 +59,8 @@ def list_remote_mounts(request: Request, config: Attempt[Config]) -> RemoteMount
     due = [m for m in remote if not (request.spares_automounts and _is_automounted(m))]
     first, later, tally = dict[str, Mount](), dict[str, Mount](), Counter[str]()
     for mount in due[:MOST_MOUNTS]:
-        tally[server := _server_of(mount)] += 1
+        server = _server_of(mount)
+        tally[server] += 1
         is_first = tally[server] <= _FIRST_OF_A_SERVER and len(first) < _FIRST_MOUNTS
         (first if is_first else later)[mount.point] = mount
     return RemoteMounts(first, len(remote) - len(due), later, len(due[MOST_MOUNTS:]))
