@@ -16,14 +16,14 @@ _NAMES = re.compile(
     | Agent\.textfile | Override\.blocks | Declared\.(hosts|files)
     | Declared\.words\[(path|file|mount|device|file_systems|user|group|owner|account)\]
     | Declared\.words\[(port|connect|link|process|unit|module|exit_status)\]
-    | SiteScripts\.paths\[.* | SiteResult\.path | Figure\.(key|subject)
+    | SiteScripts\.(paths|namesakes)\[.* | SiteResult\.path | Figure\.(key|subject)
     | Config\.(sources\[.*|tools|main_file|(changed|digests)\[\]|unreadable|unwritten)
     | Config\.(name_without_dns|local_name) | Traits\.(model|gpu_driver|kernel|htcondor)
     | Traits\.configuration\[\] | Spell\.(check|blocks|gpus_out) | Maintenance\.silenced\[\]
     | Notice\.by | Account\.name | JobAccounts\.unknown | AgentsTraces\.report_file
     | Daemons\.(\w+_address|startds_children) | Process\.(name|frozen) | MemoryHolder\.name
     | Folder\.(path|nearest|closed_logs) | Mount\.(point|type|source) | Scratch\.private_parent
-    | RequiredPath\.(awaited|real_path) | RemoteMounts\.chosen\[\] | Barrier\.(path|group)
+    | RequiredPath\.(awaited|real_path) | RemoteMounts\.(chosen|later)\[\] | Barrier\.(path|group)
     | Machine\.(links|model|kernel) | Interface\.(name|address) | MemoryLimit\.file
     | Starters\.access_points | JobRun\.(owner|log|account) | Outcome\.account | Route\.image
     | Executables\.obstacles\[\] | Hopeless\.errors\[\] | Unparsable\.knobs | CanaryPlans\.plans\[\]
