@@ -4,8 +4,8 @@ from typing import Optional
 
 from nodecheck.checks._gaps import unanswered
 from nodecheck.condor.knobs import RESTART_STARTD, Config
-from nodecheck.model.facts import Attempt, NoAnswer, Why, known
-from nodecheck.model.finding import Finding, fail, ok, skip, warn
+from nodecheck.model.facts import Attempt, NoAnswer, known
+from nodecheck.model.finding import Finding, fail, skip, warn
 from nodecheck.model.text import advice
 from nodecheck.probes.condor.startd import Slots
 
@@ -42,6 +42,4 @@ def if_a_knob_is_the_figure(config: Attempt[Config], *knobs: str) -> Optional[Fi
 
 
 def with_no_ad(gap: NoAnswer, amount: str) -> Finding:
-    if gap.why is Why.NOT_APPLICABLE and not gap.was_refused:
-        return ok(f"{amount}; no startd to compare with")
-    return unanswered(gap)
+    return unanswered(gap) if gap.is_a_gap else skip(f"{amount}; no startd to compare with")

@@ -1,7 +1,7 @@
 """What a missing fact means."""
 
-from nodecheck.model.facts import NoAnswer, Why
-from nodecheck.model.finding import Finding, hung, left_to_root, skip, unknown
+from nodecheck.model.facts import Attempt, NoAnswer, Why
+from nodecheck.model.finding import Finding, hung, left_to_root, ok, skip, unknown
 
 _NAME_CHECKS = ("dns.servers", "dns.peers")
 _STARTD_CHECKS = ("daemons.startd", "daemons.shared_port", "daemons.master", "network.address")
@@ -17,6 +17,16 @@ EXPLANATIONS = {
     "Hopeless": _STARTD_CHECKS,
     **dict.fromkeys(("Daemons", "DaemonLogs", "Starters"), ("disk.log",)),
 }
+
+
+def ok_if_answered(attempt: Attempt[object], summary: str) -> Finding:
+    """For a check that has found no fault in the files, and needs the startd's word for the rest.
+
+    Only where no startd is meant to run, as in preflight, are the files all that there is to see.
+    """
+    if not isinstance(attempt, NoAnswer):
+        return ok(summary)
+    return unanswered(attempt) if attempt.is_a_gap else ok(f"going by the files alone, {summary}")
 
 
 def unanswered(gap: NoAnswer, remedy_if_hung: str = "") -> Finding:

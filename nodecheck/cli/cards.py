@@ -26,13 +26,15 @@ def gpu(action: str, gpu_id: str, config: str) -> None:
     ID is the card's as the startd advertises it, such as GPU-1a2b3c4d. Running jobs are left alone.
     A card stays out across restarts and reboots. Putting it back also forgets its Xids.
 
-    Exit status: 0 done, 1 not done, 2 wrong usage or settings.
+    Exit status: 0 done, 1 not done, 2 wrong usage or settings, 3 done, but a reboot would undo it.
     """
     if os.geteuid() != 0:
         raise click.UsageError("only root can take a GPU out or put it back")
     request = request_from(Mode.MANUAL, config, timeout=USUAL_TIMEOUT)
     try:
-        show(one_line(_ACTIONS[action](gpu_id.strip(), request)) + "\n")
+        outcome = _ACTIONS[action](gpu_id.strip(), request)
     except NoFact as failure:
         raise click.ClickException(one_line(str(failure))) from None
+    show("".join(one_line(words) + "\n" for words in outcome.sentences))
     run_agent_again(config)
+    raise click.exceptions.Exit(0 if outcome.is_done else 3)

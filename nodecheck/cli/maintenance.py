@@ -16,7 +16,8 @@ from nodecheck.model.maintenance import MOST_NAME, MOST_REASON, Notice
 from nodecheck.model.report import AREAS
 from nodecheck.model.text import one_line
 from nodecheck.outputs.layout import page, wrapped
-from nodecheck.runs.maintaining import Maintainer, Outcome
+from nodecheck.runs.maintaining import Maintainer
+from nodecheck.runs.outcome import Outcome
 
 
 def _words(limit: int) -> Callable[[click.Context, click.Parameter, str], str]:
@@ -62,7 +63,7 @@ def close(reason: str, until: int, by: str, config: str) -> None:
 
     Running jobs are left alone. It lasts across reboots, until nodecheck open or --until.
 
-    Exit status: 0 closed, 1 not closed, 2 wrong usage, 3 recorded but not seen to take effect.
+    Exit status: 0 closed, 1 not closed, 2 wrong usage, 3 not seen to take effect, or not on disk.
     """
     _carry_out(config, lambda node: node.close(Notice(reason, by, int(time.time()), until)))
 
@@ -70,7 +71,10 @@ def close(reason: str, until: int, by: str, config: str) -> None:
 @click.command("open")
 @config_option
 def open_(config: str) -> None:
-    """End what nodecheck close began."""
+    """End what nodecheck close began.
+
+    Exit status: as for nodecheck close.
+    """
     _carry_out(config, Maintainer.open)
 
 
@@ -105,4 +109,4 @@ def _carry_out(config: str, action: Callable[[Maintainer], Outcome]) -> None:
         raise kind(one_line(str(failure))) from None
     sentences = filter(None, outcome.sentences)
     show(page([[line for words in sentences for line in wrapped(words, indent="")]]))
-    raise click.exceptions.Exit(0 if outcome.is_in_force else 3)
+    raise click.exceptions.Exit(0 if outcome.is_done else 3)

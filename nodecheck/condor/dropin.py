@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from nodecheck.condor.expressions import conjuncts, mentions
 from nodecheck.condor.knobs import Config, as_seconds
+from nodecheck.condor.slots import GATED_START, slot_types
 from nodecheck.model.record import Record
 
 FILE_NAME = "90-nodecheck.conf"
@@ -81,9 +82,10 @@ class Gate(Record):
 def gate_in(expression_of: Callable[[str], str]) -> Gate:
     """The gate, in the configuration or in a slot's ad: both hold the same expressions."""
     clauses = map(expression_of, ("Requirements", "SLOT_REQUIREMENTS_CLAUSES"))
+    starts = ("START", GATED_START)
     return Gate(
         is_on=not _GATE_IS_OFF.match(expression_of(GATE)),
-        is_in_start=mentions(expression_of("START"), r"NodeCheck\w+"),
+        is_in_start=any(mentions(expression_of(one), r"NodeCheck\w+") for one in starts),
         is_a_clause=any(mentions(text, CLAUSE) for text in clauses),
     )
 
@@ -98,16 +100,25 @@ def knobs_that_bypass_the_gate(config: Config) -> list[str]:
     """Each START that can be true while the gate is shut."""
     if not (gate := gate_in(config.text)).is_on or gate.is_a_clause:
         return []
+    knobs = config.matching(r"SLOT(_TYPE_)?\d+[_.]START")
+    if not all(config.text(one.start_knob) for one in slot_types(config)):
+        knobs.insert(0, "START")
     return [
         knob
-        for knob in ("START", *config.matching(r"SLOT(_TYPE_)?\d+[_.]START"))
+        for knob in knobs
         if not requires(config.text(knob), GATE)
         if knob == "START" or not requires(config.text(knob), "START")
     ]
 
 
 def period_in(config: Config) -> int:
-    return as_seconds(config.text(PERIOD_KNOB))
+    return period_of(config.text(PERIOD_KNOB))
+
+
+def period_of(text: str) -> int:
+    """In `10s,5m`, the startd reads its pause before a restart, and the hook its period."""
+    pause, _, period = text.partition(",")
+    return period_of(period) if period else as_seconds(pause)
 
 
 def command_in(config: Config) -> str:

@@ -18,6 +18,7 @@ RESTART_CONDOR = "systemctl restart condor"
 
 _ENTRY = re.compile(f"{ENTRY}$(?:\n # at: (.*)(\n # raw: .*)?)?", re.MULTILINE)
 _LOCAL_NAME_OPTION = re.compile(r"-loc[a-z-]* +([\w-]+)")
+_OTHER_ROLES = "SCHEDD COLLECTOR NEGOTIATOR CREDD JOB_ROUTER DEFRAG GANGLIAD HAD ROOSTER"
 _DEFAULT_FOLDER = "/etc/condor/config.d"
 
 
@@ -150,6 +151,12 @@ class Config(Record):
     @property
     def runs_startd(self) -> bool:
         return bool(self.startds)
+
+    @property
+    def has_another_role(self) -> bool:
+        """Whether it runs a daemon of an access point or a central manager, by any name."""
+        programs = (self.text(one).rpartition("/condor_")[2].upper() for one in self.daemons)
+        return not {*self.daemons, *programs}.isdisjoint(_OTHER_ROLES.split())
 
     @property
     def startds(self) -> set[str]:

@@ -1,13 +1,13 @@
 """The slots that a configuration asks for."""
 
 import re
-from itertools import accumulate
+from itertools import accumulate, count
 
 from nodecheck.condor.knobs import Config
 from nodecheck.model.record import Record
 
 _RESOURCES = {"cpus": "cpus", "ram": "memory", "memory": "memory", "disk": "disk", "gpus": "gpus"}
-MAX_SLOTS = 4096
+GATED_START = "NODECHECK_GATED_START"  # what gate.conf gives a type that has no START of its own
 _SHARE = re.compile(r"(\d+\.?\d*|\.\d+)\s*(%|/\s*0*[1-9]\d*|[a-z]?)", re.ASCII)
 _MEMORY_UNITS = {"g": 1024, "t": 1024**2}
 
@@ -23,6 +23,10 @@ class SlotType(Record):
     def id(self) -> int:
         """The N of SLOT_TYPE_N; 0 for the slots of a node that sets no types."""
         return int(self.knob.rpartition("_")[2]) if self.knob.startswith("SLOT_TYPE") else 0
+
+    @property
+    def start_knob(self) -> str:
+        return f"SLOT_TYPE_{self.id}_START"
 
     def demand(self, resource: str, total: float) -> float:
         """What all slots of this type take of `total`, before anything marked auto is shared."""
@@ -82,11 +86,15 @@ def parse_shares(description: str) -> dict[str, str]:
 
 def start_knobs(config: Config) -> list[str]:
     """Those that a slot uses."""
-    own = (f"{kind.knob}_START" for kind in slot_types(config))
-    return list(dict.fromkeys(knob if config.text(knob) else "START" for knob in own))
+    inherited = ("", config.text(GATED_START))
+    own = (kind.start_knob for kind in slot_types(config))
+    return list(dict.fromkeys("START" if config.text(one) in inherited else one for one in own))
 
 
 def execute_folders(config: Config) -> list[str]:
     """Those that a slot uses."""
-    slot_ids = range(1, min(sum(kind.number for kind in slot_types(config)), MAX_SLOTS) + 1)
+    slots = sum(kind.number for kind in slot_types(config))
+    named = {int(re.sub(r"\D", "", knob)) for knob in config.matching(r"SLOT[1-9]\d{0,8}_EXECUTE")}
+    first_without = next(slot for slot in count(1) if slot not in named)  # stands for the others
+    slot_ids = sorted(slot for slot in (*named, first_without) if slot <= slots)
     return list(dict.fromkeys(filter(None, map(config.execute_of, slot_ids))))

@@ -4,6 +4,7 @@ Any two copies can be joined, in any order. So the hook and the agent each keep 
 both have seen, and a copy that could not be written for a while catches up.
 """
 
+import math
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import Optional
@@ -43,6 +44,10 @@ class Spell(Record, omit_defaults=True):
     @property
     def start(self) -> int:
         return self.began or self.since
+
+    def is_ahead_of(self, now: float) -> bool:
+        """By a clock that was wrong then, or is now. So it is kept, and counts for nothing."""
+        return max(self.since, self.until) > now + _AGENTS_LAG
 
     def goes_on_as(self, new: "Spell") -> bool:
         def state(one: Spell) -> object:
@@ -91,6 +96,8 @@ class Chronicle(Record):
             new = look.found.get(old.check)
             if old.until or old.witness != look.witness or old.check in look.unseen:
                 kept.append(old)
+            elif old.is_ahead_of(look.time):
+                kept.append(replace(old, until=old.since))
             elif new and old.goes_on_as(new) and old.check not in lasting:
                 lasting[old.check] = old
             else:
@@ -122,21 +129,22 @@ class Chronicle(Record):
         ordered = sorted(spells, key=lambda one: (one.since, not one.until, one.check, one.witness))
         return replace(self, spells=tuple(ordered))
 
-    def bounded(self, share: float = 1) -> "Chronicle":
+    def bounded(self, share: float = 1, now: float = math.inf) -> "Chronicle":
         """A warning that comes and goes must not push the failures out."""
         over = [one for one in self.spells if one.until]
         failures = [one for one in over if one.status is Status.FAIL]
         others = [one for one in over if one.status is not Status.FAIL]
         dropped = {
-            *_all_but_the_last(failures, int(MOST_FAILURES * share)),
-            *_all_but_the_last(others, int(MOST_OTHERS * share)),
+            *_all_but_the_last(failures, int(MOST_FAILURES * share), now),
+            *_all_but_the_last(others, int(MOST_OTHERS * share), now),
         }
         return self._with(one for one in self.spells if one not in dropped)
 
     def recent(self, now: float) -> "Chronicle":
         """All that a run needs of it."""
         over = (one for one in self.spells if one.until > now - DAY)
-        wanted = {*sorted(over, key=_worth)[-MOST_RECENT:], self.last_failure(now)}
+        by_worth = sorted(over, key=lambda one: _worth(one, now))
+        wanted = {*by_worth[-MOST_RECENT:], self.last_failure(now)}
         return self._with(one for one in self.spells if not one.until or one in wanted)
 
     @property
@@ -159,15 +167,17 @@ class Chronicle(Record):
             if one.witness != AGENT or one.check == NODE_CHANGED or not is_an_echo(one)
         ]
 
+    def as_of(self, now: float) -> "Chronicle":
+        return replace(self, spells=tuple(one for one in self.spells if not one.is_ahead_of(now)))
+
     def last_failure(self, now: float) -> Optional[Spell]:
-        """One that lasts, else the last to end. Not one that a clock dated far ahead."""
-        dated = (one for one in self.distinct if one.until <= now + _AGENTS_LAG)
-        failures = (one for one in dated if one.status is Status.FAIL)
+        """One that lasts, else the last to end."""
+        failures = (one for one in self.as_of(now).distinct if one.status is Status.FAIL)
         return max(failures, key=lambda one: (not one.until, one.until, one.since), default=None)
 
     def flapping(self, now: float) -> dict[str, int]:
         """The checks that keep failing, with how often each has begun to in the last day."""
-        failures = (one for one in self.spells if one.status is Status.FAIL)
+        failures = (one for one in self.as_of(now).spells if one.status is Status.FAIL)
         starts = {(one.check, one.witness, one.start) for one in failures if one.start > now - DAY}
         tally = Counter((check, witness) for check, witness, _ in starts)
         most = {check: n for (check, _), n in reversed(tally.most_common()) if n >= FLAPS}
@@ -189,12 +199,12 @@ def _can_cost(spell: Spell, kind: str) -> bool:
     return spell.status.is_problem and (is_of_jobs or not {"all", kind}.isdisjoint(spell.blocks))
 
 
-def _all_but_the_last(spells: list[Spell], number: int) -> list[Spell]:
-    return sorted(spells, key=lambda one: -one.until)[number:]
+def _all_but_the_last(spells: list[Spell], number: int, now: float) -> list[Spell]:
+    return sorted(spells, key=lambda one: (one.is_ahead_of(now), -one.until))[number:]
 
 
-def _worth(spell: Spell) -> tuple[bool, int]:
-    return spell.status is Status.FAIL, spell.until
+def _worth(spell: Spell, now: float) -> tuple[bool, bool, int]:
+    return not spell.is_ahead_of(now), spell.status is Status.FAIL, spell.until
 
 
 def _is_near(spell: Spell, time: int) -> bool:

@@ -24,6 +24,11 @@ class NoAnswer(Record):
     origin: str = ""  # the name of the first fact that went missing
     was_refused: bool = False  # by a daemon, which is therefore alive
 
+    @property
+    def is_a_gap(self) -> bool:
+        """Whether there was something to see."""
+        return self.why is not Why.NOT_APPLICABLE or self.needs_root or self.was_refused
+
     def passed_on(self) -> "NoAnswer":
         """The same gap for a probe that never ran: its own subject did not hang or crash."""
         return self if self.why is Why.NOT_APPLICABLE else replace(self, why=Why.UNAVAILABLE)

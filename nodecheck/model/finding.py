@@ -30,6 +30,10 @@ SILENCED, TURNED_OFF = "silenced", "turned-off"
 AGENT_STOPPED = "agent-stopped"
 # The code of a closure that keeps no job away, and so must quiet no alert.
 NOT_ENFORCED = "not-enforced"
+# The code of a closure whose record is lost, which must quiet none either.
+UNREADABLE_CLOSURE = "unreadable-closure"
+# The codes of a host that was never meant to run jobs.
+NO_HTCONDOR, OTHER_ROLE = "not-installed", "other-role"
 # From this code, `why` learns that a node with no slots was meant to have GPUs.
 TOO_FEW_GPUS = "too-few-gpus"
 

@@ -8,6 +8,7 @@ from nodecheck.model.text import moment
 
 MOST_REASON, MOST_NAME, MOST_SILENCES = 200, 40, 100
 CLOSED_BY = "maintenance"  # stands where a check's id would
+_NO_ADMIN = "nodecheck"
 
 
 class Notice(Record):
@@ -29,7 +30,15 @@ class Notice(Record):
 class Maintenance(Record):
     closed: Optional[Notice] = None
     silenced: Mapping[str, Notice] = {}  # by check id
-    flaw: str = ""  # of this record's copy on disk, as found when it is read
+    flaw: str = ""  # why the record could not be read
+
+    @classmethod
+    def in_place_of_a_lost_closure(cls, flaw: str) -> "Maintenance":
+        return cls(Notice("the record of maintenance cannot be read", _NO_ADMIN, 0), flaw=flaw)
+
+    @property
+    def is_a_lost_closure(self) -> bool:
+        return bool(self.closed and self.closed.by == _NO_ADMIN and not self.closed.since)
 
     def at(self, time: float) -> "Maintenance":
         """Without what has run out."""

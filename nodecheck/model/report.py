@@ -7,7 +7,10 @@ from nodecheck.model.cards import Gpus
 from nodecheck.model.chronicle import Look, Spell
 from nodecheck.model.declared import Scalar
 from nodecheck.model.finding import (
+    NO_HTCONDOR,
     NOT_ENFORCED,
+    OTHER_ROLE,
+    UNREADABLE_CLOSURE,
     Finding,
     Measurements,
     Status,
@@ -89,13 +92,19 @@ class Report(Record):
 
     @property
     def closure(self) -> Optional[Notice]:
-        """For maintenance, if it keeps jobs away."""
-        is_void = any(finding.code == NOT_ENFORCED for finding in self.findings.values())
+        """For maintenance, if it keeps jobs away and is known to be meant."""
+        codes = {finding.code for finding in self.findings.values()}
+        is_void = not codes.isdisjoint((NOT_ENFORCED, UNREADABLE_CLOSURE))
         return None if is_void else self.maintenance.closed
+
+    @property
+    def is_of_an_execute_node(self) -> bool:
+        gaps = (one for one in self.findings.values() if one.status is Status.UNKNOWN)
+        return not any(gap.code in (NO_HTCONDOR, OTHER_ROLE) for gap in gaps)
 
     def accepts(self, kind: str) -> bool:
         """Whether the gate of some slot is open to jobs of that kind; `all` is the main switch."""
-        return self.is_fit_for(kind) and not self.maintenance.closed
+        return self.is_of_an_execute_node and self.is_fit_for(kind) and not self.maintenance.closed
 
     def is_fit_for(self, kind: str) -> bool:
         """The same, as far as faults decide it."""

@@ -36,6 +36,8 @@ def since(start: float, now: float) -> str:
 
 
 def _fitness(report: Report) -> str:
+    if not report.is_of_an_execute_node:
+        return "is no HTCondor execute node"
     if report.closure and report.status is Status.OK:
         return "is closed for maintenance"
     if not report.problems and not report.ids(Status.OK):

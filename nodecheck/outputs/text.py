@@ -39,8 +39,9 @@ def _tally(report: Report) -> str:
 
 def _maintenance(report: Report) -> Iterator[Lines]:
     if closed := report.closure:
-        since_when = f"Since {since(closed.since, report.time)}. To end it: nodecheck open"
-        yield noted(f"Closed {closed.words}", style="") + wrapped(since_when)
+        began = f"Since {since(closed.since, report.time)}. " if closed.since else ""
+        ending = wrapped(f"{began}To end it: nodecheck open")
+        yield noted(f"Closed {closed.words}", style="") + ending
     for check_id, notice in report.maintenance.silenced.items():
         if finding := report.findings.get(check_id):
             yield noted(f"{check_id} is silenced {notice.words}", "") + wrapped(finding.summary)

@@ -4,6 +4,7 @@ import time
 from typing import Optional
 
 from nodecheck.condor.knobs import Config
+from nodecheck.gather.scheduler import gather
 from nodecheck.model.facts import Facts, known
 from nodecheck.model.memory import AgentReport, Deliveries, History
 from nodecheck.model.record import replace
@@ -11,6 +12,7 @@ from nodecheck.model.report import Verdict
 from nodecheck.model.request import Mode, Request
 from nodecheck.probes.condor.config import read_config
 from nodecheck.probes.condor.processes import Daemons, find_daemons
+from nodecheck.probes.host.maintenance import Mirrored
 from nodecheck.runs.chronicling import chronicle
 from nodecheck.runs.delivery import deliver, tell_the_hook
 from nodecheck.runs.examination import examine
@@ -20,7 +22,7 @@ from nodecheck.system import state
 from nodecheck.verdict import decide
 
 _HISTORY, _DELIVERIES = "agent-history", "deliveries"
-_SHARE_FOR_DELIVERY = 0.2
+_SHARE_FOR_ORDERS, _SHARE_FOR_DELIVERY = 0.1, 0.2
 
 
 def run_agent(request: Request, settings_file: str) -> tuple[Optional[Verdict], list[str]]:
@@ -29,7 +31,9 @@ def run_agent(request: Request, settings_file: str) -> tuple[Optional[Verdict], 
     A host that is no execute node has no verdict.
     """
     end = time.monotonic() + request.timeout
-    request = replace(request, timeout=request.timeout * (1 - _SHARE_FOR_DELIVERY))
+    # If this fails, config.maintenance says so.
+    gather({Mirrored}, [], request.timeout * _SHARE_FOR_ORDERS)
+    request = replace(request, timeout=(end - time.monotonic()) * (1 - _SHARE_FOR_DELIVERY))
     history = state.load(_HISTORY, History)
     request = with_settings(knowing(request, history), settings_file)
     facts = examine(request, first=[read_config, find_daemons])
@@ -67,5 +71,4 @@ def _is_no_execute_node(config: Config, daemons: Daemons) -> bool:
     """A master that runs with nothing to do is taken for a worker that has lost its role."""
     if not config.values or config.runs_startd or daemons.startd:
         return False
-    roles = config.daemons - {"MASTER", "SHARED_PORT"}
-    return bool(roles) or not daemons.master
+    return config.has_another_role or not daemons.master

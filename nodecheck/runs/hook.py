@@ -6,8 +6,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Optional
 
-from nodecheck.condor.dropin import PERIOD_VARIABLE
-from nodecheck.condor.knobs import as_seconds
+from nodecheck.condor.dropin import PERIOD_VARIABLE, period_of
 from nodecheck.gather.scheduler import USUAL_TIMEOUT
 from nodecheck.gather.worker import STOP_SIGNALS
 from nodecheck.model.facts import Facts, Occasion
@@ -41,7 +40,7 @@ def run_hook(
     A hook that stays has its `history` in memory, which no full disk takes away.
     """
     history = history or state.load(_HISTORY, History)
-    period = as_seconds(os.environ.get(PERIOD_VARIABLE, ""))
+    period = period_of(os.environ.get(PERIOD_VARIABLE, ""))
     try:
         signal.pthread_sigmask(signal.SIG_UNBLOCK, STOP_SIGNALS)  # the entry point held them back
         request, settings_file = ask()

@@ -8,8 +8,8 @@ from nodecheck.condor import dropin
 from nodecheck.condor.ads import Ad
 from nodecheck.condor.knobs import Config
 from nodecheck.gather.scheduler import USUAL_TIMEOUT, Progress, gather
-from nodecheck.model.facts import Facts, NoFact, NotApplicable, Unavailable, known
-from nodecheck.model.finding import Status
+from nodecheck.model.facts import Facts, NoAnswer, NoFact, NotApplicable, Unavailable, known
+from nodecheck.model.finding import Finding, Status
 from nodecheck.model.maintenance import CLOSED_BY, Maintenance, Notice
 from nodecheck.model.memory import AgentReport, History
 from nodecheck.model.record import Record
@@ -19,9 +19,10 @@ from nodecheck.model.text import listing
 from nodecheck.probes.condor.nudge import Nudged
 from nodecheck.probes.condor.processes import Daemons
 from nodecheck.probes.condor.startd import Slots
-from nodecheck.probes.host.maintenance import Amended, Amendment
+from nodecheck.probes.host.maintenance import Amended, Amendment, Mirrored
 from nodecheck.runs.agent import run_agent_again
 from nodecheck.runs.examination import examine
+from nodecheck.runs.outcome import Outcome
 from nodecheck.runs.periodic import TIMEOUT, with_settings
 from nodecheck.verdict import decide
 
@@ -35,9 +36,10 @@ _NO_GATE = (
 )
 
 
-class Outcome(Record):
-    sentences: list[str]
-    is_in_force: bool  # as far as it could be seen
+class _Answer(Record):
+    ad: Ad = Ad({})  # the startd's, once it shows the change
+    note: str = ""  # why there is no startd to hear of it
+    doubt: str = ""  # why one that should hear of it was not seen to
 
 
 class Maintainer:
@@ -49,14 +51,13 @@ class Maintainer:
 
     def close(self, notice: Notice) -> Outcome:
         self._look()
-        unsilenced = self._facts | {Maintenance: Maintenance()}
-        gate = decide(unsilenced, AgentReport(), History()).report.findings[_GATE_CHECK]
+        gate = self._judge_the_gate()
         publish = self._facts[Request].settings.publish
         is_heeded = dropin.heeds_the_verdict(self._config, publish.node_is_healthy)
         if gate.status is not Status.UNKNOWN and (not is_heeded or gate.code == "not-in-force"):
             raise Unavailable(_NO_GATE)
         said = [f"Closed {notice.words}", "Running jobs are left alone. To end it: nodecheck open"]
-        said += self._amend(CLOSED_BY, notice)
+        unkept = self._amend(CLOSED_BY, notice)
         may_leak = gate.status is Status.UNKNOWN or gate.code in _LEAKS
 
         def has_heard(ad: Ad) -> bool:
@@ -65,23 +66,23 @@ class Maintainer:
             is_over = 0 < notice.until <= time.time()
             return is_over or ad.number("NodeCheckMaintenanceSince") == notice.since
 
-        _, doubt = self._await(has_heard)
+        heard = self._await(has_heard)
         run_agent_again(self._settings_file)
         if may_leak:
-            return Outcome([*said, f"But jobs may still come: {gate.summary}"], is_in_force=False)
-        return Outcome([*said, doubt], is_in_force=not doubt or self._has_no_startd())
+            heard = _Answer(doubt=f"But jobs may still come: {gate.summary}")
+        return _outcome([*said, heard.note], unkept, heard.doubt)
 
     def open(self) -> Outcome:
         was_closed = self._look().maintenance.closed
         said = ["The node is no longer closed." if was_closed else "The node was not closed."]
-        said += self._amend(CLOSED_BY, None)
-        ad, doubt = self._await(lambda ad: not _is_closed(ad))
+        unkept = self._amend(CLOSED_BY, None)
+        heard = self._await(lambda ad: not _is_closed(ad))
         run_agent_again(self._settings_file)
-        return Outcome([*said, doubt or _what_still_blocks(ad)], is_in_force=True)
+        return _outcome([*said, heard.note, _what_still_blocks(heard.ad)], unkept, heard.doubt)
 
     def silence(self, check_id: str, notice: Optional[Notice]) -> Outcome:
         """Without a notice, it ends the silence."""
-        report = self._look(*[check_id] * bool(notice))
+        report = self._look(check_id) if notice else self._look()
         found = report.findings.get(check_id)
         if notice and found and found.code == "no-script":
             raise NotApplicable(f"there is no check {check_id}: {found.summary}")
@@ -90,7 +91,7 @@ class Maintainer:
         else:
             how = "is no longer" if check_id in report.maintenance.silenced else "was not"
             said = [f"{check_id} {how} silenced."]
-        said += self._amend(check_id, notice)
+        unkept = self._amend(check_id, notice)
         run_agent_again(self._settings_file)  # first, since the hook may go by its report
         told = int(time.time())
 
@@ -98,8 +99,8 @@ class Maintainer:
             is_silenced = check_id in ad.text("NodeCheckSilenced").split(",")
             return is_silenced == bool(notice) and (ad.number("NodeCheckTime") or 0) >= told
 
-        ad, doubt = self._await(has_heard)
-        return Outcome([*said, doubt or _what_still_blocks(ad)], is_in_force=True)
+        heard = self._await(has_heard)
+        return _outcome([*said, heard.note, _what_still_blocks(heard.ad)], unkept, heard.doubt)
 
     def _look(self, *check_ids: str) -> Report:
         """A mistake in the settings must not keep anyone from closing the node."""
@@ -107,6 +108,13 @@ class Maintainer:
         only = (_GATE_CHECK, *check_ids)
         self._facts = examine(Request(settings=request.settings, only=only), self._progress)
         return decide(self._facts, AgentReport(), History()).report
+
+    def _judge_the_gate(self) -> Finding:
+        """Even if it is silenced; and where no startd runs, as the next one will have it."""
+        facts = self._facts | {Maintenance: Maintenance()}
+        if self._has_no_startd():
+            facts[Slots] = NotApplicable("no startd runs").answer
+        return decide(facts, AgentReport(), History()).report.findings[_GATE_CHECK]
 
     @property
     def _config(self) -> Config:
@@ -116,30 +124,41 @@ class Maintainer:
         daemons = self._facts[Daemons]
         return isinstance(daemons, Daemons) and not (daemons.startd or daemons.hidden)
 
-    def _amend(self, what: str, notice: Optional[Notice]) -> list[str]:
+    def _amend(self, what: str, notice: Optional[Notice]) -> str:
+        """Gives what keeps the change from outliving a reboot, if anything does."""
         amended = gather({Amended}, [Amendment(what, notice)], USUAL_TIMEOUT)[Amended]
         if not isinstance(amended, Amended):
             raise NoFact(amended)
-        return [f"But {amended.record.flaw}."] if amended.record.flaw else []
+        mirrored = gather({Mirrored}, [], USUAL_TIMEOUT)[Mirrored]
+        if isinstance(mirrored, NoAnswer):
+            return f"But a reboot would undo this: {mirrored.reason}"
+        return ""
 
-    def _await(self, has_heard: Callable[[Ad], bool]) -> tuple[Ad, str]:
-        """The startd's ad, and why it does not show the change, if it does not."""
-        config, daemons = self._config, known(self._facts[Daemons], Daemons(0))
-        if not dropin.runs_the_hook(config) or not (daemons.startd or daemons.hidden):
-            return Ad({}), "No startd runs the hook now. It takes effect when one does."
+    def _await(self, has_heard: Callable[[Ad], bool]) -> _Answer:
+        config, daemons = self._config, self._facts[Daemons]
+        if isinstance(daemons, NoAnswer) and daemons.is_a_gap:
+            return _Answer(doubt=f"The startd could not be asked: {daemons.reason}")
+        if not dropin.runs_the_hook(config) or self._has_no_startd():
+            return _Answer(note="No startd runs the hook now. It takes effect when one does.")
         gather({Nudged}, [daemons], USUAL_TIMEOUT)
         if not dropin.stays(config):
-            return Ad({}), "It takes effect at the hook's next run; condor_reconfig starts one."
+            return _Answer(
+                doubt="It takes effect at the hook's next run; condor_reconfig starts one."
+            )
         began = time.monotonic()
         while (waited := time.monotonic() - began) < _PATIENCE_SECONDS:
             self._progress({"the hook to tell the startd": waited})
             slots = gather({Slots}, [config, daemons], USUAL_TIMEOUT)[Slots]
             if not isinstance(slots, Slots):
-                return Ad({}), f"It should take effect in seconds, but {slots.reason}"
+                return _Answer(doubt=f"It should take effect in seconds, but {slots.reason}")
             if all(map(has_heard, slots.whole)):
-                return slots.machine, ""
+                return _Answer(slots.machine)
             time.sleep(_POLL_SECONDS)
-        return Ad({}), "The startd has not heard of it yet. To see why: nodecheck --only config"
+        return _Answer(doubt="The startd has not heard of it. To see why: nodecheck --only config")
+
+
+def _outcome(said: list[str], *doubts: str) -> Outcome:
+    return Outcome([*said, *doubts], is_done=not any(doubts))
 
 
 def _is_closed(ad: Ad) -> bool:

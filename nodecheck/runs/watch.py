@@ -13,8 +13,7 @@ from typing import NoReturn
 
 import nodecheck
 from nodecheck.checks import catalogue
-from nodecheck.condor.dropin import PERIOD_VARIABLE, USUAL_PERIOD
-from nodecheck.condor.knobs import as_seconds
+from nodecheck.condor.dropin import PERIOD_VARIABLE, USUAL_PERIOD, period_of
 from nodecheck.gather.worker import Reply
 from nodecheck.model import wire
 from nodecheck.model.memory import AgentReport, History
@@ -104,7 +103,7 @@ class _Watcher:
 
     @property
     def is_superseded(self) -> bool:
-        """Only the startd can start another command, and it does so a period after this ends."""
+        """Only the startd can start another command, and it does so a pause after this ends."""
         command = self.briefing.command
         return bool(command) and command != os.environ.setdefault(_COMMAND_VARIABLE, command)
 
@@ -164,7 +163,7 @@ class _Watcher:
 
 
 def _period_from_the_startd() -> int:
-    return as_seconds(os.environ.get(PERIOD_VARIABLE, "")) or USUAL_PERIOD
+    return period_of(os.environ.get(PERIOD_VARIABLE, "")) or USUAL_PERIOD
 
 
 def _fork(work: Callable[[], object]) -> int:

@@ -23,6 +23,7 @@ from nodecheck.probes.gpu.survey import GpuSurvey
 from nodecheck.probes.gpu.withdrawing import DEADLINE, Aftermath, Order
 from nodecheck.probes.gpu.xids import note_a_reset
 from nodecheck.runs.examination import examine
+from nodecheck.runs.outcome import Outcome
 from nodecheck.verdict import decide
 from nodecheck.verdict.naming import OFFLINE_CHECK, offer_of
 from nodecheck.verdict.tending import faulty_cards, replaced_cards, revision_for, withdrawal_of
@@ -48,8 +49,8 @@ def tend(facts: Facts, report: Report, forewarn: Callable[[Facts], object]) -> F
     return facts | {Withdrawals: aftermath.taken_out, GpuSurvey: survey}
 
 
-def take_out(name: str, request: Request) -> str:
-    """Gives what was done, in words. Raises NoFact with the reason that it was not."""
+def take_out(name: str, request: Request) -> Outcome:
+    """Raises NoFact with the reason that it was not done."""
     facts, report, offer = _look(request)
     ids = _ids_of(name, offer.ids, facts)
     faults = faulty_cards(report)
@@ -62,11 +63,10 @@ def take_out(name: str, request: Request) -> str:
     if trouble := aftermath.taken_out.trouble:
         raise Unavailable(f"the startd still offers {listing(ids)}: {trouble}")
     back = f"To put it back: nodecheck gpu online {ids[0] if len(ids) == 1 else name}"
-    but = f" But {flaw}." if (flaw := aftermath.taken_out.flaw) else ""
-    return f"Out of service: {listing(ids)}. Running jobs may finish.{but} {back}"
+    return _outcome(f"Out of service: {listing(ids)}. Running jobs may finish. {back}", aftermath)
 
 
-def put_back(name: str, request: Request) -> str:
+def put_back(name: str, request: Request) -> Outcome:
     """The same. It is the admin's word that the card was reset, so its Xids are forgotten."""
     facts, report, offer = _look(request)
     ids = _ids_of(name, [*offer.ids, *known(facts[Withdrawals], Withdrawals()).cards], facts)
@@ -75,10 +75,16 @@ def put_back(name: str, request: Request) -> str:
             note_a_reset(card.pci)
     aftermath = _carried_out(Revision(report.time, release=ids, by_hand=True), offer, facts, report)
     if set(ids).isdisjoint(aftermath.offer.offline):
-        return f"In service: {listing(ids)}. If a fault remains, nodecheck will say so."
+        said = f"In service: {listing(ids)}. If a fault remains, nodecheck will say so."
+        return _outcome(said, aftermath)
     config: Config = facts[Config]
     why = aftermath.taken_out.trouble or f"the site keeps it so, with {config.cite(OFFLINE_KNOB)}"
     raise Unavailable(f"{listing(ids)} is still offline: {why}")
+
+
+def _outcome(said: str, aftermath: Aftermath) -> Outcome:
+    flaw = aftermath.taken_out.flaw
+    return Outcome([said, f"But {flaw}."] if flaw else [said], is_done=not flaw)
 
 
 def _look(request: Request) -> tuple[Facts, Report, Offer]:

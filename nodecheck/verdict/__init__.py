@@ -13,6 +13,7 @@ from nodecheck.verdict.grounds import on_firm_ground
 from nodecheck.verdict.judge import judge_all
 from nodecheck.verdict.naming import with_advertised_ids
 from nodecheck.verdict.published import published
+from nodecheck.verdict.roles import for_this_host
 from nodecheck.verdict.silences import folded_and_silenced
 from nodecheck.verdict.spared import spared_by_the_canary
 from nodecheck.verdict.steady import (
@@ -27,13 +28,15 @@ from nodecheck.verdict.traits import traits_in
 def decide(facts: Facts, agents: AgentReport, history: History) -> Verdict:
     """Only the hook heeds the agent's report, and only it and the agent heed their history."""
     mode, occasion = facts[Request].mode, facts[Occasion]
-    findings = with_advertised_ids(on_firm_ground(judge_all(facts), facts), facts)
+    settings = facts[Request].settings
+    findings = for_this_host(judge_all(facts), facts)
+    findings = with_advertised_ids(on_firm_ground(findings, facts), facts)
     findings |= (spared := spared_by_the_canary(findings))
     if mode is Mode.CRON:
         history = with_fallbacks(history, facts)
         if not occasion.interruption and not facts[Request].settings_are_unread:
             findings = (
-                with_agents(findings, agents, occasion)
+                with_agents(findings, agents, occasion, settings)
                 if agents.time
                 else awaiting_the_agent(findings, facts)
             )
@@ -45,7 +48,6 @@ def decide(facts: Facts, agents: AgentReport, history: History) -> Verdict:
     history = replace(history, maintenance=maintenance.at(occasion.time))
     findings = folded_and_silenced(findings, history.maintenance.silenced)
     findings, gpus = card_by_card(findings, facts)
-    settings = facts[Request].settings
     if knows_the_settings(facts):  # else a class that is still blocked keeps its meaning
         history = replace(history, classes=settings.classes)
     report = Report(
@@ -66,4 +68,4 @@ def decide(facts: Facts, agents: AgentReport, history: History) -> Verdict:
 def _turned_off(request: Request) -> tuple[str, ...]:
     """What --skip leaves out of a manual run, the person knows."""
     skipped = {*request.settings.skip} - {*request.only}
-    return tuple(sorted(skipped.union(request.skip * request.mode.periodic)))
+    return tuple(sorted(skipped.union(request.skip if request.mode.periodic else ())))

@@ -3,21 +3,22 @@
 from typing import Optional
 
 from nodecheck.checks import declaration
-from nodecheck.model.facts import Facts, Occasion, known
+from nodecheck.model.facts import Facts, Occasion
 from nodecheck.model.finding import AGENT_STOPPED, NEEDS_ROOT, Finding, Status, unknown
 from nodecheck.model.kinds import GPU, NOTHING, as_blocks
 from nodecheck.model.memory import AgentFinding, AgentReport
 from nodecheck.model.record import replace
 from nodecheck.model.report import area_of
 from nodecheck.model.request import Request
+from nodecheck.model.settings import Override, Settings
 from nodecheck.model.text import advice, listing, one_line
-from nodecheck.probes.condor.processes import Daemons
 
 AGENT_CHECK = "config.agent"
-_LONGEST_WAIT_SECONDS = 3600
 
 
-def with_agents(own: dict[str, Finding], report: AgentReport, now: Occasion) -> dict[str, Finding]:
+def with_agents(
+    own: dict[str, Finding], report: AgentReport, now: Occasion, settings: Settings
+) -> dict[str, Finding]:
     """Root's finding replaces ours where we could not look, or could see only a part."""
     agents = {entry.id: _finding(entry, report.time) for entry in report.checks}
     taken = {
@@ -29,8 +30,18 @@ def with_agents(own: dict[str, Finding], report: AgentReport, now: Occasion) -> 
         scripts = (id_ for id_ in agents if area_of(id_) == "site" and id_ not in own)
         taken.update({id_: agents[id_] for id_ in scripts})
     if not report.is_fresh(now.time, now.uptime):
-        taken = {id_: _expired(one) for id_, one in taken.items() if not _is_sure(own.get(id_))}
-    return own | {id_: one.explained_by(*own.get(id_, one).behind) for id_, one in taken.items()}
+        taken = {
+            id_: _expired(one, settings.override(id_))
+            for id_, one in taken.items()
+            if not _is_sure(own.get(id_))
+        }
+    return own | {id_: _in_place_of(own.get(id_, one), one) for id_, one in taken.items()}
+
+
+def _in_place_of(ours: Finding, roots: Finding) -> Finding:
+    """The agent's report has neither causes nor figures."""
+    finding = roots.explained_by(*ours.behind)
+    return finding.measuring(ours.measurements) if _is_blind(ours) else finding
 
 
 def _finding(entry: AgentFinding, time: int) -> Finding:
@@ -83,10 +94,14 @@ def _is_sure(finding: Optional[Finding]) -> bool:
     return finding is not None and finding.status is Status.FAIL
 
 
-def _expired(roots: Finding) -> Finding:
+def _expired(roots: Finding, override: Override) -> Finding:
+    """A block that the site has asked for does not run out: nobody has seen the fault end."""
     summary = f"it needs root, and the agent has stopped. It last reported: {roots.summary}"
     remedy = advice("Start the agent", "systemctl enable --now nodecheck-agent.timer")
-    return unknown(AGENT_STOPPED, summary, remedy).about(*roots.subjects).blocking(NOTHING)
+    finding = unknown(AGENT_STOPPED, summary, remedy).about(*roots.subjects)
+    if override.blocks and roots.blocks:
+        return replace(finding, blocks=roots.blocks, cards=roots.cards)
+    return finding.blocking(NOTHING)
 
 
 def awaiting_the_agent(own: dict[str, Finding], facts: Facts) -> dict[str, Finding]:
@@ -103,15 +118,9 @@ def awaiting_the_agent(own: dict[str, Finding], facts: Facts) -> dict[str, Findi
     remedy = advice("Start the agent, or run it now", "nodecheck agent")
     unseen = unknown(AGENT_STOPPED, "it needs root, and the agent has not reported", remedy)
     findings = own | dict.fromkeys(awaited, unseen.blocking(NOTHING))
-    if not request.allows(AGENT_CHECK) or _has_waited_too_long(facts):
+    if not request.allows(AGENT_CHECK):
         return findings
     summary = f"the gate waits for the agent, since only root can check {listing(awaited)}"
     kinds = as_blocks(kind for blocks in awaited.values() for kind in blocks)
     waiting = unknown("awaited", summary, remedy).about(*awaited).blocking(kinds)
     return findings | {AGENT_CHECK: waiting}
-
-
-def _has_waited_too_long(facts: Facts) -> bool:
-    daemons = known(facts.get(Daemons, Daemons(0)), Daemons(0))
-    began = daemons.startd.started if daemons.startd else daemons.startd_configured
-    return bool(began) and daemons.time - began > _LONGEST_WAIT_SECONDS

@@ -4,6 +4,7 @@ from functools import cache
 
 from nodecheck.checks import declaration
 from nodecheck.condor.knobs import Config
+from nodecheck.model.check import Check
 from nodecheck.model.facts import Facts, NoAnswer
 from nodecheck.model.finding import Finding, Status
 from nodecheck.model.kinds import NOTHING
@@ -27,14 +28,17 @@ def on_firm_ground(findings: dict[str, Finding], facts: Facts) -> dict[str, Find
     weighed = {}
     for check_id, found in findings.items():
         check, finding = declaration(check_id), found
-        rests_on = {fact for need in check.needs for fact in _behind(need)}
-        if doubt and Config in rests_on and not check.is_first_hand:
+        if doubt and rests_on(check, Config) and not check.is_first_hand:
             finding = _in_doubt(finding, doubt).partial()
         # The hook sees more of the jobs than the agent does, and sooner.
-        if was_refused and Slots in rests_on and area_of(check_id) != "jobs":
+        if was_refused and rests_on(check, Slots) and area_of(check_id) != "jobs":
             finding = finding.partial()
         weighed[check_id] = finding
     return weighed
+
+
+def rests_on(check: Check, fact: type) -> bool:
+    return any(fact in _behind(need) for need in check.needs)
 
 
 @cache

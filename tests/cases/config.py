@@ -118,6 +118,18 @@ CASES = [
         versions=NEWEST,
     ),
     fault(
+        "a string where START needs a boolean",
+        *("config.start", '"a" gives an error for every job', "50-site.conf, line 1"),
+        config='START = "a" && 1',
+        job=LOST,
+    ),
+    look_alike(
+        "a number and a job's attribute in START",
+        "config.start",
+        config='START = 1 && Owner != "a"',
+        versions=NEWEST,
+    ),
+    fault(
         "slots that will not fit at the next start",
         *("config.slots", "SLOT_TYPE_1 = memory=60%"),
         also_warns=("config.current",),

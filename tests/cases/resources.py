@@ -1,10 +1,16 @@
-from cases.case import LOST, fault, look_alike, warning
+from cases.case import LOST, RUNS, fault, look_alike, warning
 from testpool.host import wait_until
 from testpool.pool import EXECUTE, RUNNING
 
 ALL = ("all",)
 LOG = "/var/log/condor"
 STATIC_SLOTS = "SLOT_TYPE_1 = cpus=1\nNUM_SLOTS_TYPE_1 = 2"
+LVM = """STARTD_ENFORCE_DISK_LIMITS = true
+LVM_USE_THIN_PROVISIONING = false
+LVM_VOLUME_GROUP_NAME"""
+VGS = """#!/bin/sh
+[ "$1" = --readonly ] && echo '  system'
+"""
 
 # Hardware cannot be pulled, so the host is shown other copies of the kernel's tables.
 HALF_THE_MEMORY = """
@@ -24,6 +30,16 @@ def small(path, options="size=64m"):
 
 def fill(path):
     return f"cat /dev/zero > {path}/filler || true"
+
+
+def install_lvm(pool):
+    """The hosts have no device mapper. This one lists a group, and can make no volume."""
+    pool.ep.write("/usr/sbin/vgs", VGS, mode="755")
+
+
+def restart_with_64_threads(pool):
+    pool.ep.sh("OMP_NUM_THREADS=64 systemctl restart condor")
+    pool.wait_for_ad("DetectedCpus == 64")
 
 
 def start_a_big_job(pool):
@@ -171,6 +187,29 @@ CASES = [
         config="SLOT1_EXECUTE = /scratch",
         before=f"{small('/scratch')}; {small(EXECUTE, 'noexec')}",
         versions=("25",),
+    ),
+    fault(
+        "OMP_NUM_THREADS in the daemons' environment",
+        *("cpu.overcommit", "offers 64 CPUs", "OMP_NUM_THREADS=64 in the startd's environment"),
+        joins=False,
+        after=restart_with_64_threads,
+        job=RUNS,
+    ),
+    look_alike(
+        "OMP_NUM_THREADS in the shell of whoever runs nodecheck",
+        "config.slots",
+        config=STATIC_SLOTS,
+        environment="OMP_NUM_THREADS=1",
+    ),
+    fault(
+        "the volume group is not there",
+        *("disk.volumes", "LVM does not have the volume group gone", "50-site.conf, line 1"),
+        blocks=ALL,
+        config=f"{LVM} = gone",
+        before=install_lvm,
+        joins=False,
+        as_condor=False,
+        versions=("23.9",),
     ),
     look_alike("a few MiB less memory", "memory.installed", after=A_LITTLE_LESS_MEMORY),
     look_alike(

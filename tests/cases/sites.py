@@ -136,7 +136,8 @@ SITES = [
         later="SLOT_TYPE_2_START = true",
         defeats_on=("23.9",),
     ),
-    Site("a later START", later="START = true", defeats_on=("23.9",)),
+    Site("a later START", later="START = true"),
+    Site("a later START for static slots", "use FEATURE : StaticSlots", later="START = true"),
     Site("a later list of cron jobs", later="STARTD_CRON_JOBLIST =", defeats_on=tuple(SUITES)),
     Site(
         "a period that HTCondor does not take",

@@ -99,7 +99,7 @@ def test_a_closure_that_the_gate_no_longer_enforces_hides_nothing(one_pool):
 
 def test_a_closure_that_a_later_start_bypasses_is_not_called_one(boot):
     pool = boot("23.9")
-    pool.configure('START = ($(START)) || Owner == "alice"', name="99-late.conf")
+    pool.configure('SLOT_TYPE_0_START = ($(START)) || Owner == "alice"', name="99-late.conf")
     start(pool)
     pool.ep.sh("nodecheck silence config.gate --reason known --until 1h")
     done = pool.ep.run("nodecheck close --reason x")

@@ -96,7 +96,7 @@ def test_bad_settings_stop_a_person_and_not_the_hook(node):
 @pytest.mark.skipif(os.path.exists("/usr/bin/condor_config_val"), reason="HTCondor is installed")
 def test_without_htcondor(node):
     manual = node.run("--skip gpu,disk.tmp")
-    assert (manual.returncode, "HTCondor is not installed" in manual.stdout) == (0, True)
+    assert (manual.returncode, "HTCondor is not installed" in manual.stdout) == (3, True)
     assert node.ad("")["NodeCheckStatus"] == '"unknown"'
     assert node.run("preflight").returncode == 1
 

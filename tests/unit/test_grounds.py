@@ -37,6 +37,7 @@ def test_only_these_checks_block_on_what_they_see_whatever_the_configuration_say
         *("gpu.driver", "gpu.cards", "gpu.ecc", "gpu.remap", "gpu.fabric", "gpu.xid"),
         *("gpu.cuda", "gpu.amd", "gpu.context", "gpu.kernel"),
         *("gpu.mode", "gpu.processes", "gpu.offline"),
+        "config.maintenance",
     }
 
 
@@ -68,7 +69,7 @@ def test_a_harmless_failure_does_not_hide_a_hang():
     holds(node.hook(*changes), Code="gpu.cuda:timeout", AcceptsGpuJobs=False)
 
 
-def test_the_gate_waits_for_the_agent_for_an_hour_and_only_for_what_the_site_made_blocking():
+def test_the_gate_waits_for_the_agent_however_long_and_only_for_what_the_site_made_blocking():
     def ad(startd_age, **policy):
         running = daemons()
         return Node().hook(
@@ -79,7 +80,7 @@ def test_the_gate_waits_for_the_agent_for_an_hour_and_only_for_what_the_site_mad
         )
 
     holds(ad(10, blocks=("gpu",)), BlockedBy="config.agent:gpu", AcceptsJobs=True)
-    holds(ad(4000, blocks=("gpu",)), BlockedBy="", Unknown="site.x")
+    holds(ad(4000, blocks=("gpu",)), BlockedBy="config.agent:gpu")
     holds(ad(10), Status="ok")
 
 

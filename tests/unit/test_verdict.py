@@ -133,14 +133,17 @@ def test_the_hook_takes_only_what_needs_root():
         "disk.execute": ok("as condor"),
         "vm.kvm": skip("needs root, but only in words"),
     }
-    merged = with_agents(own, agents(own), Occasion("ep", NOW))
+    merged = with_agents(own, agents(own), Occasion("ep", NOW), Settings())
     taken = [id_ for id_, one in merged.items() if one.summary == "root's"]
     assert taken == ["gpu.xid", "gpu.cuda"]
 
 
 def test_the_hook_takes_site_checks_that_only_root_can_list():
     merged = with_agents(
-        {"site.all": left_to_root("")}, agents(["site.x", "cpu.count"]), Occasion("ep", NOW)
+        {"site.all": left_to_root("")},
+        agents(["site.x", "cpu.count"]),
+        Occasion("ep", NOW),
+        Settings(),
     )
     assert list(merged) == ["site.all", "site.x"]
 
@@ -152,7 +155,10 @@ def test_the_hook_takes_site_checks_that_only_root_can_list():
 def test_the_agent_blocks_only_by_a_fresh_failure(status, age, blocks):
     report = agents(["gpu.xid"], Status(status), GPU)
     merged = with_agents(
-        {"gpu.xid": left_to_root("").blocking(NOTHING)}, report, Occasion("ep", NOW + age)
+        {"gpu.xid": left_to_root("").blocking(NOTHING)},
+        report,
+        Occasion("ep", NOW + age),
+        Settings(),
     )
     assert merged["gpu.xid"].blocks == blocks
 

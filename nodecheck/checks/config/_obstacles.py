@@ -1,6 +1,7 @@
 """Why a program that a knob names would not run."""
 
 from nodecheck.condor.knobs import Config
+from nodecheck.model.finding import Finding, left_to_root
 from nodecheck.model.text import advice, shell
 from nodecheck.probes.condor.executables import Obstacle
 
@@ -19,6 +20,10 @@ def obstructed(config: Config, knob: str, obstacle: Obstacle, effect: str) -> tu
     """The code, the summary and the remedy."""
     code, what, remedy = _explained(config, knob, obstacle)
     return code, f"{config.cite(knob)} {what}, so {effect}", remedy
+
+
+def out_of_sight(config: Config, knob: str) -> Finding:
+    return left_to_root(f"needs root: this account cannot reach {config.text(knob)}")
 
 
 def _explained(config: Config, knob: str, obstacle: Obstacle) -> tuple[str, str, str]:

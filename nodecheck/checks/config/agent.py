@@ -18,7 +18,7 @@ def agent_reports(request: Request, traces: AgentsTraces, *, grace_seconds: floa
 
     The hook learns from the agent what only root can see. Once the agent's report has expired,
     those checks are unknown. Where the settings make such a check block jobs, the gate waits for
-    the agent's first report after a boot, for an hour at most.
+    the agent's first report after a boot.
     """
     if request.mode in (Mode.AGENT, Mode.PREFLIGHT):
         return skip(

@@ -1,4 +1,4 @@
-from nodecheck.checks.config._obstacles import OBSTACLE_CODES, obstructed
+from nodecheck.checks.config._obstacles import OBSTACLE_CODES, obstructed, out_of_sight
 from nodecheck.condor.dropin import JOBLIST, PROGRAM_KNOB, is_shut_without_a_verdict
 from nodecheck.condor.knobs import Config
 from nodecheck.model.check import Findings, check
@@ -15,7 +15,10 @@ def cron_jobs_would_run(config: Config, executables: Executables) -> Findings:
     unless it is nodecheck's own hook and the gate waits for it.
     """
     knobs = list(dict.fromkeys(cron_knobs(config)))
-    yield ok(f"{count(len(knobs), 'cron job')} would run") if knobs else skip("there is none")
+    if unseen := [knob for knob in knobs if executables.obstacles[knob].is_unseen]:
+        yield out_of_sight(config, unseen[0])
+    else:
+        yield ok(f"{count(len(knobs), 'cron job')} would run") if knobs else skip("there is none")
     for knob in knobs:
         if not config.text(knob):
             remedy = config.advise_edit(JOBLIST, f"Take the job out, or set {knob}")

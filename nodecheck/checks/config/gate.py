@@ -1,12 +1,12 @@
-from nodecheck.checks._gaps import unanswered
+from nodecheck.checks._gaps import ok_if_answered
 from nodecheck.condor import dropin
 from nodecheck.condor.dropin import GATE, JOB, JOBLIST, SWITCH, Gate, gate_in, requires
 from nodecheck.condor.expressions import mentions
 from nodecheck.condor.job_classes import REFUSED_AS
 from nodecheck.condor.knobs import RECONFIG, Config
 from nodecheck.model.check import Findings, check
-from nodecheck.model.facts import Attempt, NoAnswer, Why, known
-from nodecheck.model.finding import Finding, Measurements, fail, ok, skip, warn
+from nodecheck.model.facts import Attempt, known
+from nodecheck.model.finding import Finding, Measurements, fail, skip, warn
 from nodecheck.model.request import Request
 from nodecheck.model.text import advice, shell
 from nodecheck.probes.condor.startd import Slots
@@ -29,10 +29,10 @@ _CODES = {
 def gate_works(request: Request, config: Config, slots: Attempt[Slots]) -> Findings:
     """No other configuration defeats the hook or the gate.
 
-    A later `STARTD_CRON_JOBLIST =` drops the hook. Before HTCondor 25.10, a later `START =`, a
-    later `SLOT_TYPE_n_START` and `condor_drain -start` each drop the gate. All of these leave the
-    node open, however broken it is. A PREEMPT that refers to START evicts running jobs whenever the
-    gate closes.
+    A later `STARTD_CRON_JOBLIST =` drops the hook. Before HTCondor 25.10, a later
+    `SLOT_TYPE_n_START =` and `condor_drain -start` each drop the gate. All of these leave the node
+    open, however broken it is. A PREEMPT that refers to START evicts running jobs whenever the gate
+    closes.
 
     A drop-in that does not include the package's files gets no fix from an upgrade. It keeps
     working, but a reconfig or a later line can shut its gate, so one that enforces warns.
@@ -56,19 +56,15 @@ def gate_works(request: Request, config: Config, slots: Attempt[Slots]) -> Findi
         if request.settings.classes:
             yield from _if_it_knows_no_classes(config, known(slots, Slots([])))
         yield from _while_draining(known(slots, Slots([])), gate)
-        if isinstance(slots, NoAnswer) and slots.why is Why.TIMEOUT:
-            yield unanswered(slots)
         summary = "the startd runs the hook, and START enforces its verdict"
     else:
         why = f", since {config.cite(SWITCH)}" if config.is_set(GATE) else ""
         summary = f"the startd runs the hook, which only publishes{why}"
-    if isinstance(slots, NoAnswer):
-        summary = f"going by the files alone, {summary}"
     if not is_current:
         summary += ". No upgrade can mend this drop-in: write it again with nodecheck condor-config"
     if gate.is_on and not is_current:
         yield warn("outdated", summary, _writing_it_again(config)).about(_its_file(config))
-    yield ok(summary).measuring(measured)
+    yield ok_if_answered(slots, summary).measuring(measured)
 
 
 def _hook_is_stopped(config: Config, knob: str, gate: Gate, is_current: bool) -> Finding:

@@ -9,7 +9,7 @@ from nodecheck.condor.dropin import (
     runs_the_hook,
     stays,
 )
-from nodecheck.condor.knobs import RECONFIG, Config
+from nodecheck.condor.knobs import RECONFIG, Config, as_seconds
 from nodecheck.model.check import check
 from nodecheck.model.finding import Finding, fail, ok, skip, warn
 from nodecheck.model.maintenance import CLOSED_BY
@@ -23,7 +23,7 @@ _SETTLING_SECONDS = 10
 _CODES = {
     "no-verdict": "Run nodecheck cron as condor, mend what stops it, then run condor_reconfig.",
     "awaits-agent": "Start nodecheck-agent.timer, or run nodecheck agent as root.",
-    "not-running": "The startd starts it again after a period. If it ends again, see StartLog.",
+    "not-running": "The startd starts it again after a pause. If it ends again, see StartLog.",
     "disagrees": "After a repair, run condor_reconfig. If it stays, run nodecheck as condor.",
 }
 
@@ -92,7 +92,7 @@ def _has_ended(config: Config, daemons: Daemons) -> bool:
 
 def _not_running(config: Config, is_shut: bool) -> Finding:
     summary = f"the hook is not running{', so the gate is shut' if is_shut else ''}"
-    period = duration(period_in(config))
-    note = f"The startd starts it again {period} after it ended, or once {PERIOD_KNOB} is lowered"
+    pause = duration(as_seconds(config.text(PERIOD_KNOB)))
+    note = f"The startd starts it again {pause} after it ended, or once {PERIOD_KNOB} is lowered"
     remedy = advice(note, shell("grep NODECHECK {} | tail", config.text("STARTD_LOG")))
     return (fail if is_shut else warn)("not-running", summary, remedy)

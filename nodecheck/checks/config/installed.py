@@ -2,14 +2,14 @@ from nodecheck.checks._gaps import unanswered
 from nodecheck.condor.knobs import Config
 from nodecheck.model.check import check
 from nodecheck.model.facts import Attempt, NoAnswer
-from nodecheck.model.finding import Finding, fail, ok
+from nodecheck.model.finding import NO_HTCONDOR, Finding, fail, ok
 from nodecheck.model.kinds import ALL
 from nodecheck.model.request import Mode, Request
 from nodecheck.model.text import advice, last_words
 from nodecheck.probes.condor.config import DumpFailure
 
 _CODES = {
-    "not-installed": "Install HTCondor, or put its programs on PATH.",
+    NO_HTCONDOR: "Install HTCondor, or put its programs on PATH.",
     "broken": "Reinstall HTCondor's package.",
 }
 
@@ -20,14 +20,15 @@ def htcondor_is_installed(
 ) -> Finding:
     """HTCondor is installed, and its programs load.
 
-    Its absence fails `preflight`. A manual run skips what needs HTCondor and checks the rest.
+    Its absence fails `preflight`. In a manual run it is unknown, and the checks that need no
+    HTCondor still run.
     """
     if not isinstance(config, NoAnswer):
         return ok(f"HTCondor {config.text('CONDOR_VERSION')} in {config.tools}")
     is_absent = isinstance(failure, DumpFailure) and not failure.installed
     if is_absent and request.mode is Mode.PREFLIGHT:
         remedy = advice("Install HTCondor, or put its programs on PATH")
-        return fail("not-installed", config.reason, remedy)
+        return fail(NO_HTCONDOR, config.reason, remedy)
     if isinstance(failure, DumpFailure) and failure.is_broken:
         remedy = advice(
             "Reinstall HTCondor's package; this shows what is lacking",

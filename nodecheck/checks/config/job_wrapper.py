@@ -1,4 +1,4 @@
-from nodecheck.checks.config._obstacles import OBSTACLE_CODES, obstructed
+from nodecheck.checks.config._obstacles import OBSTACLE_CODES, obstructed, out_of_sight
 from nodecheck.condor.knobs import Config
 from nodecheck.condor.slots import slot_types
 from nodecheck.condor.start_path import WRAPPER, wrapper_knob
@@ -17,10 +17,13 @@ def wrapper_would_run(config: Config, executables: Executables, who: Identities)
     is judged by its own wrapper, where it has one.
     """
     knobs = dict.fromkeys(wrapper_knob(config, one.id) for one in slot_types(config))
-    yield skip(f"{WRAPPER} is not set")
+    if not any(knobs):
+        yield skip(f"{WRAPPER} is not set")
     for knob in filter(None, knobs):
         obstacle = executables.obstacles[knob]
-        if not obstacle.kind:
+        if obstacle.is_unseen:
+            yield out_of_sight(config, knob)
+        elif not obstacle.kind:
             yield ok(f"{config.text(knob)} would run")
         elif obstacle.kind == "env":
             effect = "only a job whose PATH has it can start"

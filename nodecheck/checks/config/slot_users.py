@@ -2,7 +2,7 @@ import re
 
 from nodecheck.condor import hosts
 from nodecheck.condor.knobs import Config
-from nodecheck.condor.slots import MAX_SLOTS, slot_types
+from nodecheck.condor.slots import slot_types, type_of_slot
 from nodecheck.model.check import Findings, check
 from nodecheck.model.finding import fail, ok, skip, warn
 from nodecheck.model.kinds import ALL
@@ -52,12 +52,12 @@ def _always_used(config: Config, knobs: list[str]) -> set[str]:
     if hosts.runs_jobs_as_owners(config):
         return set()
     types, cpus = slot_types(config), config.number("NUM_CPUS") or 1
-    is_split = [one.partitionable for one in types for _ in range(min(one.number, MAX_SLOTS))]
+    slots, split = sum(one.number for one in types), {one.id for one in types if one.partitionable}
 
     def is_used(knob: str) -> bool:
         slot, *child = [*map(int, re.findall(r"\d+", knob))] or [0]
-        if not 1 <= slot <= len(is_split):
+        if not 1 <= slot <= slots:
             return not slot and len(knobs) == 1
-        return bool(child) and child[0] <= cpus if is_split[slot - 1] else not child
+        return bool(child) and child[0] <= cpus if type_of_slot(types, slot) in split else not child
 
     return set(filter(is_used, knobs))

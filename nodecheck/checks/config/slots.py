@@ -13,6 +13,7 @@ from nodecheck.model.finding import TOO_FEW_GPUS, fail, ok
 from nodecheck.model.kinds import ALL
 from nodecheck.model.request import Request
 from nodecheck.model.text import count
+from nodecheck.probes.condor.environment import StartdEnvironment
 from nodecheck.probes.gpu.discovery import Discovery
 from nodecheck.probes.gpu.survey import GpuSurvey
 from nodecheck.probes.host.machine import Machine
@@ -46,6 +47,7 @@ def slots_fit(
     machine: Machine,
     survey: Attempt[GpuSurvey],
     discovery: Attempt[Discovery],
+    environment: Attempt[StartdEnvironment],
 ) -> Findings:
     """The slots fit the machine.
 
@@ -53,8 +55,9 @@ def slots_fit(
     from version 24.2 it marks them broken instead.
     """
     types = slot_types(config)
+    told = 0 if config.is_set("NUM_CPUS") else known(environment, StartdEnvironment()).cpus
     totals = {
-        "cpus": config.number("NUM_CPUS") or machine.cpus,
+        "cpus": told or config.number("NUM_CPUS") or machine.cpus,
         "memory": configured_memory(config, config.number("DETECTED_MEMORY") or machine.memory_mib),
         "disk": 100,
     }

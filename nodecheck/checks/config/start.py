@@ -1,14 +1,15 @@
 import re
+from typing import Optional
 
-from nodecheck.checks._gaps import unanswered
+from nodecheck.checks._gaps import ok_if_answered, unanswered
 from nodecheck.checks.config._next_start import at_next_start
 from nodecheck.condor.ads import Ad
 from nodecheck.condor.expressions import conjuncts
 from nodecheck.condor.knobs import RECONFIG, Config
 from nodecheck.condor.slots import start_knobs
 from nodecheck.model.check import Findings, check
-from nodecheck.model.facts import Attempt, Why, known
-from nodecheck.model.finding import Finding, fail, ok, warn
+from nodecheck.model.facts import Attempt, NoAnswer, known
+from nodecheck.model.finding import Finding, fail, skip, warn
 from nodecheck.model.kinds import ALL, NOTHING
 from nodecheck.model.request import Request
 from nodecheck.model.text import advice
@@ -19,7 +20,7 @@ _TEST_OF_A_SWITCH = re.compile(r"(?:my\.)?(\w+)(?:\s*=\??=\s*true)?")
 _CODES = {
     "always-false": "Unless the node is meant to be closed, remove the false term or switch.",
     "not-an-expression": "Mend the knob, until it is one ClassAd expression.",
-    "always-error": "Mend the term. It compares or adds values of different types.",
+    "always-error": "Mend the term. It is no boolean, or mixes values of different types.",
     "unhealthy": "Mend what condor_status -health names, or that expression.",
 }
 
@@ -39,18 +40,25 @@ def some_job_can_match(
     it blocks nothing. A START that is not a valid expression also stops `preflight`.
     """
     ad, knobs = known(slots, Slots([])).machine, start_knobs(config)
-    broken = known(unparsable, Unparsable([])).knobs
+    parsed = known(unparsable, Unparsable([]))
+    broken = parsed.knobs
     if not broken and ad.expression("Start") == "error":  # as the startd has put it
         broken = knobs[:1]
     for knob in broken:
         summary = f"{config.cite(knob)} is not a valid expression, so no job can start"
         finding = fail("not-an-expression", summary, config.advise_edit(knob, "Mend it"))
         yield at_next_start(request, finding.about(knob))
-    if isinstance(hopeless, Hopeless):
-        yield from (one.blocking(NOTHING) for one in _hopeless(config, hopeless, knobs))
-    elif not broken and hopeless.why is not Why.NOT_APPLICABLE:
-        yield unanswered(hopeless)
-    yield _plainly_false(config, knobs, ad).blocking(NOTHING)
+    found = known(hopeless, Hopeless(parsed.errors))
+    yield from (one.blocking(NOTHING) for one in _hopeless(config, found, knobs))
+    if false := _plainly_false(config, knobs, ad):
+        yield false.blocking(NOTHING)
+    gaps = [one for one in (hopeless, unparsable) if isinstance(one, NoAnswer) and one.is_a_gap]
+    if isinstance(slots, Slots) and not slots.whole:
+        yield skip("no slot is there to evaluate START")
+    elif gaps:
+        yield unanswered(gaps[0])
+    else:
+        yield ok_if_answered(slots, "no term of START is always false, or an error")
 
 
 def _hopeless(config: Config, hopeless: Hopeless, knobs: list[str]) -> Findings:
@@ -64,10 +72,10 @@ def _hopeless(config: Config, hopeless: Hopeless, knobs: list[str]) -> Findings:
         yield fail("unhealthy", summary, remedy).about(HEALTH)
 
 
-def _plainly_false(config: Config, knobs: list[str], ad: Ad) -> Finding:
+def _plainly_false(config: Config, knobs: list[str], ad: Ad) -> Optional[Finding]:
     culprits = [_false_term(config, knob, ad) for knob in knobs]
     if not (culprit := next(filter(None, culprits), "")):
-        return ok("no term of START is always false")
+        return None
     cause = config.cite(culprit)
     remedy = config.advise_edit(culprit, "Unless the node is meant to be closed, remove it")
     if config.text(culprit).lower() == "true":  # by our reading, where the startd did not tell

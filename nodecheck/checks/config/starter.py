@@ -1,9 +1,10 @@
-from nodecheck.checks.config._obstacles import OBSTACLE_CODES, obstructed
+from nodecheck.checks._gaps import ok_if_answered
+from nodecheck.checks.config._obstacles import OBSTACLE_CODES, obstructed, out_of_sight
 from nodecheck.condor.knobs import RECONFIG, Config
 from nodecheck.condor.start_path import STARTER
 from nodecheck.model.check import check
 from nodecheck.model.facts import Attempt, known
-from nodecheck.model.finding import Finding, fail, ok
+from nodecheck.model.finding import Finding, fail
 from nodecheck.model.kinds import ALL, NOTHING
 from nodecheck.model.text import advice, shell
 from nodecheck.probes.condor.executables import Executables
@@ -34,4 +35,6 @@ def starter_would_run(config: Config, executables: Executables, slots: Attempt[S
         )
         summary = "the starter failed the startd's test, so no job matches"
         return fail("failed-test", summary, remedy).about(STARTER).blocking(NOTHING)
-    return ok(f"{config.text(STARTER)} would run")
+    if obstacle.is_unseen:
+        return out_of_sight(config, STARTER)
+    return ok_if_answered(slots, f"{config.text(STARTER)} would run")

@@ -1,16 +1,23 @@
 from nodecheck.checks._capacity import OVERCOMMIT_CODES, offered_by, overcommitted
-from nodecheck.condor.knobs import Config
+from nodecheck.checks._gaps import ok_if_answered
+from nodecheck.condor.knobs import RESTART_CONDOR, Config
 from nodecheck.model.check import check
-from nodecheck.model.facts import Attempt
-from nodecheck.model.finding import Finding, ok
-from nodecheck.model.text import count
+from nodecheck.model.facts import Attempt, known
+from nodecheck.model.finding import Finding, fail, warn
+from nodecheck.model.text import advice, count
+from nodecheck.probes.condor.environment import CPUS_VARIABLE, StartdEnvironment
 from nodecheck.probes.condor.startd import Slots
 from nodecheck.probes.host.machine import Machine
 
 
 @check("cpu.overcommit", OVERCOMMIT_CODES, behind=("cpu.count",))
 def cpus_are_not_overcommitted(
-    config: Config, machine: Machine, slots: Attempt[Slots], *, fail_ratio: float = 2
+    config: Config,
+    machine: Machine,
+    slots: Attempt[Slots],
+    environment: Attempt[StartdEnvironment],
+    *,
+    fail_ratio: float = 2,
 ) -> Finding:
     """NUM_CPUS does not exceed the hardware.
 
@@ -19,12 +26,16 @@ def cpus_are_not_overcommitted(
     """
     offered = offered_by(slots, "TotalCpus") or config.number("NUM_CPUS") or machine.cpus
     if offered <= machine.cpus:
-        return ok(f"offers {offered:g} of {count(machine.cpus, 'CPU')}")
+        return ok_if_answered(slots, f"offers {offered:g} of {count(machine.cpus, 'CPU')}")
     summary = f"offers {offered:g} CPUs and has {machine.cpus}"
     knobs = ("NUM_CPUS", "DETECTED_CPUS", "DETECTED_CORES")
-    return overcommitted(
-        config,
-        next(filter(config.is_set, knobs), knobs[0]),
-        summary,
-        offered > fail_ratio * machine.cpus,
-    )
+    knob, far = next(filter(config.is_set, knobs), ""), offered > fail_ratio * machine.cpus
+    if not knob and (told := known(environment, StartdEnvironment()).cpus):
+        cause = f"{CPUS_VARIABLE}={told} in the startd's environment"
+        note = f"Unless it is meant, start HTCondor without {CPUS_VARIABLE}"
+        remedy = advice(f"{note}. This stops running jobs", RESTART_CONDOR)
+        finding = (fail if far else warn)(
+            "overcommitted", f"the node {summary}, because of {cause}", remedy
+        )
+        return finding.about(CPUS_VARIABLE)
+    return overcommitted(config, knob or knobs[0], summary, far)

@@ -40,7 +40,7 @@ def no_slot_is_broken(config: Config, slots: Slots, lost: Attempt[BrokenResource
         return blame_the_offline_knob(config, summary, RESTART_STARTD)
     finding = _explained(config, summary, " ".join(reasons)).about(*names)
     uses_lvm = config.flag(LVM_KNOB)
-    return finding.explained_by("disk.advertised") if uses_lvm else finding
+    return finding.explained_by("disk.volumes", "disk.advertised") if uses_lvm else finding
 
 
 def _explained(config: Config, summary: str, startd_said: str) -> Finding:

@@ -1,3 +1,3 @@
 """EXECUTE and HTCondor's other folders work, and hold what is advertised."""
 
-ORDER = "execute advertised overcommit log spool lock tmp null"
+ORDER = "execute volumes advertised overcommit log spool lock tmp null"

@@ -15,7 +15,7 @@ from nodecheck.checks.disk._unusable import (
 from nodecheck.condor.knobs import RECONFIG, Config
 from nodecheck.condor.slots import slot_types
 from nodecheck.model.facts import Attempt, Each, NoAnswer, answered, known
-from nodecheck.model.finding import Finding, fail, ok, skip, warn
+from nodecheck.model.finding import Finding, fail, left_to_root, ok, skip, warn
 from nodecheck.model.kinds import NOTHING
 from nodecheck.model.record import Record
 from nodecheck.model.text import listing, shell
@@ -56,6 +56,8 @@ class Disks(Record):
             return missing(folder, self.who, will_be_made=True, runs_programs=False)
         if trouble := unusable(folder, self.who, fail_mib, _EFFECTS[name]):
             return trouble.explained_by(*self._earlier_on_its_disk(name, folder))
+        if folder.refusal:
+            return left_to_root(f"needs root or {self.who.condor.name} to reach {folder.path}")
         if name == "log" and folder.closed_logs and self.who.can_become(self.who.condor):
             return _closed_logs(folder, self.who.condor.name, known(self.config, Config({})))
         # A small file system that is mostly empty, such as /run/lock, is as it should be.

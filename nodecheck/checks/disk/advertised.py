@@ -84,4 +84,5 @@ def _judge_lvm(config: Config, slots: Slots) -> Finding:
     summary = f"LVM gives the slots no disk, so no job can start: {config.cite(LVM_KNOB)}"
     note = f"Restore the volume group {group}, or remove the knob"
     remedy = config.advise_edit(LVM_KNOB, note, then=RESTART_STARTD)
-    return fail("no-volume-group", summary, remedy).about(LVM_KNOB).blocking(ALL)
+    finding = fail("no-volume-group", summary, remedy).about(LVM_KNOB).blocking(ALL)
+    return finding.explained_by("disk.volumes")

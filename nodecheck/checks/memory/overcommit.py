@@ -4,11 +4,12 @@ from nodecheck.checks._capacity import (
     offered_by,
     overcommitted,
 )
+from nodecheck.checks._gaps import ok_if_answered
 from nodecheck.checks.memory._usable import usable_mib
 from nodecheck.condor.knobs import Config
 from nodecheck.model.check import check
 from nodecheck.model.facts import Attempt
-from nodecheck.model.finding import Finding, ok
+from nodecheck.model.finding import Finding
 from nodecheck.model.text import size
 from nodecheck.probes.condor.startd import Slots
 from nodecheck.probes.host.machine import Machine, MemoryLimit
@@ -32,7 +33,7 @@ def memory_is_not_overcommitted(
     usable = usable_mib(machine, limit)
     offered = offered_by(slots, "TotalMemory") or configured_memory(config, usable)
     if offered <= usable * (1 + slack_percent / 100):
-        return ok(f"offers {size(offered)} of {size(usable)}")
+        return ok_if_answered(slots, f"offers {size(offered)} of {size(usable)}")
     negative = (config.number("RESERVED_MEMORY") or 0) < 0
     knob = "RESERVED_MEMORY" if negative and (config.number("MEMORY") or 0) <= usable else "MEMORY"
     if not config.is_set(knob) and config.is_set("DETECTED_MEMORY"):

@@ -24,6 +24,8 @@ from nodecheck.system.programs import Output, find_program
 NO_HTCONDOR = "HTCondor is not installed (no condor_config_val on PATH)"
 MAX_DUMP_BYTES = 48 * 1024 * 1024
 DUMP = ("-dump", "-expand", "-verbose")
+# Each changes the number of CPUs that HTCondor detects.
+_CPU_VARIABLES = ("OMP_NUM_THREADS", "OMP_THREAD_LIMIT", "SLURM_CPUS_ON_NODE")
 # It answers in some 30 ms, unless it is waiting for a name server.
 _STALL_SECONDS = 1.5
 
@@ -122,6 +124,8 @@ def _from_the_startd_alone(install: Config, dump: Output, request: Request) -> C
             return replace(
                 config, environment=_variables(knobs) | NO_FILES, unreadable=(install.main_file,)
             )
+    if os.geteuid() and (closed := re.search(r"open file (/.*?): Permission denied", dump.stderr)):
+        raise Unavailable(f"this account may not read {closed[1]}; run nodecheck as root")
     raise Unavailable(f"HTCondor cannot read its configuration: {dump.complaint}")
 
 
@@ -197,14 +201,15 @@ def _dump(install: Config, request: Request) -> tuple[Config, Output]:
 
 def dump_of(install: Config, patience: Optional[float] = None) -> Output:
     """The knobs as a startd would read them."""
+    variables = dict(install.environment)
     if os.geteuid():  # only root may read what `condor_config_val -set` has stored
-        no_store = {"_CONDOR_ENABLE_PERSISTENT_CONFIG": "false"}
-        install = replace(install, environment=install.environment | no_store)
-    reader = (
-        "-subsystem",
-        "STARTD",
-        *(("-local-name", install.local_name) * bool(install.local_name)),
-    )
+        variables["_CONDOR_ENABLE_PERSISTENT_CONFIG"] = "false"
+    if not parent_startd().pid:  # those of a person's shell are not the daemons'
+        variables |= dict.fromkeys(_CPU_VARIABLES, "")
+    install = replace(install, environment=variables)
+    reader = ["-subsystem", "STARTD"]
+    if install.local_name:
+        reader += ["-local-name", install.local_name]
     return run_tool(
         install, "condor_config_val", *reader, *DUMP, patience=patience, limit=MAX_DUMP_BYTES
     )

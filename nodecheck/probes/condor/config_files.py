@@ -70,6 +70,10 @@ def why_root_may_read_otherwise(config: Config, texts: dict[str, str]) -> str:
         return "knobs can be set in the running startd"
     if any(re.search(OF_THE_ACCOUNT, text) for text in texts.values()):
         return "a knob depends on who reads it"
+    for path, text in texts.items():
+        names = (_expanded(name, config) for name in _INCLUDED.findall(text))
+        if unclear := next((name for name in names if name[:1] != "/" or "$" in name), ""):
+            return f"{path} includes {unclear}, which this account may not be able to read"
     running = (path for path, text in texts.items() if _RUNS_A_PROGRAM.search(text))
     return next((f"{path} takes knobs from a program" for path in running), "")
 

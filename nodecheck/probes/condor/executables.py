@@ -18,6 +18,7 @@ from nodecheck.system.programs import find_program, interpreter_of
 class Obstacle(Record):
     kind: str = ""  # missing, mode, closed, noexec, interpreter or env; empty if it would run
     detail: str = ""  # the folder, the mount or the interpreter
+    is_unseen: bool = False  # it lies behind a folder that only others may enter
 
 
 class Executables(Record):
@@ -58,7 +59,7 @@ def _find_obstacle(path: str, by_jobs: bool, as_us: bool) -> Obstacle:
     except PermissionError:
         closed = deepest_visible(path)
         certain = as_us or (by_jobs and closed_to_jobs(closed))
-        return Obstacle("closed", closed) if certain else Obstacle()
+        return Obstacle("closed", closed) if certain else Obstacle(is_unseen=True)
     except (OSError, ValueError):
         return Obstacle("missing")
     if "noexec" in (mount := mount_of(os.path.realpath(path))).options:

@@ -20,6 +20,7 @@ class DaemonLogs(Record):
     last_words: list[str] = []  # the startd's
     refused_claims: list[logs.Entry] = []  # when the startd last refused each address, lately
     updates_fail: bool = False  # the startd has lately failed to update a collector
+    lvm_failed: bool = False  # it could not measure its volume group
 
 
 @probe(deadline=5, quick=True)
@@ -43,4 +44,5 @@ def read_daemon_logs(config: Config) -> DaemonLogs:
         logs.last_words(startd),
         [claim for claim in logs.refused_claims(startd) if claim.time > lately],
         any(entry.time > lately or not entry.time for entry in failed_updates),
+        "Failed to get LVM pool size" in logs.last_run(startd),
     )

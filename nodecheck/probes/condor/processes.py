@@ -109,10 +109,11 @@ def _made_since(path: str, time: float) -> bool:
 
 def _find_master(config: Config) -> Optional[Process]:
     address = read_address(config.text("MASTER_ADDRESS_FILE"))
-    if own_socket := _MASTERS_SOCKET.search(address):
-        return _named(own_socket[1], "condor_master")
-    log = config.text("LOG")
-    return _only_one("condor_master", log)
+    own_socket = _MASTERS_SOCKET.search(address)
+    master = _named(own_socket[1], "condor_master") if own_socket else None
+    if config.doubt or config.unreadable:  # the master may have another LOG than we read
+        return master or _only_one("condor_master")
+    return master if own_socket else _only_one("condor_master", config.text("LOG"))
 
 
 def _only_one(name: str, working_folder: str = "") -> Optional[Process]:
@@ -147,11 +148,14 @@ def _ancestors(process: Process) -> Iterator[Process]:
         yield (process := parent)
 
 
-def _children(parent: Process, config: Config) -> dict[str, Process]:
+def children_of(parent: Process) -> list[Process]:
     listed = f"/proc/{parent.pid}/task/{parent.pid}/children"
     pids = map(int, read_text(listed).split()) if os.path.exists(listed) else _all_pids()
-    children = (one for one in map(find_process, pids) if one and one.parent == parent.pid)
-    return {one.name: one for one in children if not _is_a_second_startd(one, config)}
+    return [one for one in map(find_process, pids) if one and one.parent == parent.pid]
+
+
+def _children(parent: Process, config: Config) -> dict[str, Process]:
+    return {one.name: one for one in children_of(parent) if not _is_a_second_startd(one, config)}
 
 
 def _is_a_second_startd(process: Process, config: Config) -> bool:

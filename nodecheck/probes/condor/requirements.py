@@ -1,7 +1,7 @@
 """Has the startd's ads say which parts of their Requirements no job can make true."""
 
 from nodecheck.condor.dropin import GATE
-from nodecheck.condor.expressions import conjuncts, is_expression, mentions
+from nodecheck.condor.expressions import conjuncts, evaluate, is_expression, mentions, names_in
 from nodecheck.condor.knobs import Config
 from nodecheck.condor.slots import start_knobs
 from nodecheck.model.facts import Attempt, NotApplicable
@@ -12,7 +12,6 @@ from nodecheck.probes.condor.processes import Daemons
 from nodecheck.probes.condor.startd import Slots, ask_the_startd
 
 HEALTH = "STARTD_HEALTH_EXPRS"
-_MAX_TERMS = 100
 
 
 class Hopeless(Record):
@@ -24,6 +23,7 @@ class Hopeless(Record):
 
 class Unparsable(Record):
     knobs: list[str]
+    errors: dict[str, str] = {}  # as in Hopeless, of the terms that need no ad
 
 
 def _sites_terms(config: Config) -> dict[str, str]:
@@ -32,7 +32,12 @@ def _sites_terms(config: Config) -> dict[str, str]:
     sites = [
         one for one in terms if one.lower() not in ("", "true", "false") and not mentions(one, GATE)
     ]
-    return {term: terms[term] for term in sites[:_MAX_TERMS]}
+    return {term: terms[term] for term in sites}
+
+
+def _test_for_an_error(term: str) -> str:
+    """A string is no error until && meets it. A term that needs the job may only lack one."""
+    return f'[term = {term}; bad = isError(term && true) && unresolved(term) == ""].bad'
 
 
 def _has_health_of_its_own(config: Config) -> bool:
@@ -53,8 +58,7 @@ def _if_the_site_has_a_policy(config: Config, slots: Attempt[Slots]) -> Target:
 def evaluate_requirements(config: Config, daemons: Daemons, slots: Slots) -> Hopeless:
     """the startd"""
     terms = _sites_terms(config) if slots.machine.expression("Start") != "error" else {}
-    # A term that needs the job can be an error merely because there is none.
-    tests = [f'[term = {one}; bad = isError(term) && unresolved(term) == ""].bad' for one in terms]
+    tests = map(_test_for_an_error, terms)
     health = '(isError(Healthy) || Healthy == 0) && (NodeCheckClosedBy ?: "") == ""'
     said = ask_the_startd(config, daemons, "-af", health, *tests)
     is_unhealthy, *are_errors = (
@@ -78,4 +82,14 @@ def _is_plain(expression: str) -> bool:
 def parse_start(config: Config) -> Unparsable:
     """START"""
     sites = (knob for knob in start_knobs(config) if not _is_plain(config.text(knob)))
-    return Unparsable([knob for knob in sites if not is_expression(config.text(knob))])
+    if broken := [knob for knob in sites if not is_expression(config.text(knob))]:
+        return Unparsable(broken)
+    terms = _sites_terms(config)
+    constant = (one for one in terms if all(map(_is_a_literal, names_in(one))))
+    return Unparsable(
+        [], {terms[one]: one for one in constant if evaluate(_test_for_an_error(one))}
+    )
+
+
+def _is_a_literal(word: str) -> bool:
+    return word[0].isdecimal() or word in ("true", "false", "error", "undefined")

@@ -2,6 +2,7 @@
 
 import os
 import re
+from contextlib import suppress
 from typing import Optional
 
 from nodecheck.condor.knobs import Config
@@ -67,11 +68,30 @@ def find_identities(
         return Identities(me, account_with_id(master.uid), started_by_root=False)
     if request.mode is Mode.CRON and me.uid != 0 and "CONDOR_INHERIT" in os.environ:
         return Identities(me, me)
-    knob = known(config, Config({})).text("CONDOR_IDS")
-    if ids := re.fullmatch(r"(\d+)\.(\d+)", os.environ.get("CONDOR_IDS", knob)):
+    knobs = known(config, Config({}))
+    ids = re.fullmatch(r"(\d+)\.(\d+)", os.environ.get("CONDOR_IDS", knobs.text("CONDOR_IDS")))
+    if not master and _is_personal(knobs, me, int(ids[1]) if ids else None):
+        return Identities(me, me, started_by_root=False)
+    if ids:
         return Identities(me, replace(account_with_id(int(ids[1])), gid=int(ids[2])))
     condor = account_named("condor")
     return Identities(me, condor or me, started_by_root=bool(condor))
+
+
+def _is_personal(config: Config, me: Account, named_uid: Optional[int]) -> bool:
+    """Whether this is a user's own HTCondor, which she will start herself."""
+    if me.uid == 0 or me.name == "condor" or named_uid not in (None, me.uid):
+        return False
+    if named_uid is None:
+        return _is_owned(config.main_file, me)
+    setter = "" if "CONDOR_IDS" in os.environ else config.file_of("CONDOR_IDS")
+    return not setter or _is_owned(setter, me)  # root's file would name a service's account
+
+
+def _is_owned(path: str, account: Account) -> bool:
+    with suppress(OSError):
+        return os.stat(path).st_uid == account.uid
+    return False
 
 
 @probe(deadline=5, quick=True)

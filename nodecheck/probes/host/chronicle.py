@@ -71,9 +71,10 @@ def file_away(addition: Addition, noted: Noted, config: Attempt[Config]) -> File
         with locked(folder, "history"):
             whole = noted.recent.joined(_read_to_replace(folder)).after(look)
             _write(folder, _FILE, whole, durably=True)
+        filed = noted.recent.bounded(now=look.time).spells
         for memory in state.folders_of(uid):
             with suppress(OSError), locked(memory, "recent-history"):
-                if _in_memory(uid).spells == noted.recent.bounded().spells:  # or more has come
+                if _in_memory(uid).spells == filed:  # or more has come
                     _write(memory, _RECENT_FILE, replace(whole.recent(look.time), is_on_disk=True))
                 break
     return Filed()
@@ -141,6 +142,6 @@ def _read_to_replace(folder: str) -> Chronicle:
 
 def _write(folder: str, file: str, chronicle: Chronicle, durably: bool = False) -> None:
     for share in (1, 0.5, 0.1, 0):
-        if len(data := state.encoded(chronicle.bounded(share))) <= MAX_BYTES:
+        if len(data := state.encoded(chronicle.bounded(share, time.time()))) <= MAX_BYTES:
             write_private(folder, file, data, durably)
             break
