@@ -33,7 +33,7 @@ NOT_ENFORCED = "not-enforced"
 # The code of a closure whose record is lost, which must quiet none either.
 UNREADABLE_CLOSURE = "unreadable-closure"
 # The codes of a host that was never meant to run jobs.
-NO_HTCONDOR, OTHER_ROLE = "not-installed", "other-role"
+NOT_INSTALLED, OTHER_ROLE = "not-installed", "other-role"
 # From this code, `why` learns that a node with no slots was meant to have GPUs.
 TOO_FEW_GPUS = "too-few-gpus"
 

@@ -7,8 +7,8 @@ from nodecheck.model.cards import Gpus
 from nodecheck.model.chronicle import Look, Spell
 from nodecheck.model.declared import Scalar
 from nodecheck.model.finding import (
-    NO_HTCONDOR,
     NOT_ENFORCED,
+    NOT_INSTALLED,
     OTHER_ROLE,
     UNREADABLE_CLOSURE,
     Finding,
@@ -100,7 +100,7 @@ class Report(Record):
     @property
     def is_of_an_execute_node(self) -> bool:
         gaps = (one for one in self.findings.values() if one.status is Status.UNKNOWN)
-        return not any(gap.code in (NO_HTCONDOR, OTHER_ROLE) for gap in gaps)
+        return not any(gap.code in (NOT_INSTALLED, OTHER_ROLE) for gap in gaps)
 
     def accepts(self, kind: str) -> bool:
         """Whether the gate of some slot is open to jobs of that kind; `all` is the main switch."""

@@ -3,7 +3,7 @@
 from nodecheck.checks import declaration
 from nodecheck.condor.knobs import Config
 from nodecheck.model.facts import Facts, NoAnswer, Why, known
-from nodecheck.model.finding import NO_HTCONDOR, OTHER_ROLE, Finding, Status, skip, unknown
+from nodecheck.model.finding import NOT_INSTALLED, OTHER_ROLE, Finding, Status, skip, unknown
 from nodecheck.model.kinds import NOTHING
 from nodecheck.model.report import area_of
 from nodecheck.model.request import Request
@@ -34,7 +34,7 @@ def _without_htcondor(findings: dict[str, Finding], reason: str) -> dict[str, Fi
     if not any(area_of(id_) != "site" and rests_on(declaration(id_), Config) for id_ in skipped):
         return findings
     remedy = advice("Install HTCondor, or put its programs on PATH")
-    return findings | {_INSTALLED_CHECK: unknown(NO_HTCONDOR, reason, remedy).blocking(NOTHING)}
+    return findings | {_INSTALLED_CHECK: unknown(NOT_INSTALLED, reason, remedy).blocking(NOTHING)}
 
 
 def _in_another_role(findings: dict[str, Finding], request: Request) -> dict[str, Finding]:

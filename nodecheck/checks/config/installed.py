@@ -2,14 +2,14 @@ from nodecheck.checks._gaps import unanswered
 from nodecheck.condor.knobs import Config
 from nodecheck.model.check import check
 from nodecheck.model.facts import Attempt, NoAnswer
-from nodecheck.model.finding import NO_HTCONDOR, Finding, fail, ok
+from nodecheck.model.finding import NOT_INSTALLED, Finding, fail, ok
 from nodecheck.model.kinds import ALL
 from nodecheck.model.request import Mode, Request
 from nodecheck.model.text import advice, last_words
 from nodecheck.probes.condor.config import DumpFailure
 
 _CODES = {
-    NO_HTCONDOR: "Install HTCondor, or put its programs on PATH.",
+    NOT_INSTALLED: "Install HTCondor, or put its programs on PATH.",
     "broken": "Reinstall HTCondor's package.",
 }
 
@@ -28,7 +28,7 @@ def htcondor_is_installed(
     is_absent = isinstance(failure, DumpFailure) and not failure.installed
     if is_absent and request.mode is Mode.PREFLIGHT:
         remedy = advice("Install HTCondor, or put its programs on PATH")
-        return fail(NO_HTCONDOR, config.reason, remedy)
+        return fail(NOT_INSTALLED, config.reason, remedy)
     if isinstance(failure, DumpFailure) and failure.is_broken:
         remedy = advice(
             "Reinstall HTCondor's package; this shows what is lacking",
