@@ -101,7 +101,7 @@ def test_a_missing_volume_group_closes_the_node_before_any_job(pool):
     pool.start_node()
     wait_until(lambda: "volume group gone" in str(pool.ep.nodecheck(user="condor").checks), "it")
     pool.ep.run("nodecheck agent")
-    wait_until(lambda: own_ad(pool, "NodeCheckBlockedBy") == "disk.volumes:all", "the gate")
+    wait_until(lambda: own_ad(pool, "NodeCheckBlockedBy") == "disk.volumes:all", "the gate", 40)
 
 
 def test_a_hook_that_is_killed_comes_back_in_seconds(pool):

@@ -40,7 +40,7 @@ def volume_group_is_there(
     if startd and config.flag(LVM_KNOB) and known(logs, DaemonLogs([])).lvm_failed:
         summary = f"LVM did not give the startd the size of {group}: {config.cite(LVM_KNOB)}"
         remedy = advice("Once this lists it, let the startd measure again", "vgs", RESTART_STARTD)
-        return warn("unmeasured", summary, remedy).about(LVM_KNOB).explained_by("disk.advertised")
+        return warn("unmeasured", summary, remedy).about(LVM_KNOB)
     return unanswered(volumes) if isinstance(volumes, NoAnswer) else ok(f"{group} is there")
 
 
