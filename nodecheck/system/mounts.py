@@ -65,8 +65,12 @@ def mount_table() -> dict[str, Mount]:
     return _table_of(os.getpid()).current()
 
 
+def is_automounted(path: str) -> bool:
+    return not _automount_points().isdisjoint(lineage(path))
+
+
 @cache
-def automount_points() -> set[str]:
+def _automount_points() -> set[str]:
     """Those of direct maps too, which what is mounted there covers."""
     return {one.point for one in parse_mounts(read_text(_MOUNTINFO)) if one.type == "autofs"}
 

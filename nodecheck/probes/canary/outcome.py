@@ -18,7 +18,7 @@ from nodecheck.probes.canary.job import (
 )
 from nodecheck.probes.canary.ledger import Fate, Outcome
 from nodecheck.probes.canary.scripts import ABSOLUTE_PATH
-from nodecheck.system.mounts import automount_points, is_within, lineage, mount_of
+from nodecheck.system.mounts import is_automounted, is_within, lineage, mount_of
 from nodecheck.system.programs import Output
 
 _LOG_LINE = rf"{LOG_MARK} ?\(pid:\d+\) ?(.*)\n?"
@@ -97,10 +97,6 @@ def _is_a_real_jobs(path: str, own_uid: int) -> bool:
     """What a job made in a shared folder may be closed to the canary's account alone."""
     is_shared = (_nearest(one).st_mode & (stat.S_IWGRP | stat.S_IWOTH) for one in lineage(path))
     return _nearest(path).st_uid not in (0, own_uid) and any(is_shared)
-
-
-def is_automounted(path: str) -> bool:
-    return not automount_points().isdisjoint(lineage(path))
 
 
 def _takes_no_writes(path: str) -> bool:

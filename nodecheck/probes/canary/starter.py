@@ -12,12 +12,13 @@ from nodecheck.model.facts import Unavailable
 from nodecheck.model.record import replace
 from nodecheck.probes.canary.job import PROOF_STATUS, CanaryJob, WithScripts
 from nodecheck.probes.canary.ledger import Fate, Outcome
-from nodecheck.probes.canary.outcome import is_automounted, outcome_of
+from nodecheck.probes.canary.outcome import outcome_of
 from nodecheck.probes.canary.scripts import Scripts
 from nodecheck.probes.condor.tools import environment_of_tools
 from nodecheck.system.accounts import group_with_id
 from nodecheck.system.containment import contained_command, read_contained
 from nodecheck.system.family import Family
+from nodecheck.system.mounts import is_automounted
 from nodecheck.system.programs import Output, require_not_killed
 from nodecheck.system.throwaway import View
 

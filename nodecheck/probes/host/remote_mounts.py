@@ -12,7 +12,7 @@ from nodecheck.model.probe import Target, probe
 from nodecheck.model.record import Record
 from nodecheck.model.request import Request
 from nodecheck.probes.host.mounts import paths_checked_by_name
-from nodecheck.system.mounts import automount_points, is_within, lineage, mount_of, mount_table
+from nodecheck.system.mounts import is_automounted, is_within, mount_of, mount_table
 from nodecheck.system.visiting import ask_the_server, is_of_the_server, is_withdrawn
 
 _DEADLINE = 2
@@ -56,7 +56,7 @@ def list_remote_mounts(request: Request, config: Attempt[Config]) -> RemoteMount
     ]
     if not remote:
         raise NotApplicable("not here: no other network or FUSE mount was found")
-    due = [m for m in remote if not (request.spares_automounts and _is_automounted(m))]
+    due = [m for m in remote if not (request.spares_automounts and is_automounted(m.point))]
     first, later, tally = dict[str, Mount](), dict[str, Mount](), Counter[str]()
     for mount in due[:MOST_MOUNTS]:
         server = _server_of(mount)
@@ -75,10 +75,6 @@ def _server_of(mount: Mount) -> str:
 def _serves_jobs(mount: Mount) -> bool:
     is_the_kernels = is_within(mount.point, "/proc") or is_within(mount.point, "/sys")
     return mount.is_remote and not mount.is_one_accounts and not is_the_kernels
-
-
-def _is_automounted(mount: Mount) -> bool:
-    return not automount_points().isdisjoint(lineage(mount.point))
 
 
 def _each_mount(mounts: RemoteMounts) -> list[Target]:
