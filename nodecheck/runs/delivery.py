@@ -12,7 +12,7 @@ from nodecheck.model.report import Report
 from nodecheck.model.settings import Agent
 from nodecheck.outputs import classad, monitoring
 from nodecheck.outputs.json import document
-from nodecheck.probes.network.known_hosts import ask_another_host
+from nodecheck.probes.condor.known_hosts import ask_a_daemon
 from nodecheck.system import state
 from nodecheck.system.permissions import planted_link
 from nodecheck.system.private import write_atomically
@@ -61,7 +61,7 @@ def advertise(config: Config, parcel: Parcel) -> Advertised:
     with open(os.memfd_create("ad", 0), "w") as ad:
         ad.write(parcel.ad)
         ad.flush()
-        said = ask_another_host(
+        said = ask_a_daemon(
             config, "condor_advertise", "UPDATE_AD_GENERIC", f"/proc/self/fd/{ad.fileno()}"
         )
     if said.status != 0:

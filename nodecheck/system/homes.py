@@ -12,18 +12,24 @@ _MARK = ".locked"  # there only while the lock is held, so that no sweep comes b
 
 @contextmanager
 def scratch_home() -> Iterator[None]:
+    with scratch_folder() as home:
+        os.environ.update(HOME=home, XDG_CACHE_HOME=home, CUDA_CACHE_DISABLE="1")
+        yield
+
+
+@contextmanager
+def scratch_folder() -> Iterator[str]:
     """It is locked while in use, so that one left by a killed probe can be told apart."""
     import tempfile
 
     parent = IN_MEMORY if os.access(IN_MEMORY, os.W_OK) else "/tmp"
     sweep_homes(parent)
-    with tempfile.TemporaryDirectory(prefix=_PREFIX, dir=parent) as home, _locked(home):
-        os.environ.update(HOME=home, XDG_CACHE_HOME=home, CUDA_CACHE_DISABLE="1")
-        os.mkdir(f"{home}/{_MARK}")
+    with tempfile.TemporaryDirectory(prefix=_PREFIX, dir=parent) as folder, _locked(folder):
+        os.mkdir(f"{folder}/{_MARK}")
         try:
-            yield
+            yield folder
         finally:
-            os.rmdir(f"{home}/{_MARK}")
+            os.rmdir(f"{folder}/{_MARK}")
 
 
 def sweep_homes(parent: str) -> None:

@@ -19,10 +19,10 @@ from nodecheck.probes.canary.ledger import Fate, Ledger, Outcome
 from nodecheck.probes.canary.plan import CanaryPlans, Plan, ledger_name
 from nodecheck.probes.canary.starter import run_canary
 from nodecheck.probes.condor.executables import Executables
+from nodecheck.probes.condor.known_hosts import ask_a_daemon
 from nodecheck.probes.condor.processes import Daemons
 from nodecheck.probes.condor.startd import Slots
 from nodecheck.probes.condor.starters import Starters
-from nodecheck.probes.condor.tools import run_tool
 from nodecheck.probes.host.accounts import Identities, JobAccounts
 from nodecheck.system import state
 from nodecheck.system.containment import CannotContain
@@ -121,7 +121,7 @@ def _machine_ad(config: Config, daemons: Attempt[Daemons], plan: Plan) -> dict[s
     address = known(daemons, Daemons(0)).contact
     wanted = ("-constraint", f'SlotID == {plan.route.slot} && SlotType != "Dynamic"', "-json")
     with suppress(TimeoutError, ValueError):
-        said = run_tool(config, "condor_status", "-direct", address, *wanted, patience=2)
+        said = ask_a_daemon(config, "condor_status", "-direct", address, *wanted, patience=2)
         return next(attributes_in(said.stdout), {})
     return {}
 

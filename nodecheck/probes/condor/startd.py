@@ -7,8 +7,9 @@ from nodecheck.condor.slots import slot_types
 from nodecheck.model.facts import NotApplicable, Unavailable
 from nodecheck.model.probe import Target, probe
 from nodecheck.model.record import Record
+from nodecheck.probes.condor.known_hosts import ask_a_daemon
 from nodecheck.probes.condor.processes import Daemons
-from nodecheck.probes.condor.tools import gist, require_no_refusal, run_tool
+from nodecheck.probes.condor.tools import gist, require_no_refusal
 
 # All that any check reads. Whole ads would make a node with many slots slow.
 ATTRIBUTES = """
@@ -113,7 +114,7 @@ def ask_the_startd(config: Config, daemons: Daemons, *options: str) -> str:
         raise Unavailable("no startd is there to ask")
     if any(process and process.frozen for process in (daemons.startd, daemons.shared_port)):
         raise Unavailable("the startd cannot answer")
-    said = run_tool(
+    said = ask_a_daemon(
         config, "condor_status", "-direct", daemons.contact, *options, limit=_MAX_ANSWER_BYTES
     )
     if said.status != 0:

@@ -11,7 +11,7 @@ from nodecheck.condor import written
 from nodecheck.condor.addresses import parse_address
 from nodecheck.condor.knobs import Config
 from nodecheck.model.request import Mode, Request, StartdsWord
-from nodecheck.probes.condor.tools import run_tool
+from nodecheck.probes.condor.known_hosts import ask_a_daemon
 from nodecheck.system.files import read_tail
 from nodecheck.system.parent import parent_startd
 
@@ -35,7 +35,7 @@ def startds_word(config: Config, address: str, seconds: float = math.inf) -> Opt
 
     def ask(question: str) -> str:
         command = ("condor_config_val", "-address", address, "-startd", question)
-        said = run_tool(config, *command, patience=give_up - time.monotonic())
+        said = ask_a_daemon(config, *command, patience=give_up - time.monotonic())
         return "" if said.status else said.stdout.strip()
 
     if not (knobs := written.in_summary(summary := ask("-summary"))):

@@ -24,11 +24,11 @@ from nodecheck.model.facts import (
 from nodecheck.model.probe import Target, probe
 from nodecheck.model.record import Record, replace
 from nodecheck.model.request import Mode, Request
+from nodecheck.probes.condor.known_hosts import ask_a_daemon
 from nodecheck.probes.condor.logs import DaemonLogs
 from nodecheck.probes.condor.processes import Daemons
 from nodecheck.probes.condor.tools import gist, require_no_refusal, was_refused
 from nodecheck.probes.network.knock import daemon_listens
-from nodecheck.probes.network.known_hosts import ask_another_host
 from nodecheck.probes.network.names import forward
 from nodecheck.probes.network.routes import Route, family_of, route_to
 from nodecheck.probes.network.tokens import Token, tokens_of
@@ -127,9 +127,7 @@ def _each_reached_by_root(request: Request, connections: Each[Connection]) -> li
 def ping_collector(target: Target, config: Config, connections: Each[Connection]) -> Admission:
     """the collector {}"""
     literal = answered(connections)[target.key].literal
-    said = ask_another_host(
-        config, "condor_ping", "-address", literal, "-verbose", "ADVERTISE_STARTD"
-    )
+    said = ask_a_daemon(config, "condor_ping", "-address", literal, "-verbose", "ADVERTISE_STARTD")
     output = said.stdout + said.stderr
     identity = re.search(r"Remote Mapping:\s*(\S+)|\"DENIED\" from server for user (\S+)", output)
     if not identity and not was_refused(said, literal):
@@ -145,9 +143,7 @@ def ping_collector(target: Target, config: Config, connections: Each[Connection]
 
 def _trust_domain(config: Config, literal: str) -> str:
     """It is in the collector's first answer, which only a debug log shows."""
-    said = ask_another_host(
-        config, "condor_ping", "-debug:D_SECURITY:2", "-address", literal, "DAEMON"
-    )
+    said = ask_a_daemon(config, "condor_ping", "-debug:D_SECURITY:2", "-address", literal, "DAEMON")
     told = re.search(r'(?s)server responded with:.*?TrustDomain = "([^"\n]*)"', said.stderr)
     return told[1] if told else ""
 
@@ -165,7 +161,7 @@ def query_collector(
     def query(attribute: str, *options: str) -> list[Ad]:
         pool = answered(connections)[target.key].literal
         wanted = (*options, "-json", "-attributes", attribute)
-        if (said := ask_another_host(config, "condor_status", "-pool", pool, *wanted)).status != 0:
+        if (said := ask_a_daemon(config, "condor_status", "-pool", pool, *wanted)).status != 0:
             require_no_refusal(said, "the collector", pool)
             raise Unavailable(f"cannot query {target.key}: {gist(said)}")
         return parse_ads(said.stdout)
