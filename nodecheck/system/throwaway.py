@@ -92,13 +92,13 @@ class View(Record):
         if not os.path.isdir(path):
             _bind(memory.new_file(b""), path)
             return
-        upper, work = memory.new_folder(like=path), memory.new_folder(like=path)
+        # A disk that takes no write from a job must take none here.
+        space = os.statvfs(path)
+        upper, work = memory.new_layer(like=path, is_full=lacks_blocks(space))
         for written in self.paths if os.geteuid() else ():
             if is_within(written, path):
                 _copy_up(written, path, upper)
-        # A disk that takes no write from a job must take none here.
-        space = os.statvfs(path)
-        is_closed = "ro" in mount.options or (space.f_blocks and not space.f_bavail)
+        is_closed = "ro" in mount.options or lacks_inodes(space)
         flags = (_READ_ONLY if is_closed else 0) | (_NO_EXEC if "noexec" in mount.options else 0)
         lower = os.open(path, os.O_PATH)
         try:
@@ -128,10 +128,17 @@ class _Memory:
             _bind(empty, self._folder)
             os.chdir("/")
 
-    def new_folder(self, like: str) -> str:
-        os.mkdir(name := next(self._names))
-        _likeness_of(like).give_to(name)
-        return name
+    def new_layer(self, like: str, is_full: bool) -> tuple[str, str]:
+        """The two folders that an overlay needs."""
+        os.mkdir(layer := next(self._names))
+        if is_full:
+            _mount("throwaway", layer, "tmpfs", 0, "nr_blocks=1")
+            with open(f"{layer}/filler", "wb") as filler:
+                filler.write(b"\0")
+        for folder in (upper := f"{layer}/upper", work := f"{layer}/work"):
+            os.mkdir(folder)
+        _likeness_of(like).give_to(upper)
+        return upper, work
 
     def new_file(self, content: bytes) -> str:
         with open(name := next(self._names), "wb") as file:
@@ -181,6 +188,14 @@ def _copy_up(path: str, lower: str, upper: str) -> None:
             else:
                 return
             _likeness_of(step).give_to(copy)
+
+
+def lacks_blocks(space: os.statvfs_result) -> bool:
+    return space.f_blocks > 0 and not space.f_bavail
+
+
+def lacks_inodes(space: os.statvfs_result) -> bool:
+    return space.f_files > 0 and not space.f_favail
 
 
 def _is_device(path: str) -> bool:

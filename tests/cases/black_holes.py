@@ -171,6 +171,15 @@ BLACK_HOLES = [
         says=("Read-only file system", "USER_JOB_WRAPPER"),
     ),
     BlackHole(
+        "the wrapper's scratch disk fills",
+        WRAPPER,
+        {"wrapper": '#!/bin/bash\nset -e; date > /local/job.$$\nexec "$@"\n'},
+        before="mkdir /local; mount -t tmpfs -o size=1m local /local",
+        fault="cat /dev/zero > /local/filler || :",
+        repair="rm /local/filler",
+        says=("No space left", "USER_JOB_WRAPPER"),
+    ),
+    BlackHole(
         "the first process of a job's PID namespace is gone",
         "USE_PID_NAMESPACES = true",
         **moved("/usr/libexec/condor/condor_pid_ns_init"),

@@ -5,7 +5,13 @@ import pytest
 from cases.black_holes import HOOKS, WRAPPER, Site, sh, wrapped
 from cases.resources import STATIC_SLOTS
 from stand_ins.nvidia import install_cards
-from testpool.enforcing import keep_every_verdict, look_again, start_enforcing, verdicts
+from testpool.enforcing import (
+    keep_every_verdict,
+    look_again,
+    start_enforcing,
+    verdicts,
+    wait_until_none_is_idle,
+)
 from testpool.host import wait_until
 from testpool.pool import EP_ADDRESS, EXECUTE, RUNNING
 from testpool.versions import each_with_a_version
@@ -175,6 +181,16 @@ IN_WATCH_MODE = [
         before=f"mkdir /var/lic; {SERVER}",
     ),
     wrapped(
+        "a wrapper asks who owns a file",
+        '[ "$(stat -c %u /etc/passwd)" = 0 ] || exit 1\nexec "$@"',
+        before="mkdir /var/lic",
+    ),
+    wrapped(
+        "a wrapper has a file for each slot",
+        '. "/opt/slots/$_CONDOR_SLOT.sh"\nexec "$@"',
+        before="mkdir /var/lic /opt/slots; for n in $(seq 9); do : > /opt/slots/slot1_$n.sh; done",
+    ),
+    wrapped(
         "a wrapper writes on a network disk",
         'echo job >> /var/lic/book || exit 1\nexec "$@"',
         before="mkdir -m 777 /var/lic /srv/behind; bindfs /srv/behind /var/lic",
@@ -202,6 +218,17 @@ def test_scripts_that_work_for_real_jobs_are_left_as_they_were(boot, version, si
     pool.run_job()
     if site.name != "a hook takes a seat":  # the four real jobs have taken them all
         assert_all_is_well()
+
+
+def test_a_file_that_only_the_canarys_account_lacks_lets_no_failed_job_close_the_node(one_pool):
+    pool = one_pool
+    keep_every_verdict(pool)
+    wrapper = '#!/bin/bash\nset -e; . "/opt/users/$(id -un).sh"\nexec "$@"\n'
+    start_enforcing(pool, wrapped("", wrapper, before="mkdir /opt/users; : > /opt/users/alice.sh"))
+    pool.submit("executable = /bin/false", copies=4)
+    wait_until_none_is_idle(pool)
+    look_again(pool)
+    assert set(verdicts(pool, "NodeCheckAcceptsJobs")) == {"true"}
 
 
 TELLS = 'echo "$(id -un)" >> /srv/told\nexec "$@"'

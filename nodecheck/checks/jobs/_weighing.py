@@ -142,6 +142,9 @@ def _unconfirmed(finding: Finding, mode: Mode, plan: Plan, case: _Case) -> Findi
             return _overruled(finding)
         doubt = _adding(finding, "The scripts may refuse only test jobs; a real job will tell")
         return skip(doubt.summary) if mode.periodic else replace(doubt, status=Status.UNKNOWN)
+    if case.may_be_policy and case.lost:
+        alike = count(len(case.lost), "real job")
+        return _doubted(finding, f"{alike} ended the same way, but that may be the site's policy")
     if mode.periodic or case.may_be_policy:
         return _doubted(finding, "The next real jobs will show whether they are affected")
     if is_refuted:

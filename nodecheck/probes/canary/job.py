@@ -9,6 +9,7 @@ from typing import Any
 from nodecheck.condor.ads import as_text
 from nodecheck.condor.hosts import own_name
 from nodecheck.condor.knobs import Config, as_boolean
+from nodecheck.condor.slots import slot_types
 from nodecheck.condor.start_path import (
     LATER_HOOKS,
     PREPARE_HOOKS,
@@ -19,6 +20,7 @@ from nodecheck.condor.start_path import (
 from nodecheck.model.probe import Account
 from nodecheck.model.record import Record
 from nodecheck.probes.canary.route import Route
+from nodecheck.probes.canary.scripts import Scripts
 from nodecheck.probes.condor.executables import Executables
 
 LOG_MARK = "@starter"
@@ -93,6 +95,7 @@ class CanaryJob(Record):
     machine: dict[str, Any]  # the ad of a slot of its type, if the startd gave it
     programs: Executables
     as_root: bool
+    scripts: Scripts = Scripts()
     with_scripts: WithScripts = WithScripts.NO
 
     @property
@@ -167,8 +170,14 @@ class CanaryJob(Record):
 
     @property
     def _slot(self) -> str:
-        """No real slot has this name, so a wrapper that clears the slot's files clears no job's."""
-        return f"slot{self.route.slot}_0"
+        """A real slot's name only where a script that clears the slot's files clears no job's."""
+        if self.with_scripts is not WithScripts.CONTAINED:
+            return f"slot{self.route.slot}_0"
+        is_split = any(
+            t.partitionable for t in slot_types(self.config) if t.id == self.route.slot_type
+        )
+        prefix = self.config.text(f"SLOT_TYPE_{self.route.slot_type}_NAME_PREFIX") or "slot"
+        return f"{prefix}{self.route.slot}{'_1' if is_split else ''}"
 
     def _knob(self, name: str) -> str:
         return self.config.text(self.config.for_starter(name, self.route.slot_type))

@@ -18,13 +18,13 @@ from nodecheck.probes.canary.job import (
 )
 from nodecheck.probes.canary.ledger import Fate, Outcome
 from nodecheck.probes.canary.scripts import ABSOLUTE_PATH
-from nodecheck.system.mounts import is_automounted, is_within, lineage, mount_of
+from nodecheck.system.mounts import is_automounted, is_local, is_within, lineage, mount_of
 from nodecheck.system.programs import Output
+from nodecheck.system.throwaway import lacks_blocks, lacks_inodes
 
 _LOG_LINE = rf"{LOG_MARK} ?\(pid:\d+\) ?(.*)\n?"
 _MAX_PATHS = 4
 _NO_SUCH_FILE = "(?i)no such file|not found|not exist|cannot find|can.t cd"
-_NO_WRITING = "(?i)read-only file system|no space left"
 # Of sockets, signals, privileges, automounts, and files that a user's overlay cannot copy.
 _ERRORS_OF_CONTAINMENT = r"""(?ix)
     connection\ refused | (?:cannot|can.t|could\ not|failed\ to|unable\ to)\ connect | unreachable
@@ -67,8 +67,7 @@ def _where_it_hung(messages: list[str], words: str) -> str:
 def _with_files(outcome: Outcome, job: CanaryJob) -> Outcome:
     """Adds the state of the files that its words name, other than the job's or its account's."""
     named = dict.fromkeys(re.findall(ABSOLUTE_PATH, outcome.words))
-    own = (job.execute, os.path.expanduser(f"~{job.owner}").rstrip("/") or job.execute)
-    paths = [path for path in named if not any(is_within(path, one) for one in own)][:_MAX_PATHS]
+    paths = [path for path in named if not _is_the_canarys_own(path, job)][:_MAX_PATHS]
     misses_a_file = re.search(_NO_SUCH_FILE, outcome.words)
     return replace(
         outcome,
@@ -80,11 +79,23 @@ def _with_files(outcome: Outcome, job: CanaryJob) -> Outcome:
     )
 
 
+def _is_the_canarys_own(path: str, job: CanaryJob) -> bool:
+    """Its folder, its home, or a file that a script has named after its account."""
+    home = os.path.expanduser(f"~{job.owner}").rstrip("/") or job.execute
+    has_its_name = job.with_scripts is not WithScripts.NO and job.owner in re.split("[/._-]", path)
+    is_computed = not any(
+        is_within(named, path) for named in (*job.scripts.paths, *job.scripts.files)
+    )
+    return is_within(path, job.execute) or is_within(path, home) or (has_its_name and is_computed)
+
+
 def _is_untrue_outside(words: str, paths: list[str], job: CanaryJob) -> bool:
     """Whether an error that a contained script met is one that a real job would be spared."""
     culprit = paths[-1] if paths else ""  # a shell names its script first
-    if re.search(_NO_WRITING, words):
+    if "Read-only file system" in words:
         return not any(map(_takes_no_writes, paths))
+    if "No space left" in words:  # which seldom says where
+        return not any(map(_takes_no_writes, filter(is_local, (*paths, *job.scripts.paths))))
     if re.search(_NO_SUCH_FILE, words):
         is_a_process = culprit.startswith("/proc/")
         return is_a_process or (is_automounted(culprit) and not _is_missing(culprit))
@@ -105,7 +116,7 @@ def _takes_no_writes(path: str) -> bool:
         return False
     with suppress(OSError):
         space = os.statvfs(mount_of(path).point)
-        return bool(space.f_flag & os.ST_RDONLY or (space.f_blocks and not space.f_bavail))
+        return bool(space.f_flag & os.ST_RDONLY) or lacks_blocks(space) or lacks_inodes(space)
     return False
 
 

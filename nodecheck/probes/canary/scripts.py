@@ -20,11 +20,12 @@ _LOOKS_AT_THE_JOB = r"""(?x)
     JOB_AD | \.job\.ad | \b(?:Owner|User|Cmd|[A-Z][a-z]+[A-Z][A-Za-z]+)\b
     | \b(?:id|whoami|groups|getuid|geteuid|getuser|USER|LOGNAME|E?UID)\b | \$\{?1
 """
-# What containment hides: other processes, services, devices, and the real disks' free space.
+# What containment hides: other processes, services, devices, free space, and files' owners.
 _LOOKS_AT_THE_NODE = r"""(?x)
     \b(?:pgrep|pidof|ps|p?kill|killall|fuser|lsof|systemctl|systemd-run|service|busctl|dbus-send)\b
     | \b(?:sudo|su|unshare|mount|docker|podman|apptainer|singularity|nvidia-smi|cvmfs_\w+|logger)\b
     | \b(?:nc|ncat|socat|socket|ping|ip|ss|getent|klist|kinit|condor_\w+|df|findmnt|mountpoint)\b
+    | \b(?:stat|statvfs|st_[ug]id|disk_usage|getfacl|quota)\b | \s-(?:[OG]|user)\s
     | \.sock\b | /proc/(?!self) | /dev/(?!null|std|fd|zero|u?random|shm)
 """
 

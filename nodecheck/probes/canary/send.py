@@ -67,7 +67,9 @@ def send_canary(
     folder = config.execute_of(plan.route.slot)
     is_final = is_running or (os.path.isdir(folder) and not config.startd_mends_execute)
     with _scratch(folder, is_final, who) as execute:
-        job = CanaryJob(config, plan.route, account, execute, machine, programs, as_root)
+        job = CanaryJob(
+            config, plan.route, account, execute, machine, programs, as_root, plan.scripts
+        )
         outcome = _send_both(job, plan, request.settings.canary.uncontained_scripts, end)
     jobs = list(filter(plan.route.was_taken_by, known(starters, Starters([])).runs))
     ledger = _what_is_known(plan, outcome, who).after(outcome, sent, jobs)
@@ -100,15 +102,15 @@ def _send_both(job: CanaryJob, plan: Plan, may_go_uncontained: bool, end: float)
     """The first, without the site's scripts, shows whether a failure of the second is theirs."""
     if (earlier := plan.ledger.outcome) and earlier.stuck and is_killed(earlier.stuck):
         return earlier  # another would only join it
-    plain = run_canary(job, plan.scripts, end)
-    if plain.fate is not Fate.RAN or not plan.scripts.files:
+    plain = run_canary(job, end)
+    if plain.fate is not Fate.RAN or not job.scripts.files:
         return plain
     try:
-        return run_canary(replace(job, with_scripts=WithScripts.CONTAINED), plan.scripts, end)
+        return run_canary(replace(job, with_scripts=WithScripts.CONTAINED), end)
     except CannotContain as refusal:
         if not may_go_uncontained:
             return replace(plain, why_not_contained=str(refusal))
-    return run_canary(replace(job, with_scripts=WithScripts.UNCONTAINED), plan.scripts, end)
+    return run_canary(replace(job, with_scripts=WithScripts.UNCONTAINED), end)
 
 
 def _job_account(accounts: Attempt[JobAccounts], who: Identities) -> Account:

@@ -13,7 +13,6 @@ from nodecheck.model.record import replace
 from nodecheck.probes.canary.job import PROOF_STATUS, CanaryJob, WithScripts
 from nodecheck.probes.canary.ledger import Fate, Outcome
 from nodecheck.probes.canary.outcome import outcome_of
-from nodecheck.probes.canary.scripts import Scripts
 from nodecheck.probes.condor.tools import environment_of_tools
 from nodecheck.system.accounts import group_with_id
 from nodecheck.system.containment import contained_command, read_contained
@@ -27,24 +26,24 @@ _DAEMONS_OWN = ("CONDOR_INHERIT", "CONDOR_PRIVATE_INHERIT", "CONDOR_PARENT_ID", 
 _AUTOMOUNT_SECONDS = 2
 
 
-def run_canary(job: CanaryJob, scripts: Scripts, end: float) -> Outcome:
+def run_canary(job: CanaryJob, end: float) -> Outcome:
     """Raises CannotContain."""
-    outcome = _run(job, scripts, end, PROOF_STATUS if job.route.image else 0)
+    outcome = _run(job, end, PROOF_STATUS if job.route.image else 0)
     if outcome.fate not in (Fate.RAN, Fate.HUNG) and job.with_scripts is not WithScripts.NO:
         # A wrapper may send the job's output elsewhere, so this time its exit status is proof too.
-        second = _run(job, scripts, end, PROOF_STATUS)
+        second = _run(job, end, PROOF_STATUS)
         outcome = second if second.fate is Fate.RAN else outcome
-    return replace(outcome, with_scripts=job.with_scripts, conditions=scripts.conditions)
+    return replace(outcome, with_scripts=job.with_scripts, conditions=job.scripts.conditions)
 
 
-def _run(job: CanaryJob, scripts: Scripts, end: float, status: int) -> Outcome:
+def _run(job: CanaryJob, end: float, status: int) -> Outcome:
     command, status_proves = [job.config.text(STARTER), *job.options], status == PROOF_STATUS
     if job.with_scripts is not WithScripts.CONTAINED:
         said, in_time, stuck = _start(command, job, end, status)
         require_not_killed("the test job's starter", said.status)
         return replace(outcome_of(job, said, in_time, status_proves), stuck=stuck)
-    _wake_automounts(scripts.paths)
-    command = contained_command(command, _view_for(job, scripts))
+    _wake_automounts(job.scripts.paths)
+    command = contained_command(command, _view_for(job))
     said, in_time, stuck = _start(command, job, end, status)
     if said.status < 0:
         require_not_killed("the test job's starter", said.status)
@@ -82,11 +81,11 @@ def _remove_its_folder(job: CanaryJob, starter: int) -> None:
         shutil.rmtree(f"{job.execute}/dir_{starter}", ignore_errors=True)
 
 
-def _view_for(job: CanaryJob, scripts: Scripts) -> View:
+def _view_for(job: CanaryJob) -> View:
     """Name services are out of its reach, so it finds what it needs of them in files."""
     names = dict.fromkeys((own_name(job.config), os.uname().nodename))
     files = {"/etc/hosts": f"127.0.0.1 {' '.join(names)}\n", "/etc/passwd": ""}
-    paths = ["/var/tmp", *scripts.paths]
+    paths = ["/var/tmp", *job.scripts.paths]
     for name in ("condor", job.owner):
         with suppress(KeyError):
             entry = pwd.getpwnam(name)
