@@ -49,7 +49,7 @@ def test_an_order_that_the_startd_has_not_heard_is_not_called_done(gated):
 
 
 def test_a_closure_that_cannot_be_read_keeps_the_node_closed_until_it_is_opened(gated):
-    ep, later = gated.ep, """sed -i 's/"format":1/"format":2/'"""
+    ep, later = gated.ep, """sed -i 's/"format": 1/"format": 2/'"""
     for harm in (f"{later} {RECORD}", f"truncate -s 20 {RECORD}", f"chmod 600 {RECORD}"):
         ep.sh("nodecheck close --reason x")
         gated.reboot(meanwhile=harm)
@@ -61,7 +61,7 @@ def test_a_closure_that_cannot_be_read_keeps_the_node_closed_until_it_is_opened(
             assert ep.run(f"nodecheck {ORDERS[2]}").returncode == 1
         ep.sh("nodecheck open")
         gated.wait_until_finished(job)
-    assert '"format":2' in ep.sh(f"cat {RECORD}.unreadable")
+    assert '"format": 2' in ep.sh(f"cat {RECORD}.unreadable")
     assert ep.sh(f"wc -c < {RECORD}.unreadable.2") == "20"
 
 
