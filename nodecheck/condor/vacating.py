@@ -7,7 +7,7 @@ _CHOSEN = {
 }
 # An interruption with no cause given; a claim that expired, or was preempted, before the start.
 _INNOCENT_ONCE = {1005, 1029, 1030}
-REMOVED = 1023
+REMOVED, NO_MATCH = 1023, 1027
 
 
 def is_a_choice(code: float) -> bool:

@@ -35,13 +35,19 @@ def thrown_back(job: Ad, past: Past) -> Optional[Answer]:
         has_moved_on = losses == 1 and not job.text("RemoteHost").endswith(f"@{host}")
         if has_settled or has_moved_on:
             return None
-    if not losses:
+    if not losses or (losses == 1 and _met_a_closed_gate(job, past.node)):
         return None
     host = host or "a node"
     summary = f"it was thrown back {count(losses, 'time')}, last by {host}{said(words)}"
     if "vm" in kinds_of(job):
         summary += ". For a VM job, a stale HasVM does that"
     return Answer(Status.FAIL, summary, look_on(host), _faults(job, past))
+
+
+def _met_a_closed_gate(job: Ad, node: Optional[Node]) -> bool:
+    """On a claim that the schedd already held. That is the gate at work, and no loss."""
+    is_closed = bool(node and node.verdict and node.verdict.blocks)
+    return is_closed and job.number("VacateReasonCode") == vacating.NO_MATCH
 
 
 def earlier_starts(job: Ad) -> str:

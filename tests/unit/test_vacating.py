@@ -3,7 +3,9 @@
 import pytest
 
 from nodecheck.condor.events import events_of, setbacks
+from nodecheck.model.finding import Status
 from nodecheck.pool.fate import Past, thrown_back
+from nodecheck.pool.nodes import Node, Published
 from samples import ad
 
 NO_VM = "An internal error prevented HTCondor from starting the VM.  This job will be rescheduled."
@@ -48,6 +50,12 @@ def is_thrown_back(code, tries=1):
 @pytest.mark.parametrize("code", [6, 12, 13, 19, 1002, 1006, 1012, 1026, 1027, 1031, 1036, 1099])
 def test_an_error_is_one_at_once(code):
     assert is_thrown_back(code)
+
+
+def test_a_closed_gate_that_refuses_a_job_on_an_old_claim_has_not_thrown_it_back():
+    job = ad(JobStatus=1, NumShadowStarts=1, VacateReasonCode=1027, VacateReason="no match")
+    closed = Node("ep", verdict=Published(Status.OK, blocks={"maintenance": ("all",)}))
+    assert thrown_back(job, Past(node=closed)) is None
 
 
 @pytest.mark.parametrize("code", [1005, 1029, 1030])
