@@ -160,7 +160,8 @@ def test_why_finds_unusable_gpus_and_a_closed_gate(one_pool):
     pool.install_hook("--enforce")
     pool.start()
     pool.ep.sh("chmod 600 /dev/nvidiactl")
-    pool.wait_for_ad("NodeCheckAcceptsGpuJobs =?= false")
+    # A look that the change interrupts sees no card, and not why.
+    pool.wait_for_ad('!NodeCheckAcceptsGpuJobs && regexp("nvidiactl", NodeCheckReason)')
     status, text = ask(pool, f"why {pool.submit('request_gpus = 1')}")
     assert status == 1
     assert "the gate is closed" in text
