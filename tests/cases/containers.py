@@ -20,16 +20,15 @@ BAD_CONF = (
     f"sed -i s/maybe/yes/ {_CONF}",
 )
 NO_STARTER = f"chmod -x {_STARTER}/starter", f"chmod +x {_STARTER}/starter"
-NO_PID_NAMESPACES = (
-    f"""
-    install /dev/fd/0 /usr/bin/singularity <<'END'
-#!/bin/sh
-case " $* " in *" -C "*) echo no PID namespace >&2; exit 255 ;; esac
-exec {APPTAINER}/bin/apptainer "$@"
+# A test host cannot give a container a PID namespace, so this does without, until told to refuse.
+PRETEND_PID_NAMESPACES = f"""
+{INSTALL_APPTAINER}
+install /dev/fd/0 /usr/bin/singularity <<'END'
+#!/bin/bash
+[[ " $* " != *" -C "* || ! -e /run/no-pids ]] || {{ echo no PID namespace >&2; exit 255; }}
+exec {APPTAINER}/bin/apptainer "${{@/#-C/--contain}}"
 END
-    """,
-    f"ln -sf {APPTAINER}/bin/apptainer /usr/bin/singularity",
-)
+"""
 CONTAINER_JOB = """
 container_image = /opt/image
 transfer_container = false
@@ -41,7 +40,7 @@ JAIL = "mkdir /run/jail; mount --rbind / /run/jail"
 
 def broken(name, steps, *says, **details):
     details = {"blocks": CONTAINER, "after": steps[0], "by_hand": steps[1], **details}
-    return fault(name, "containers.apptainer", *says, before=INSTALL_APPTAINER, **details)
+    return fault(name, "containers.apptainer", *says, **{"before": INSTALL_APPTAINER, **details})
 
 
 WITH_APPTAINER = [
@@ -69,8 +68,9 @@ WITH_APPTAINER = [
     ),
     broken(
         "Apptainer loses the PID namespaces that HTCondor asks for",
-        NO_PID_NAMESPACES,
+        ("touch /run/no-pids", "rm /run/no-pids"),
         "no PID namespace",
+        before=PRETEND_PID_NAMESPACES,
         config="SINGULARITY_USE_PID_NAMESPACES = true",
         options="--deep",
     ),
