@@ -46,6 +46,7 @@ def departures(history: str) -> Iterator[Departure]:
 def departure_in(text: str) -> Departure:
     ad = Ad({name.lower(): _literal(value) for name, value in re.findall(_ATTRIBUTE, text)})
     ended, exit_code = ad.number("CompletionDate") or 0, ad.number("ExitCode")
+    image = ad.text("DockerImage")[:200]
     return Departure(
         began=ended - (ad.number("RemoteWallClockTime") or 0),
         ended=ended,
@@ -53,11 +54,12 @@ def departure_in(text: str) -> Departure:
         shadow=ad.text("MyAddress"),
         slot=int(ad.number("RemoteSlotID") or 0),
         kind=min(kinds_of(ad) - {"all"}, default="all"),
-        started=ad.has("JobPid"),
+        # Of a Docker job, that can be the process that only created the container.
+        started=ad.has("JobPid") and (not image or exit_code is not None),
         exit_code=-1 if exit_code is None else int(exit_code),
         seconds=ad.number("JobDuration") or 0,
         starter_status=int(ad.number("StarterExitStatus") or 0),
-        docker_image=ad.text("DockerImage")[:200],
+        docker_image=image,
     )
 
 

@@ -64,7 +64,7 @@ def joined(
         # One shadow serves job after job, so the time must agree too.
         candidates = [one for one in by_shadow[run.shadow] if run.ended or one.starter_signal]
         nearest = min(candidates, key=lambda one: abs(one.began - run.began), default=None)
-        if nearest and abs(nearest.began - run.began) <= _SAME_START_SECONDS:
+        if nearest and _is_the_same_try(run, nearest):
             by_shadow[run.shadow].remove(nearest)
             runs.append(_from_both(run, nearest, working_images))
         else:
@@ -72,6 +72,12 @@ def joined(
     unlogged = (one for some in by_shadow.values() for one in some)
     runs += (_from_history(one, type_of(one.slot)) for one in unlogged)
     return sorted(runs, key=lambda run: (run.began, run.ended))
+
+
+def _is_the_same_try(logged: StarterRun, departure: Departure) -> bool:
+    """On a slow node, a starter's first line comes well after the startd began it."""
+    is_within = departure.began <= logged.began < departure.ended
+    return is_within or abs(departure.began - logged.began) <= _SAME_START_SECONDS
 
 
 def _from_the_log(run: StarterRun) -> JobRun:

@@ -182,6 +182,13 @@ def test_a_container_that_is_not_created_counts_only_if_its_image_has_worked_her
     assert blames == [Blame.LIKELY_NODE, Blame.UNCLEAR]
 
 
+def test_a_container_that_did_not_start_is_one_failed_try_on_a_slow_node_too():
+    lines = [*DOCKER, "Error running docker job: exec: 'runc': not found", "Hold all jobs"]
+    told = ad(CompletionDate=NOW + 40, RemoteWallClockTime=45, JobPid=8, DockerImage='"a:1"')
+    (job,) = joined(starter_runs(log(*lines), ""), left := list(departures(told)), lambda _: 0)
+    assert (job.started, job.failure.blame, left[0].started) == (False, Blame.NODE, False)
+
+
 HOOKED = [STARTED, "Process exited, pid=8, status=0", 'JOB_EXIT (/x) invoked with reason: "exit"']
 
 
