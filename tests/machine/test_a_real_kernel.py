@@ -132,11 +132,11 @@ def test_docker_that_cannot_start_a_container_keeps_only_its_jobs_away(pool):
 
     pool.ep.sh("chmod -x /usr/sbin/runc")
     since = pool.ep.sh("date +%s")
-    pool.submit(DOCKER_JOB, copies=3)
+    pool.submit(DOCKER_JOB)
     job = assert_closed(pool, "jobs.starters:container", "runc", job=DOCKER_JOB)
+    pool.ep.sh("chmod +x /usr/sbin/runc")  # before the pause is over
     assert "import" not in pool.ep.sh(f"docker events --since {since} --until 0s")
     pool.run_job()
-    pool.ep.sh("chmod +x /usr/sbin/runc")
     pool.wait_until_finished(job)
     pool.ep.sh("mv $(command -v docker-init) /root; systemctl restart docker")
     assert looked_at(pool, "containers.docker")["code"] == "no-init"

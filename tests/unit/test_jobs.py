@@ -254,6 +254,8 @@ def test_when_killed_jobs_are_not_their_own_doing(jobs, expected):
     [
         (thrice(), "fail all"),
         (thrice()[1:], None),
+        ([lost(3, kind="container", is_docker=True)], "fail container"),
+        ([lost(3, Blame.LIKELY_NODE, kind="container", is_docker=True)], None),
         ([*thrice(ago=9), ran(6, status=1)], None),
         ([*thrice(ago=9), ran(6, slot_type=2)], "fail all"),
         ([*thrice(ago=9, kind="gpu"), ran(6)], "fail gpu"),

@@ -19,7 +19,7 @@ def with_known_kinds(jobs: Iterable[JobRun], slots: Slots, config: Config) -> It
     for job in jobs:
         if not job.ended and job.kind == "all" and job.log.rpartition(".")[2] in with_cards:
             yield replace(job, kind="gpu")
-        elif job.owner or job.started or not awaits_history:
+        elif job.owner or job.started or job.is_docker or not awaits_history:
             yield job
 
 

@@ -66,8 +66,9 @@ def starters_start_jobs(
     configured = max((time for time in config.changed.values() if time <= now), default=0)
     for run in (*runs, run_of_late_losses(starters.runs, now)):
         culprits = the_nodes_fault(run, starters.runs, since, sees_all)
-        is_the_nodes = len(culprits) >= max(1, failures)
-        if len(lost := culprits if is_the_nodes else run) < max(1, failures):
+        enough = 1 if any(map(_shows_docker_broken, culprits)) else max(1, failures)
+        is_the_nodes = len(culprits) >= enough
+        if len(lost := culprits if is_the_nodes else run) < enough:
             continue
         pause = pause_left([job.ended for job in lost], SHORT_PAUSE, now)
         may_be_mended = configured > lost[-1].ended + 1
@@ -78,6 +79,11 @@ def starters_start_jobs(
             else:
                 finding = replace(finding, summary=f"{finding.summary}. The fault may be the jobs'")
             yield with_room_for_a_trial(finding, config, slots)
+
+
+def _shows_docker_broken(job: JobRun) -> bool:
+    """Its starter can then hold the slot for many minutes, so that no third job may come."""
+    return job.is_docker and failure_of(job).blame is Blame.NODE
 
 
 def _unexplained(run: list[JobRun], routes: list[Plan]) -> list[JobRun]:
