@@ -82,8 +82,7 @@ def _uses_init(config: Config) -> bool:
 
 
 def _lacks_init(config: Config, info: Output) -> bool:
-    """Docker also gives no version for an init of another make."""
-    has_no_version = bool(re.search(r"(?m)^ *init version: *(N/A)? *$", info.stdout))
+    has_no_version = "init version: N/A" in info.stdout
     return has_no_version and _uses_init(config) and not find_program("docker-init", *_INIT_FOLDERS)
 
 
