@@ -39,7 +39,12 @@ def find_program(name: str, *folders: str) -> str:
     """Its path, looking in `folders`, PATH and then the system's folders; else empty."""
     search = [*folders, *os.environ.get("PATH", "").split(":"), *SYSTEM_PATH.split(":")]
     paths = (os.path.join(folder, name) for folder in search if folder.startswith("/"))
-    return next((path for path in paths if os.path.isfile(path) and os.access(path, os.X_OK)), "")
+    return next(filter(is_a_program, paths), "")
+
+
+def is_a_program(path: str) -> bool:
+    """One that this account may run."""
+    return os.path.isfile(path) and os.access(path, os.X_OK)
 
 
 def run(

@@ -19,7 +19,7 @@ from nodecheck.probes.canary.job import (
 from nodecheck.probes.canary.ledger import Fate, Outcome
 from nodecheck.probes.canary.scripts import ABSOLUTE_PATH
 from nodecheck.system.mounts import is_automounted, is_local, is_within, lineage, mount_of
-from nodecheck.system.programs import Output
+from nodecheck.system.programs import Output, is_a_program
 from nodecheck.system.throwaway import lacks_blocks, lacks_inodes
 
 _LOG_LINE = rf"{LOG_MARK} ?\(pid:\d+\) ?(.*)\n?"
@@ -112,7 +112,7 @@ def _is_a_real_jobs(path: str, own_uid: int) -> bool:
 
 def _takes_no_writes(path: str) -> bool:
     """The script itself may well be on such a disk, so a program does not count."""
-    if os.path.isfile(path) and os.access(path, os.X_OK):
+    if is_a_program(path):
         return False
     with suppress(OSError):
         space = os.statvfs(mount_of(path).point)

@@ -66,7 +66,7 @@ def plan_canaries(
     plans = {}
     routes, left_out = routes_of(config, known(slots, Slots([])).machine)
     for route in routes:
-        # The plain canary tries the scripts, and a runtime may not work inside their containment.
+        # The slot types' canaries try the scripts. A runtime may not work inside their containment.
         scripts = Scripts() if route.image else read_scripts(config, route.slot_type)
         ledger = state.load(ledger_name(route), Ledger)
         plan = Plan(route, ledger, _last_change(config, route, scripts), scripts=scripts)

@@ -10,6 +10,7 @@ from nodecheck.model.record import Record
 from nodecheck.model.traits import digest
 from nodecheck.system.files import read_head
 from nodecheck.system.mounts import is_local
+from nodecheck.system.programs import is_a_program
 
 ABSOLUTE_PATH = r"(?<![\w/.:$})])/[\w.+@/-]*[\w+]"
 _MAX_FILES, _MAX_BYTES, _MAX_PATHS, _MAX_DIGESTS = 32, 64 * 1024, 200, 200
@@ -71,11 +72,7 @@ def _scripts_used_by(code: str) -> list[str]:
     sourced = re.findall(_SOURCING, code)
     named = dict.fromkeys(re.findall(ABSOLUTE_PATH, code)[:_MAX_PATHS])
     sites = (path for path in named if is_local(path) and not path.startswith(_SYSTEMS_OWN))
-    return [path for path in sites if path in sourced or _is_a_program(path)]
-
-
-def _is_a_program(path: str) -> bool:
-    return os.path.isfile(path) and os.access(path, os.X_OK)
+    return [path for path in sites if path in sourced or is_a_program(path)]
 
 
 def _digests(pattern: str, lines: Iterable[str]) -> tuple[str, ...]:
