@@ -66,8 +66,9 @@ def _where_it_hung(messages: list[str], words: str) -> str:
 
 def _with_files(outcome: Outcome, job: CanaryJob) -> Outcome:
     """Adds the state of the files that its words name, other than the job's or its account's."""
-    named = dict.fromkeys(re.findall(ABSOLUTE_PATH, outcome.words))
-    paths = [path for path in named if not _is_the_canarys_own(path, job)][:_MAX_PATHS]
+    in_words = dict.fromkeys(re.findall(ABSOLUTE_PATH, outcome.words))
+    named = [path for path in in_words if not _is_in_its_folders(path, job)][:_MAX_PATHS]
+    paths = [path for path in named if not _is_named_after_its_account(path, job)]
     misses_a_file = re.search(_NO_SUCH_FILE, outcome.words)
     return replace(
         outcome,
@@ -75,18 +76,22 @@ def _with_files(outcome: Outcome, job: CanaryJob) -> Outcome:
         missing=tuple(path for path in paths if misses_a_file and _is_missing(path)),
         touched=max((_nearest(path).st_ctime for path in paths), default=0),
         met_the_containment=job.with_scripts is WithScripts.CONTAINED
-        and _is_untrue_outside(outcome.words, paths, job),
+        and _is_untrue_outside(outcome.words, named, job),
     )
 
 
-def _is_the_canarys_own(path: str, job: CanaryJob) -> bool:
-    """Its folder, its home, or a file that a script has named after its account."""
+def _is_in_its_folders(path: str, job: CanaryJob) -> bool:
     home = os.path.expanduser(f"~{job.owner}").rstrip("/") or job.execute
+    return is_within(path, job.execute) or is_within(path, home)
+
+
+def _is_named_after_its_account(path: str, job: CanaryJob) -> bool:
+    """By a script, so a real job would look for another file."""
     has_its_name = job.with_scripts is not WithScripts.NO and job.owner in re.split("[/._-]", path)
     is_computed = not any(
         is_within(named, path) for named in (*job.scripts.paths, *job.scripts.files)
     )
-    return is_within(path, job.execute) or is_within(path, home) or (has_its_name and is_computed)
+    return has_its_name and is_computed
 
 
 def _is_untrue_outside(words: str, paths: list[str], job: CanaryJob) -> bool:
