@@ -8,9 +8,9 @@ from statistics import median
 
 from cases.black_holes import BLACK_HOLES, VANISHED_FILE, BlackHole
 from cases.resources import small
+from testpool.cache import CHECKOUT
 from testpool.host import ENVIRONMENT, wait_until
 from testpool.pool import EXECUTE, POCL_VENDOR, Pool
-from testpool.roots import CHECKOUT
 
 PYTHON = "/opt/nodecheck/bin/python"
 RELEASE = "8d3169d"  # whose hook ran once a period, and did not watch

@@ -1,5 +1,3 @@
-import os
-
 import pytest
 from hypothesis import settings
 
@@ -10,24 +8,36 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--record", action="store_true", help="keep the facts of each fault row")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """A test that cannot run fails, unless its reason is "absent hardware: ..."."""
+    report = yield
+    if report.skipped and "absent hardware: " not in str(report.longrepr):
+        report.outcome, report.longrepr = "failed", f"No test may be skipped: {report.longrepr}"
+    return report
+
+
 @pytest.fixture(scope="session")
 def pool_can_boot():
     if reason := roots.why_unavailable():
-        (pytest.fail if os.environ.get("NODECHECK_REQUIRE_POOL") else pytest.skip)(reason)
+        pytest.fail(reason, pytrace=False)
 
 
 @pytest.fixture
-def boot(pool_can_boot):
-    """Boots pools, given an HTCondor version, and removes them afterwards."""
-    pools = []
+def boot(pool_can_boot, request):
+    """Boots a pool, given an HTCondor version and a number of nodes, and removes it afterwards."""
+    short_waits = not request.node.get_closest_marker("real_waits")
 
-    def booted(version):
-        pools.append(Pool(version))
-        return pools[-1]
+    def booted(version, nodes=1):
+        pool = Pool(version, nodes, short_waits)
+        request.addfinalizer(pool.close)
+        return pool
 
-    yield booted
-    for pool in pools:
-        pool.close()
+    return booted
 
 
 @pytest.fixture(params=roots.SUITES)

@@ -2,7 +2,7 @@
 
 import re
 
-from testpool.roots import CHECKOUT
+from testpool.cache import CHECKOUT
 
 PAGES = [CHECKOUT / "README.md", CHECKOUT / "CHANGELOG.md", *sorted(CHECKOUT.glob("docs/*.md"))]
 

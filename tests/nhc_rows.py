@@ -71,7 +71,7 @@ PREPARE = f"""
 {memory()}; {cores(4)}; {load(1.5)}; {dmi()}
 for file in meminfo cpuinfo loadavg; do mount --bind /run/$file /proc/$file; done
 printf '#!/bin/sh\\ncat /run/dmi\\n' > /usr/sbin/dmidecode; chmod 755 /usr/sbin/dmidecode
-mount -t tmpfs -o mode=755 class /sys/class; ln -s /sys/devices/virtual/net /sys/class/net
+mount -t tmpfs -o size=1m,mode=755 class /sys/class; ln -s /sys/devices/virtual/net /sys/class/net
 mkdir -p {PORT} /sys/class/infiniband_mad; echo 5 > /sys/class/infiniband_mad/abi_version
 echo '4: ACTIVE' > {PORT}/state; echo '5: LinkUp' > {PORT}/phys_state
 echo '100 Gb/sec (4X EDR)' > {PORT}/rate
@@ -117,7 +117,11 @@ ROWS = [
         "mount -o remount,suid /scratch",
         "mount -o remount,nosuid /scratch",
     ),
-    ("* || check_fs_mount /data /srv/export 'fuse*'", "mount -t tmpfs other /data", "umount /data"),
+    (
+        "* || check_fs_mount /data /srv/export 'fuse*'",
+        "mount -t tmpfs -o size=1m other /data",
+        "umount /data",
+    ),
     ("* || check_fs_free /scratch 10%", FILL, EMPTY),
     ("* || check_fs_free /scratch 4M", FILL, EMPTY),
     ("* || check_fs_used /scratch 50%", FILL, EMPTY),

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from cases import all_cases
 from cases.case import Case, diagnose, mismatch, stage
 from testpool import roots
+from testpool.confinement import MOST_POOLS
 from testpool.pool import Pool
 
 ABLE = r"\b[1-9]\d* (are able to run|slots? match\w* and \w+ willing)"
@@ -71,7 +72,7 @@ def main():
     rows = [(case, version) for case in cases for version in case.versions]
     print("right  listed able   on     wants  case")
     scores = []
-    with ThreadPoolExecutor(10) as players:
+    with ThreadPoolExecutor(MOST_POOLS) as players:
         for score in players.map(lambda row: play(*row), rows):
             scores.append(score)
             print(score, flush=True)

@@ -165,7 +165,7 @@ BLACK_HOLES = [
         "the wrapper's scratch disk turns read-only",
         WRAPPER,
         {"wrapper": sh('set -e\nrmdir "$(mktemp -d -p /local)"\nexec "$@"')},
-        before="mkdir /local; mount -t tmpfs local /local",
+        before="mkdir /local; mount -t tmpfs -o size=1m local /local",
         fault="mount -o remount,ro /local",
         repair="mount -o remount,rw /local",
         says=("Read-only file system", "USER_JOB_WRAPPER"),
@@ -222,7 +222,7 @@ ODD_SITES = [
     wrapped(
         "it is Python", "#!/usr/bin/python3\nimport os, sys\nos.execv(sys.argv[1], sys.argv[1:])"
     ),
-    wrapped("it is slow", 'sleep 25\nexec "$@"'),
+    wrapped("it is slow", 'sleep 8\nexec "$@"'),
     wrapped("it leaves a monitor running", 'setsid tail -f /dev/null &\nexec "$@"'),
     wrapped(
         "it reads the owner's profile",

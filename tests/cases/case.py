@@ -7,8 +7,6 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Optional, Union
 
-import pytest
-
 from nodecheck.checks import declaration
 from nodecheck.model.finding import COMMON_CODES
 from nodecheck.outputs.json import document
@@ -48,7 +46,11 @@ class Case:
     submit: str = ""
     by_hand: Step = ""  # what the remedy's comments ask of the admin
     versions: tuple[str, ...] = tuple(SUITES)
-    needs_kvm: bool = False
+    needs_kvm: bool = False  # and so the emulated machine
+
+    @property
+    def id(self):
+        return re.sub(r"[^\w.]+", "-", f"{self.check}-{self.name}").strip("-")
 
     @property
     def is_fault(self):
@@ -76,8 +78,6 @@ def perform(step, pool):
 
 
 def stage(case, pool):
-    if case.needs_kvm and pool.ep.run("test -c /dev/kvm").returncode:
-        pytest.skip("the host has no KVM: this machine's own is never lent to it")
     pool.configure(case.config)
     if case.settings:
         pool.ep.write("/etc/nodecheck/nodecheck.toml", case.settings)
@@ -121,7 +121,7 @@ def diagnose(case, pool):
         report = pool.ep.nodecheck(case.options, environment=case.environment)
         if not mismatch(case, report) or time.monotonic() > patience:
             return report
-        time.sleep(1.5)
+        time.sleep(0.5)
 
 
 def assert_it_stays(case, pool):
@@ -149,13 +149,16 @@ def masked_snapshot(case, pool):
     return pool.ep.sh(f"{case.environment} nodecheck snapshot --mask {case.options} -")
 
 
+def judged_again(snapshot):
+    return Report(document(replayed(snapshot)[0]), 0)
+
+
 def assert_a_snapshot_tells_it(case, pool):
     """Taken by root, masked, and judged here, where there is no HTCondor."""
     taken = snapshot_in((text := masked_snapshot(case, pool)).encode())
-    report = replayed(taken)[0]
-    assert disagreements(taken.findings, report) == []
+    assert disagreements(taken.findings, replayed(taken)[0]) == []
     wordless = replace(case, says=())
-    assert not (unmet := mismatch(wordless, Report(document(report), 0))), f"replayed, {unmet}"
+    assert not (unmet := mismatch(wordless, judged_again(taken))), f"replayed, {unmet}"
     assert re.findall(r".{,40}(?:pool\.test|198\.51\.100\.|192\.0\.2\.|alice).{,20}", text) == []
 
 
@@ -209,7 +212,6 @@ def follow_remedy(case, pool, report):
 
     def cleared():
         nonlocal latest
-        time.sleep(1)
         latest = pool.ep.nodecheck(case.options, environment=case.environment)
         return latest[case.check]["status"] != case.status and not latest.having("fail")
 

@@ -1,12 +1,9 @@
-import pytest
-
 from cases.case import LOST, fault, look_alike
-from testpool.roots import APPTAINER, HAS_APPTAINER
+from testpool.roots import APPTAINER
 
 NEWEST = ("25",)
 CONTAINER = ("container",)
 
-needs_apptainer = pytest.mark.skipif(not HAS_APPTAINER, reason="Apptainer needs micromamba")
 INSTALL_APPTAINER = f"""
 ln -s {APPTAINER}/bin/apptainer /usr/bin/singularity
 mkdir -p /opt/image/bin /opt/image/proc /opt/image/dev /opt/image/tmp /opt/image/var/tmp
@@ -43,7 +40,7 @@ def broken(name, steps, *says, **details):
     return fault(name, "containers.apptainer", *says, **{"before": INSTALL_APPTAINER, **details})
 
 
-WITH_APPTAINER = [
+CASES = [
     look_alike(
         "Apptainer works",
         *("containers.apptainer", "starts a container"),
@@ -75,9 +72,6 @@ WITH_APPTAINER = [
         options="--deep",
     ),
     broken("Apptainer answers, and starts nothing", NO_STARTER, "starter", options="--deep"),
-]
-CASES = [
-    *(WITH_APPTAINER if HAS_APPTAINER else ()),
     fault(
         "user namespaces are refused",
         *("containers.userns", "refused"),

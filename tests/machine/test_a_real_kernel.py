@@ -3,9 +3,7 @@
 The first tests are the short form. The node is emulated, and so very slow.
 """
 
-import pytest
-
-from cases.containers import CONTAINER_JOB, INSTALL_APPTAINER, needs_apptainer
+from cases.containers import CONTAINER_JOB, INSTALL_APPTAINER
 from cases.vm import VM_JOB
 from stand_ins.vm import GAHP, VM_CONFIG
 from testpool.gate import assert_kept_away
@@ -71,7 +69,6 @@ def reason_of(pool):
     return pool.advertised("NodeCheckReason")
 
 
-@pytest.mark.short
 def test_a_withdrawn_nfs_export_closes_the_node(pool):
     pool.ep.sh(f"{SERVE_NFS}\nmount -t nfs4 {EP_ADDRESS}:/export/data /data")
     pool.ep.write(SETTINGS, '[mounts]\nrequired = ["/data"]')
@@ -84,7 +81,6 @@ def test_a_withdrawn_nfs_export_closes_the_node(pool):
     pool.ep.sh(f": > {SETTINGS}; umount --lazy /data")
 
 
-@pytest.mark.short
 def test_a_limit_on_cgroups_closes_the_node_and_is_named(pool):
     pool.ep.sh(f"echo 0 > {CGROUP}/cgroup.max.descendants")
     pool.submit(copies=10)
@@ -154,7 +150,6 @@ def test_docker_that_cannot_start_a_container_keeps_only_its_jobs_away(pool):
     pool.restart(f": > {SITE}; systemctl stop docker.socket docker containerd autofs")
 
 
-@needs_apptainer
 def test_apptainer_without_user_namespaces_keeps_only_its_jobs_away(pool):
     pool.restart(INSTALL_APPTAINER)
     pool.ep.sh("sysctl user.max_user_namespaces=0")

@@ -114,7 +114,9 @@ def test_a_blocking_site_check_that_always_hangs_closes_even_with_nowhere_to_rem
     pool.ep.write("/etc/nodecheck/checks.d/data", "#!/bin/sh\nls /data/", "755")
     settings = '[checks."site.data"]\nblocks = "all"\ntimeout = 2'
     pool.ep.write("/etc/nodecheck/nodecheck.toml", settings)
-    pool.ep.sh(f"{DATA}; mount -t tmpfs -o ro none /dev/shm; mkdir -m 555 /run/condor/nodecheck")
+    pool.ep.sh(
+        f"{DATA}; mount -t tmpfs -o size=1m,ro none /dev/shm; mkdir -m 555 /run/condor/nodecheck"
+    )
     pool.install_hook("--enforce")
     pool.start()
     pool.ep.sh(HANG)

@@ -223,7 +223,9 @@ def test_a_list_that_would_not_outlive_a_reboot_is_reported_and_mended(one_pool)
     pool, record = one_pool, "/var/lib/nodecheck/gpus.json"
     start(pool)
     assert "no such GPU" in pool.ep.run(f"nodecheck gpu offline {THIRD}-dead").stderr
-    pool.ep.sh("mkdir /var/lib/nodecheck; mount -t tmpfs -o ro,mode=755 none /var/lib/nodecheck")
+    pool.ep.sh(
+        "mkdir /var/lib/nodecheck; mount -t tmpfs -o size=1m,ro,mode=755 none /var/lib/nodecheck"
+    )
     unkept = pool.ep.run(f"nodecheck gpu offline {THIRD}")
     assert (unkept.returncode, "a reboot would undo" in unkept.stdout) == (3, True)
     assert "a reboot would undo" in str(pool.ep.nodecheck()["gpu.offline"])

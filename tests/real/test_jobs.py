@@ -15,10 +15,9 @@ from cases.black_holes import (
     Site,
     sh,
 )
-from cases.containers import CONTAINER_JOB, INSTALL_APPTAINER, NO_STARTER, needs_apptainer
+from cases.containers import CONTAINER_JOB, INSTALL_APPTAINER, NO_STARTER
 from cases.resources import STATIC_SLOTS, small
 from testpool.enforcing import (
-    add_bob,
     keep_every_verdict,
     look_again,
     many_cpus,
@@ -101,7 +100,7 @@ def test_a_careless_user_closes_nothing_and_raises_no_warning(boot, version, sit
 def test_an_owner_with_no_account_does_not_close_a_node_that_runs_the_jobs_of_others(one_pool):
     pool = one_pool
     keep_every_verdict(pool)
-    add_bob(pool, pool.cm)
+    pool.add_user("bob", pool.cm)
     start_enforcing(pool, Site(""))
     pool.run_job()
     pool.submit(copies=4, user="bob")
@@ -175,7 +174,7 @@ def test_owners_whom_a_policy_refuses_close_nothing_and_are_not_the_nodes_losses
     pool = boot(version)
     many_cpus(pool)
     keep_every_verdict(pool)
-    add_bob(pool, pool.cm, pool.ep)
+    pool.add_user("bob")
     start_enforcing(pool, site)
     for owner in ("alice", "bob"):
         pool.submit(copies=5, user=owner)
@@ -202,7 +201,7 @@ def submit_for_two_owners(pool, extra):
 
 def test_starters_that_are_killed_close_the_node_and_one_blow_does_not(pool):
     many_cpus(pool)
-    add_bob(pool, pool.cm, pool.ep)
+    pool.add_user("bob")
     start_enforcing(pool, Site(""))
     submit_for_two_owners(pool, "arguments = 602")
     kill = "pgrep -f 'slee[p] 602' | xargs -r ps -o ppid= -p | xargs -r kill -KILL"
@@ -220,7 +219,7 @@ def test_starters_that_are_killed_close_the_node_and_one_blow_does_not(pool):
 
 
 def test_an_exit_hook_closes_the_node_only_where_it_throws_jobs_back(pool):
-    add_bob(pool, pool.cm, pool.ep)
+    pool.add_user("bob")
     exit_hook = "STARTER_JOB_HOOK_KEYWORD = SITE\nSITE_HOOK_JOB_EXIT = /opt/site/exit"
     start_enforcing(pool, Site("", exit_hook, {"exit": sh(":")}))
     submit_for_two_owners(pool, "")
@@ -249,7 +248,7 @@ DOCKER_THAT_FAILS = sh("""
 
 def test_docker_jobs_that_are_held_are_seen_and_nothing_is_asked_of_docker(pool):
     many_cpus(pool)
-    add_bob(pool, pool.cm, pool.ep)
+    pool.add_user("bob")
     config = "DOCKER = /opt/site/docker\nDOCKER_PERFORM_TEST = false"
     before = "install -m 666 /dev/null /srv/asked"
     start_enforcing(pool, Site("", config, {"docker": DOCKER_THAT_FAILS}, before))
@@ -265,7 +264,6 @@ def test_docker_jobs_that_are_held_are_seen_and_nothing_is_asked_of_docker(pool)
     assert asked.isdisjoint({"import", "run", "rmi"})
 
 
-@needs_apptainer
 def test_a_runtime_that_answers_and_starts_nothing_closes_the_node_to_containers(pool):
     pool.ep.sh(INSTALL_APPTAINER)
     start_enforcing(pool, Site("", "STARTD_CRON_NODECHECK_PERIOD = 4"))
@@ -280,7 +278,7 @@ def test_a_runtime_that_answers_and_starts_nothing_closes_the_node_to_containers
 
 def test_jobs_of_two_owners_that_something_else_kills_are_a_warning(one_pool):
     pool = one_pool
-    add_bob(pool, pool.cm, pool.ep)
+    pool.add_user("bob")
     pool.start()
     for number, owner in enumerate(("alice", "alice", "alice", "bob"), 1):
         pool.submit("arguments = 601", user=owner)

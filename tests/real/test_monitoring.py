@@ -5,9 +5,9 @@ import re
 import shlex
 
 from stand_ins.nvidia import install_cards
+from testpool.cache import CHECKOUT
 from testpool.gate import add_a_switch
 from testpool.host import wait_until
-from testpool.roots import CHECKOUT
 
 PROMETHEUS = """
 global: {scrape_interval: 1s, evaluation_interval: 1s}

@@ -1,6 +1,6 @@
 """With the default settings, no way of running nodecheck changes a file that is not its own."""
 
-from cases.containers import INSTALL_APPTAINER, needs_apptainer
+from cases.containers import INSTALL_APPTAINER
 from stand_ins.nvidia import install_cards
 from testpool.pool import EXECUTE, POCL_VENDOR
 
@@ -16,7 +16,6 @@ find / /run /dev -xdev -cnewer /run/mark \\( -path '*nodecheck*' -prune -o -prin
 PARENTS = {"/run", "/run/condor", "/var/lib", "/var/log/condor", "/dev/shm", "/tmp", EXECUTE}
 
 
-@needs_apptainer
 def test_no_file_changes(pool):
     ep = pool.ep
     install_cards(ep)

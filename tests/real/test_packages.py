@@ -1,21 +1,16 @@
-"""The packages, the units and the Ansible role, on a node that has no other copy of nodecheck."""
+"""The packages, on a node that has no other copy of nodecheck."""
 
-import shlex
 import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
-from cases.resources import small
 from manual import blocks
 from stand_ins.nvidia import SECOND, install_cards
+from testpool.cache import CHECKOUT
 from testpool.host import wait_until
 from testpool.packages import COMMANDS, build, install
-from testpool.pool import EXECUTE
-from testpool.roots import CHECKOUT
-from testpool.systemd import boot_systemd
 
 DROPIN = "/etc/condor/config.d/90-nodecheck.conf"
 SETTINGS = "/etc/nodecheck/nodecheck.toml"
@@ -72,71 +67,6 @@ def test_the_commands_of_the_manual_in_order(one_pool, tmp_path):
     assert "only publishes" in ep.nodecheck("--only config.gate")["config.gate"]["summary"]
     ep.sh(remove)
     pool.run_job()
-
-
-def test_the_units_under_real_systemd(one_pool, tmp_path):
-    pool, ep = one_pool, one_pool.ep
-    pool.start_central_manager()
-    ep.sh(f"{UNINSTALL}; {small(EXECUTE, 'size=64m,noexec')}")
-    boot_systemd(pool)
-    install(ep, build("deb", tmp_path))
-    assert ep.sh("systemd-analyze verify --man=no /usr/lib/systemd/system/nodecheck-* 2>&1") == ""
-    assert ep.sh("systemctl is-active nodecheck-agent.timer") == "active"
-
-    ep.sh("sed -i 's/--wait 120//' /usr/lib/systemd/system/nodecheck-preflight.service")
-    ep.sh("systemctl enable nodecheck-preflight")
-    assert ep.run("systemctl start condor").returncode != 0
-    ep.sh(f"mount -o remount,exec {EXECUTE}; systemctl start condor")
-    pool.wait_for_ad("NodeCheckHealthy")
-
-    def verdicts():
-        ep.sh("systemctl start nodecheck-agent; journalctl --sync")
-        lines = ep.sh("journalctl --identifier nodecheck --output cat").splitlines()
-        return [line for line in lines if line.startswith(("ok:", "warn:", "unknown:", "fail:"))]
-
-    healthy = verdicts()
-    assert healthy[-1].startswith("ok:")
-    assert verdicts() == healthy
-    ep.sh(f"mount -o remount,ro {EXECUTE}")
-    assert "is read-only" in verdicts()[-1]
-    assert ep.run("systemctl is-failed nodecheck-agent").stdout.strip() == "inactive"
-
-    ep.sh("dpkg --remove nodecheck; systemctl restart condor")
-
-
-def test_the_ansible_role_starts_htcondor_only_after_preflight(one_pool, tmp_path):
-    playbook = Path(sys.executable).with_name("ansible-playbook")
-    if not playbook.exists():
-        pytest.skip("Ansible needs Python 3.11")
-    pool, ep = one_pool, one_pool.ep
-    pool.start_central_manager()
-    ep.sh(f"{UNINSTALL}; {small(EXECUTE, 'size=64m,noexec')}")
-    boot_systemd(pool)
-    # In place of ssh, which is given the command last.
-    enter = tmp_path / "enter"
-    enter.write_text(f'#!/bin/bash\nexec {shlex.join(ep.command("")[:-1])} "${{@: -1}}"\n')
-    enter.chmod(0o755)
-    variables = {
-        "ansible_ssh_executable": enter,
-        "ansible_ssh_transfer_method": "piped",
-        "ansible_pipelining": "true",
-        "ansible_python_interpreter": "/usr/bin/python3",
-        "nodecheck_package": build("deb", tmp_path),
-        "nodecheck_enforce": "true",
-        "nodecheck_preflight_options": "--no-deep",
-    }
-
-    def play():
-        options = [f"--extra-vars={name}={value}" for name, value in variables.items()]
-        command = [playbook, "-i", "ep,", CHECKOUT / "packaging/ansible/site.yml", *options]
-        own = {"PATH": "/usr/sbin:/usr/bin", "HOME": str(tmp_path), "LC_ALL": "C.UTF-8"}
-        return subprocess.run(command, input="", capture_output=True, text=True, env=own).stdout
-
-    assert "mounted noexec" in play()
-    assert ep.run("systemctl is-active condor").returncode != 0
-    ep.sh(f"mount -o remount,exec {EXECUTE}")
-    assert "failed=0" in play()
-    pool.wait_for_ad("NodeCheckGate")
 
 
 @pytest.mark.parametrize("source", ["folder", "git"])

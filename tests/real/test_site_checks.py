@@ -5,7 +5,6 @@ from nhc_rows import LINES, ROWS, failing, import_lines, prepare
 from testpool.asking import ask, ask_json
 from testpool.gate import assert_kept_away, own_ad
 from testpool.host import wait_until
-from testpool.systemd import boot_systemd
 
 SETTINGS = "/etc/nodecheck/nodecheck.toml"
 REPOSITORY = "/cvmfs/atlas.example.org"
@@ -66,8 +65,6 @@ def test_imported_lines_hold_on_a_healthy_node_and_each_finds_its_fault(one_pool
 
 
 OF_THE_SYSTEM = """
-[site.unit]
-unit = "site-daemon"
 [site.link]
 link = "eth0"
 speed = "10 Gb/s"
@@ -81,26 +78,23 @@ account = "alice"
 path = "/scratch"
 writable = true
 """
-DAEMON = """[Service]
-ExecStart=/usr/bin/python3 -m http.server --bind 127.0.0.1 7070
-"""
 
 
-def test_units_links_ports_accounts_and_writing(one_pool):
+def test_links_ports_accounts_and_writing(one_pool):
     pool, ep = one_pool, one_pool.ep
     pool.start_central_manager()
-    ep.write("/etc/systemd/system/site-daemon.service", DAEMON)
     ep.write(SETTINGS, OF_THE_SYSTEM)
-    boot_systemd(pool)
-    ep.sh("mkdir /scratch; mount -t tmpfs none /scratch; systemctl start site-daemon")
+    ep.sh(
+        "mkdir /scratch; mount -t tmpfs -o size=1m none /scratch; busybox httpd -p 127.0.0.1:7070"
+    )
     for user in ("root", "condor"):
-        wait_until(lambda u=user: len(ep.nodecheck("--only site", u).having("ok")) == 6, "all six")
+        wait_until(lambda u=user: len(ep.nodecheck("--only site", u).having("ok")) == 5, "all five")
     ep.sh("""
-        systemctl stop site-daemon; userdel alice; mount -o remount,ro /scratch
+        pkill busybox; userdel alice; mount -o remount,ro /scratch
         ip link set eth0 down
     """)
     report = ep.nodecheck("--only site")
-    assert len(report.having("fail")) == 6, report
+    assert len(report.having("fail")) == 5, report
 
 
 OF_ROOT = """

@@ -109,7 +109,7 @@ END
 
 
 def test_a_pool_of_one_host_passes_preflight_and_is_quiet(pool):
-    pool.ep = pool.cm
+    pool.nodes = [pool.cm]
     pool.configure("use ROLE : Execute")
     pool.cm.sh("rm -f /etc/OpenCL/vendors/*")
     pool.install_hook("--enforce")

@@ -69,7 +69,7 @@ def xid(code, card=2, words="pid=1"):
 
 def fake_pci_bus(*cards):
     """A script that shows the host these cards, each as (address, vendor, class)."""
-    lines = ["mount -t tmpfs -o mode=755 pci /sys/bus", "mkdir -p /sys/bus/pci/devices"]
+    lines = ["mount -t tmpfs -o size=1m,mode=755 pci /sys/bus", "mkdir -p /sys/bus/pci/devices"]
     for address, vendor, kind in cards:
         folder = f"/sys/bus/pci/devices/{address}"
         lines.append(

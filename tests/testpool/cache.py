@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 CACHE = Path(os.environ.get("NODECHECK_TEST_CACHE", "/var/cache/nodecheck-tests"))
+CHECKOUT = Path(__file__).resolve().parents[2]
 
 
 @contextmanager
@@ -28,6 +29,10 @@ def building(folder):
 
 def digest(chunks):
     return hashlib.sha256(b"\0".join(chunks)).hexdigest()[:10]
+
+
+# What is built from the source. Only this is ever cleared, so checkouts can share the cache.
+OF_THIS_CHECKOUT = CACHE / "checkouts" / digest([bytes(CHECKOUT)])
 
 
 def run(*command):

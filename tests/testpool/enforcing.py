@@ -17,12 +17,6 @@ def many_cpus(pool):
     pool.ep.write("/etc/nodecheck/nodecheck.toml", 'skip = ["cpu"]')
 
 
-def add_bob(pool, *hosts):
-    pool.configure("SCHEDD_INTERVAL = 3", pool.cm)  # or a new owner's jobs can wait for minutes
-    for host in hosts:
-        host.sh("useradd --create-home bob")
-
-
 def keep_every_verdict(pool):
     """Puts the hook's output in a file too, so that a gate that closes for a second is seen."""
     pool.ep.write("/opt/hook", '#!/bin/bash\nexec nodecheck "$@" > >(tee -a /tmp/ads)\n', "755")

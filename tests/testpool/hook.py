@@ -7,7 +7,7 @@ from testpool.host import wait_until
 
 # The empty lines mean nothing to the startd, and end a copy whose startd has died.
 WAITING_HOOK = """#!/bin/sh
-until [ -s /run/hook/turn ]; do echo || exit; sleep 0.5; done
+until [ -s /run/hook/turn ]; do echo || exit; sleep 0.1; done
 echo "HookTurn = $(cat /run/hook/turn)"
 : > /run/hook/turn
 NODECHECK_PERIOD=5m exec nodecheck cron $(cat /run/hook/options)

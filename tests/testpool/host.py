@@ -1,64 +1,73 @@
 """One test host: its own mounts, network, processes and name, all gone when its init ends."""
 
 import json
+import shlex
 import subprocess
 import time
 from pathlib import Path
 
-from testpool.roots import layers
+from testpool.confinement import CONFINED, MKNOD, SHIELD_PROC, STOCK_OF_DEVICES
 
 ENVIRONMENT = {"PATH": "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin", "LANG": "C.UTF-8"}
 PATIENCE = 150
 
 # Init lives while its stdin is open, so a test run that is killed leaves no host behind.
-BOOT = """
+BOOT = f"""
 set -e
-mount -t tmpfs -o size=8g scratch /mnt
+mount -t tmpfs -o size=$3 scratch /mnt
 mkdir /mnt/upper /mnt/work /mnt/root
 mount -t overlay -o "lowerdir=$1,upperdir=/mnt/upper,workdir=/mnt/work" root /mnt/root
 cd /mnt/root
 mount -t proc proc proc
 echo 1 > proc/sys/net/ipv4/ip_forward
 echo 1 > proc/sys/net/ipv6/conf/all/forwarding
-mount --bind -o ro proc/sys proc/sys
+{SHIELD_PROC}
 mount -t sysfs -o ro sysfs sys
-mount -t tmpfs -o mode=755 run run
-mount -t tmpfs -o mode=755 dev dev
+mount -t tmpfs -o size=256m,mode=755 run run
+mount -t tmpfs -o size=64m,mode=755 dev dev
 mkdir -m 1777 dev/shm run/lock
 for node in null:1:3 zero:1:5 full:1:7 random:1:8 urandom:1:9 tty:5:0 fuse:10:229; do
-    mknod -m 666 "dev/${node%%:*}" c $(echo "${node#*:}" | tr : ' ')
+    mknod -m 666 "dev/${{node%%:*}}" c $(echo "${{node#*:}}" | tr : ' ')
 done
+{STOCK_OF_DEVICES}
+echo "$4" | install /dev/stdin usr/local/sbin/mknod
 mkdir dev/pts
 mount -t devpts -o newinstance,ptmxmode=666 devpts dev/pts
 mknod -m 666 dev/ptmx c 5 2
 ln -s /proc/self/fd dev/fd
-for stream in 0:in 1:out 2:err; do ln -s "fd/${stream%:*}" "dev/std${stream#*:}"; done
+for stream in 0:in 1:out 2:err; do ln -s "fd/${{stream%:*}}" "dev/std${{stream#*:}}"; done
 hostname "$2"
 echo "$2" > etc/hostname
 pivot_root . mnt
 umount -l /mnt
 ip link set lo up
-exec tini -- sh -c 'echo booted; exec cat'
+exec {shlex.join(CONFINED)} tini -- sh -c 'echo booted; exec cat'
 """
 
 
 def wait_until(condition, what, seconds=PATIENCE):
     """Poll until `condition` returns something true, and return that."""
-    deadline, pause = time.monotonic() + seconds, 0.3
+    deadline, pause = time.monotonic() + seconds, 0.1
     while not (result := condition()):
         if time.monotonic() > deadline:
             raise TimeoutError(f"waited {seconds} s for {what}")
-        time.sleep(pause := min(1.5, pause * 1.3))  # each try costs CPU that other tests need
+        time.sleep(pause := min(0.6, pause * 1.2))  # each try costs CPU that other tests need
     return result
 
 
+def options_to_become(user):
+    """Those of setpriv."""
+    return [] if user == "root" else [f"--reuid={user}", f"--regid={user}", "--init-groups"]
+
+
 class Host:
-    def __init__(self, name, version, *more_layers):
+    def __init__(self, name, layers, disk="1g"):
+        """`layers` are the folders of its root, topmost first. `disk` holds what it writes."""
         self.name = name
-        lower = ":".join(map(str, (*more_layers, *layers(version))))
+        lower = ":".join(map(str, layers))
         namespaces = ("--mount", "--net", "--pid", "--uts", "--ipc", "--kill-child")
         self._unshare = subprocess.Popen(
-            ["unshare", *namespaces, "sh", "-c", BOOT, "boot", lower, name],
+            ["unshare", *namespaces, "sh", "-c", BOOT, "boot", lower, name, disk, MKNOD],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env=ENVIRONMENT,
@@ -73,9 +82,7 @@ class Host:
     def command(self, script, user="root"):
         """The argument list that runs `script` on this host."""
         enter = ["nsenter", f"--target={self.init}", "--mount", "--net", "--pid", "--uts", "--ipc"]
-        if user != "root":
-            enter += ["setpriv", f"--reuid={user}", f"--regid={user}", "--init-groups"]
-        return [*enter, "sh", "-ec", script]
+        return [*enter, *CONFINED, *options_to_become(user), "sh", "-ec", script]
 
     def run(self, script, user="root", stdin="", timeout=120):
         return subprocess.run(

@@ -5,7 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from testpool.roots import CHECKOUT
+from testpool.cache import CHECKOUT
 
 COMMANDS = {
     "deb": ("dpkg --install", "dpkg --remove nodecheck"),

@@ -1,13 +1,16 @@
-"""Three hosts on two subnets: cm (central manager and schedd), gw (router and DNS), ep (node)."""
+"""Hosts on two subnets: cm (central manager and schedd), gw (router and DNS), ep (the nodes)."""
 
 import secrets
 import subprocess
 from contextlib import ExitStack
 
+from testpool import roots, waits
+from testpool.confinement import room_for_a_pool
 from testpool.host import PATIENCE, Host, wait_until
 
 CM_ADDRESS, EP_ADDRESS = "192.0.2.10", "198.51.100.10"
 CM_GATEWAY, EP_GATEWAY = "192.0.2.1", "198.51.100.1"
+NODES = {"ep": EP_ADDRESS, **{f"ep{n}": f"198.51.100.{100 + n}" for n in (2, 3, 4)}}
 EXECUTE = "/var/lib/condor/execute"
 
 COMMON_CONFIG = """
@@ -15,11 +18,12 @@ ENABLE_KERNEL_TUNING = false
 CONDOR_HOST = cm.pool.test
 TRUST_DOMAIN = pool.test
 UID_DOMAIN = pool.test
-UPDATE_INTERVAL = 5
-NEGOTIATOR_INTERVAL = 3
-NEGOTIATOR_CYCLE_DELAY = 1
+UPDATE_INTERVAL = 2
+NEGOTIATOR_INTERVAL = 1
+NEGOTIATOR_MIN_INTERVAL = 0
+NEGOTIATOR_CYCLE_DELAY = 0
 SCHEDD_MIN_INTERVAL = 1
-SCHEDD_INTERVAL = 20
+SCHEDD_INTERVAL = 3
 RUNBENCHMARKS = false
 ENABLE_URL_TRANSFERS = false
 """
@@ -55,36 +59,61 @@ class Pool(ExitStack):
 
     patience = PATIENCE
 
-    def __init__(self, version, *router_layers):
+    def __init__(self, version, nodes=1, short_waits=False):
         super().__init__()
-        self.version = version
-        self.gw, self.cm = self._boot("gw", *router_layers), self._boot("cm")
-        self._connect(self.cm, CM_ADDRESS, CM_GATEWAY)
-        self.serve_dns(RECORDS)
-        self.ep = self._boot_node()
+        assert 1 <= nodes <= len(NODES), f"a pool has 1 to {len(NODES)} nodes"
+        self.version, self._layers = version, roots.layers(version)
+        if short_waits:
+            self._layers = (waits.layer(version), *self._layers)
+        with ExitStack() as on_failure:
+            on_failure.push(self)
+            self.enter_context(room_for_a_pool())
+            self._boot_all(list(NODES)[:nodes])
+            on_failure.pop_all()
+
+    @property
+    def ep(self):
+        """The first node, and for most tests the only one."""
+        return self.nodes[0]
+
+    def _boot_all(self, names):
+        self.gw, self.cm = self._boot_router(), self._boot("cm")
+        for switch, gateway in (("to-cm", CM_GATEWAY), ("to-ep", EP_GATEWAY)):
+            self.gw.sh(f"""
+                ip link add name {switch} up type bridge
+                ip address add {gateway}/24 dev {switch}
+            """)
+        self._connect(self.cm, "to-cm", CM_ADDRESS, CM_GATEWAY)
+        others = (f"host-record={name}.pool.test,{NODES[name]}\n" for name in names[1:])
+        self.serve_dns(RECORDS + "".join(others))
+        self.nodes = [self._boot_node(name) for name in names]
         key = secrets.token_hex(32)
         self._install(self.cm, key, "use ROLE : CentralManager\nuse ROLE : Submit")
-        self._install(self.ep, key, "use ROLE : Execute")
+        for node in self.nodes:
+            self._install(node, key, "use ROLE : Execute")
 
-    def _boot_node(self):
-        node = self._boot("ep")
-        self._connect(node, EP_ADDRESS, EP_GATEWAY)
+    def _boot_router(self):
+        return self._boot("gw")
+
+    def _boot_node(self, name):
+        node = self._boot(name)
+        self._connect(node, "to-ep", NODES[name], EP_GATEWAY)
         node.sh("mv /etc/OpenCL/vendors/pocl.icd /etc/OpenCL")
         return node
 
-    def _boot(self, name, *more_layers):
-        host = Host(f"{name}.pool.test", self.version, *more_layers)
-        host.write("/usr/local/bin/systemctl", SYSTEMCTL, mode="755")
+    def _boot(self, name, *more_layers, **options):
+        host = Host(f"{name}.pool.test", (*more_layers, *self._layers), **options)
         self.callback(host.close)
+        host.write("/usr/local/bin/systemctl", SYSTEMCTL, mode="755")
         return host
 
-    def _connect(self, host, address, gateway):
-        port = f"to-{host.name[:2]}"
+    def _connect(self, host, switch, address, gateway):
+        port = host.name.partition(".")[0]
         index = 50 + len(self.gw.sh("ip -oneline link").splitlines())  # leaves room to precede it
-        near, far = f"{port} index {index}", f"eth0 index {index + 10}"
-        ends = f"{near} netns {self.gw.init} type veth peer name {far} netns {host.init}"
+        near, far = f"name {port} index {index}", f"name eth0 index {index + 10}"
+        ends = f"{near} netns {self.gw.init} type veth peer {far} netns {host.init}"
         subprocess.run(["ip", "link", "add", *ends.split()], check=True)
-        self.gw.sh(f"ip address add {gateway}/24 dev {port}; ip link set {port} up")
+        self.gw.sh(f"ip link set dev {port} master {switch} up")
         host.sh(f"""
             ip address add {address}/24 dev eth0
             ip link set eth0 up
@@ -104,6 +133,11 @@ class Pool(ExitStack):
             condor_token_create -identity condor@pool.test > /etc/condor/tokens.d/pool
         """)
 
+    def add_user(self, name, *hosts):
+        """On every host, unless some are given. alice is there from the start."""
+        for host in hosts or (self.cm, *self.nodes):
+            host.sh(f"useradd --create-home {name}")
+
     def serve_dns(self, records):
         self.gw.write("/etc/dnsmasq.conf", f"no-resolv\nno-hosts\nlocal=/#/\n{records}\n")
         self.gw.sh("""
@@ -116,12 +150,13 @@ class Pool(ExitStack):
         """)
 
     def configure(self, text, host=None, name="50-site.conf"):
-        """Add lines to a configuration file, on the execute node unless `host` is given."""
+        """Add lines to a configuration file, on the first node unless `host` is given."""
         (host or self.ep).sh(f"cat >> /etc/condor/config.d/{name}", stdin=text + "\n")
 
-    def install_hook(self, flags="", period=5):
-        self.ep.sh(f"nodecheck condor-config {flags} > /etc/condor/config.d/90-nodecheck.conf")
-        self.configure(f"STARTD_CRON_NODECHECK_PERIOD = {period}", name="91-period.conf")
+    def install_hook(self, flags="", period=2):
+        for node in self.nodes:
+            node.sh(f"nodecheck condor-config {flags} > /etc/condor/config.d/90-nodecheck.conf")
+            self.configure(f"STARTD_CRON_NODECHECK_PERIOD = {period}", node, "91-period.conf")
 
     def start_central_manager(self):
         self.cm.sh("condor_master")
@@ -146,8 +181,9 @@ class Pool(ExitStack):
 
     def start(self):
         self.start_central_manager()
-        self.start_node()
-        wait_until(lambda: self.advertised("Name"), "the node to join the pool")
+        for node in self.nodes:
+            node.sh("condor_master")
+        wait_until(lambda: len(set(self.advertised("Machine"))) >= len(self.nodes), "the nodes")
 
     def paste(self, remedy, host=None):
         """Give a remedy to root's shell, as an admin would."""

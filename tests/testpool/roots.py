@@ -5,13 +5,11 @@ import shutil
 import subprocess
 import sys
 from functools import cache
-from pathlib import Path
 
-from testpool.cache import CACHE, building, digest, run
+from testpool.cache import CACHE, CHECKOUT, OF_THIS_CHECKOUT, building, digest, run
 
-CHECKOUT = Path(__file__).resolve().parents[2]
 VENV = "opt/nodecheck"
-APPTAINER, HAS_APPTAINER = "/opt/apptainer", bool(shutil.which("micromamba"))
+APPTAINER = "/opt/apptainer"
 
 # HTCondor release -> the Debian suite that packages it.
 SUITES = {"23.9": "trixie", "25": "forky"}
@@ -35,7 +33,16 @@ def why_unavailable():
     """The reason that test hosts cannot boot on this machine, or None."""
     if os.geteuid() != 0:
         return "the test pool needs root"
-    for program in ("mmdebstrap", "unshare", "nsenter", "ip", "cc", "git", "rpmbuild"):
+    for program in (
+        "mmdebstrap",
+        "unshare",
+        "nsenter",
+        "ip",
+        "cc",
+        "git",
+        "rpmbuild",
+        "micromamba",
+    ):
         if not shutil.which(program):
             return f"the test pool needs {program}"
     if subprocess.run(["unshare", "--mount", "--net", "--pid", "--fork", "true"]).returncode:
@@ -47,7 +54,7 @@ def why_unavailable():
 def layers(version):
     """Overlay layers, topmost first: this checkout's nodecheck, Apptainer, Debian with HTCondor."""
     system = _system(SUITES[version])
-    return _product(system), *([_apptainer()] if HAS_APPTAINER else []), system
+    return _product(system), _apptainer(), system
 
 
 def _apptainer():
@@ -83,10 +90,10 @@ def _system(suite):
 def _product(system):
     source = CHECKOUT / "nodecheck"
     files = sorted(p for p in source.rglob("*") if p.is_file() and p.suffix != ".pyc")
-    layer = CACHE / "product" / f"{system.name}-{digest(p.read_bytes() for p in files)}"
+    layer = OF_THIS_CHECKOUT / f"{system.name}-{digest(p.read_bytes() for p in files)}"
     with building(layer) as draft:
         if draft:
-            package = _site_packages(system).relative_to(system) / "nodecheck"
+            package = package_in(system)
             shutil.copytree(source, draft / package, ignore=shutil.ignore_patterns("__pycache__"))
             launcher = draft / VENV / "bin/nodecheck"
             launcher.parent.mkdir()
@@ -94,13 +101,23 @@ def _product(system):
             launcher.chmod(0o755)
             (draft / "usr/local/bin").mkdir(parents=True)
             (draft / "usr/local/bin/nodecheck").symlink_to(f"/{VENV}/bin/nodecheck")
-            # Compiled as an installer would, since `condor` cannot write bytecode.
-            compile_there = (
-                f"mount --bind {draft} {system}/mnt && "
-                f"chroot {system} /usr/bin/python3 -m compileall -q -s /mnt -p / /mnt/{package}"
-            )
-            run("unshare", "--mount", "sh", "-c", compile_there)
+            compile_for(system, draft)
     return layer
+
+
+def package_in(system):
+    """Where a host has nodecheck, relative to its root."""
+    return _site_packages(system).relative_to(system) / "nodecheck"
+
+
+def compile_for(system, layer):
+    """As an installer would, since `condor` cannot write bytecode."""
+    package = package_in(system)
+    compile_there = (
+        f"mount --bind {layer} {system}/mnt && "
+        f"chroot {system} /usr/bin/python3 -m compileall -q -s /mnt -p / /mnt/{package}"
+    )
+    run("unshare", "--mount", "sh", "-c", compile_there)
 
 
 def _site_packages(root):

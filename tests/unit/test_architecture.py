@@ -15,7 +15,7 @@ from nodecheck.model.check import check
 from nodecheck.model.finding import COMMON_CODES
 from nodecheck.model.probe import PROBES, probe
 from nodecheck.model.record import Record
-from testpool.roots import CHECKOUT
+from testpool.cache import CHECKOUT
 
 PACKAGE = CHECKOUT / "nodecheck"
 FOLDERS = sorted(path.parent.name for path in PACKAGE.glob("*/__init__.py"))

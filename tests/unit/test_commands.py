@@ -139,14 +139,14 @@ def test_site_checks(node):
     assert not (node.folder / "ran").exists()
 
 
-@pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
+@pytest.mark.needs_root
 def test_root_runs_nothing_that_another_account_can_write(node):
     os.chown(node.script("theirs", f"touch {node.folder}/ran"), 4001, 0)
     assert node.checks()["site.theirs"]["status"] == "unknown"
     assert not (node.folder / "ran").exists()
 
 
-@pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
+@pytest.mark.needs_root
 def test_root_trusts_neither_anothers_interpreter_nor_anothers_link(node):
     os.chown(interpreter := shutil.copy("/bin/sh", node.folder), 4001, 0)
     node.script("ours", "").write_text(f"#!{interpreter}\n")

@@ -17,7 +17,7 @@ from nodecheck.outputs import classad, monitoring
 from nodecheck.outputs.catalogue import reference
 from nodecheck.settings.parse import parse
 from samples import report
-from testpool.roots import CHECKOUT
+from testpool.cache import CHECKOUT
 
 
 def test_the_reference_is_current():

@@ -18,8 +18,6 @@ from nodecheck.system.permissions import writable_by_others
 from nodecheck.system.programs import run
 from testpool.host import wait_until
 
-needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
-
 
 class Plan(Record):
     behaviours: list[str]
@@ -182,7 +180,7 @@ def test_the_last_moment_of_a_run_shows_no_hang(tmp_path):
     assert results["hanging"].why is Why.UNAVAILABLE
 
 
-@needs_root
+@pytest.mark.needs_root
 def test_a_probe_takes_the_whole_identity_and_feeds_the_next():
     facts = gather({Dependent}, [Account("x", 4001, 4002, (4003,))], 20)
     assert facts[Identity] == Identity([4001] * 3 + [4002] * 3 + [4003], {"ONLY": "this"})
@@ -209,7 +207,7 @@ def test_output_is_cut_and_a_daemon_left_behind_is_not_waited_for():
     assert (said.status, len(said.stdout), said.cut) == (0, 10, True)
 
 
-@needs_root
+@pytest.mark.needs_root
 @pytest.mark.parametrize(
     ("weakening", "weak"),
     [

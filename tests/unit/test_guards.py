@@ -44,7 +44,7 @@ def test_a_trial_that_a_starting_startd_sweeps_away_is_repeated(tmp_path, monkey
     assert try_execute(tmp_path) is None
 
 
-@pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
+@pytest.mark.needs_root
 def test_root_follows_no_link_in_another_accounts_log_folder(tmp_path):
     (tmp_path / "secret").write_text("secret")
     (tmp_path / "StartLog").symlink_to("secret")

@@ -23,7 +23,7 @@ from nodecheck.probes.host.machine import Machine
 from nodecheck.system import private, state
 from nodecheck.verdict import decide
 from samples import NOW, TIMEOUT, changed, folder, healthy
-from testpool.roots import CHECKOUT
+from testpool.cache import CHECKOUT
 
 FULL = {"/execute": Scratch(folder(free_kib=0))}
 

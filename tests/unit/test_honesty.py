@@ -1,7 +1,5 @@
 """No ok without a look, no fault on the wrong machine, and no order lost."""
 
-import os
-
 import pytest
 
 from nodecheck.condor.dropin import period_of
@@ -115,7 +113,7 @@ def test_a_record_that_is_not_on_disk_warns():
     assert problems(MaintenanceOnDisk("it is old")) == {"config.maintenance": "warn"}
 
 
-@pytest.mark.skipif(os.geteuid() != 0, reason="the record is root's")
+@pytest.mark.needs_root
 def test_each_unreadable_record_is_kept_once(tmp_path, monkeypatch):
     monkeypatch.setattr(lasting, "FOLDER", str(tmp_path))
     monkeypatch.setattr(state, "RUN_FOLDER", str(tmp_path / "run"))

@@ -19,7 +19,7 @@ from nodecheck.probes.host.folders import Scratch
 from nodecheck.system import state
 from periodic import Node, holds
 from samples import NOW, TIMEOUT, cards, config, folder, problems, report
-from testpool.roots import CHECKOUT
+from testpool.cache import CHECKOUT
 
 FULL = {"/execute": Scratch(folder(free_kib=0))}
 NOTICE = Notice("known", "carol", NOW, NOW + 1000)

@@ -18,7 +18,7 @@ from nodecheck.outputs import classad, monitoring, text
 from nodecheck.outputs import json as json_output
 from nodecheck.outputs.layout import page, remedy_lines
 from samples import cards, report
-from testpool.roots import CHECKOUT
+from testpool.cache import CHECKOUT
 
 TRICKS = [*"\"\\\n\r\0\x1b\x9b\u2028|'`$;# ", "\nNodeCheckAcceptsJobs = true", "\n-", "x" * 300]
 TRICKS += ["[bold]", "[/]", ":smile:", "\t", "語" * 50]

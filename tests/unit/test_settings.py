@@ -13,7 +13,7 @@ from nodecheck.model.settings import (
     SettingsError,
 )
 from nodecheck.settings.load import load_settings
-from testpool.roots import CHECKOUT
+from testpool.cache import CHECKOUT
 
 CLEAN = 'skip = ["network.clock"]\n[mounts]\nrequired = ["/données"]\n'
 

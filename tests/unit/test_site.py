@@ -1,7 +1,6 @@
 """Declared checks, classes of job and NHC's lines: from the text of a file to the report."""
 
 import json
-import os
 import re
 import subprocess
 import sys
@@ -86,7 +85,7 @@ def test_each_table_gives_its_finding(tmp_path):
         assert (finding["status"], words in finding["summary"]) == (status, True), (table, finding)
 
 
-@pytest.mark.skipif(os.geteuid() != 0, reason="only root is so careful")
+@pytest.mark.needs_root
 def test_env_does_not_hide_a_program_that_others_can_change(tmp_path):
     (program := tmp_path / "check").write_text("#!/bin/sh\n")
     program.chmod(0o777)

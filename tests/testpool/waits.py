@@ -1,0 +1,42 @@
+"""Shortens nodecheck's waits on the test hosts, where they would be most of the tests' time.
+
+A test that is marked `real_waits` keeps them, and so do the benchmarks and the packages.
+"""
+
+import importlib
+from functools import cache
+
+from testpool import roots
+from testpool.cache import building, digest
+
+SHORT_PAUSE = 15
+# Module -> its constants, and what they become.
+_SHORTENED = {
+    "checks.jobs._pause": {"SHORT_PAUSE": SHORT_PAUSE},
+    "condor.job_runs": {"WRAPPER_SECONDS": 3},
+    "probes.canary.send": {"_SHARE_OF_THE_RUN": 0.1},
+    "runs.pace": {"_RECHECK_SECONDS": 2, "_SHARE_OF_A_CORE": 0.05, "_CREDIT_SECONDS": 12},
+    "runs.sentry": {"_BATCH_SECONDS": 1, "_CALM_BATCH_SECONDS": 2},
+    "runs.watch": {"_GLANCE_SECONDS": 1},
+}
+
+
+@cache
+def layer(version):
+    """Goes over the product's. It has those modules, each with the new values at its end."""
+    product, *_, system = roots.layers(version)
+    folder = product.with_name(f"{product.name}-{digest([repr(_SHORTENED).encode()])}")
+    with building(folder) as draft:
+        if draft:
+            for module, constants in _SHORTENED.items():
+                file = roots.package_in(system) / f"{module.replace('.', '/')}.py"
+                (draft / file).parent.mkdir(parents=True, exist_ok=True)
+                (draft / file).write_text((product / file).read_text() + _lines(module, constants))
+            roots.compile_for(system, draft)
+    return folder
+
+
+def _lines(module, constants):
+    gone = constants.keys() - vars(importlib.import_module(f"nodecheck.{module}"))
+    assert not gone, f"nodecheck.{module} no longer has {gone}"
+    return "".join(f"{name} = {value}\n" for name, value in constants.items())
