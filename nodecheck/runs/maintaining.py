@@ -93,6 +93,8 @@ class Maintainer:
             said = [f"{check_id} {how} silenced."]
         unkept = self._amend(check_id, notice)
         run_agent_again(self._settings_file)  # first, since the hook may go by its report
+        # The ad has whole seconds, and a verdict from this one may have missed that report.
+        time.sleep(-time.time() % 1)
         told = int(time.time())
 
         def has_heard(ad: Ad) -> bool:
