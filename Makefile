@@ -3,26 +3,30 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 # Without the variable, setuptools prints a banner about editable installs.
 INSTALL := PYTHONWARNINGS=ignore $(BIN)/pip install --quiet --editable
-# Machines have restarted with more pools than this at once.
-WORKERS ?= 2
+# One for each of the two pools that the harness lets run at once.
+PYTEST := $(BIN)/pytest -n 2
+# Without root, the quick command leaves out the few unit tests that need it.
+UNIT := $(if $(filter 0,$(shell id -u)),,-m "not needs_root")
 
-.PHONY: run test test-unit test-pool test-machine test-hosts lint demo bench soak scorecard compare-nhc snapshots docs deb rpm clean
+.PHONY: run test quick test-unit test-pool test-machine test-hosts lint demo bench soak scorecard compare-nhc record snapshots docs deb rpm clean
 
 run: $(VENV)/.run ## Check this machine
 	@$(BIN)/nodecheck $(ARGS)
 
-test: test-hosts ## The three below, the last in a short form; only the first runs without root
-	$(MAKE) --jobs 2 --output-sync test-unit test-machine ARGS= MARK=short
+test: test-hosts ## Every unit and pool test; needs root
+	$(MAKE) test-unit
 	$(MAKE) test-pool
 
-test-unit: $(VENV)/.test ## The tests that need no pool
-	$(BIN)/pytest tests/unit $(ARGS)
+quick: lint test-unit ## For daily work; needs no root
+
+test-unit: $(VENV)/.test ## The tests that need no pool, and every fault row from recorded facts
+	$(PYTEST) tests/unit $(UNIT) $(ARGS)
 
 test-pool: test-hosts ## On real HTCondor; ARGS="-k gpu" selects
-	$(BIN)/pytest tests/real -n $(WORKERS) --maxschedchunk 1 $(ARGS)
+	$(PYTEST) tests/real --maxschedchunk 1 $(ARGS)
 
 test-machine: test-hosts ## On an emulated machine, with a kernel of its own
-	$(BIN)/pytest tests/machine -m "$(MARK)" $(ARGS)
+	$(BIN)/pytest tests/machine $(ARGS)
 
 test-hosts: $(VENV)/.test
 	@tests/install-system-packages
@@ -47,6 +51,9 @@ scorecard: test-hosts ## The fault table, beside what HTCondor's own tools said
 
 compare-nhc: test-hosts ## NHC beside the imported settings; give NHC=path/to/checkout
 	@cd tests && $(abspath $(BIN))/python -m compare_nhc $(abspath $(or $(NHC),$(error Give NHC=path/to/checkout)))
+
+record: test-hosts ## Take the facts of the fault rows anew; ARGS="-k gpu" selects
+	$(PYTEST) tests/real/test_fault_table.py --record $(ARGS)
 
 snapshots: test-hosts ## Write the reports in tests/snapshots anew; ARGS names rows to take first
 	@cd tests && $(abspath $(BIN))/python -m snapshots $(ARGS)

@@ -3,6 +3,7 @@ from hypothesis import settings
 
 from testpool import roots
 from testpool.pool import Pool
+from testpool.versions import versions_for
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -10,6 +11,13 @@ settings.load_profile("seeded")
 
 def pytest_addoption(parser):
     parser.addoption("--record", action="store_true", help="keep the facts of each fault row")
+
+
+def pytest_generate_tests(metafunc):
+    if {"pool", "version"} <= set(metafunc.fixturenames):
+        takes_all = metafunc.definition.get_closest_marker("every_version")
+        name = metafunc.function.__name__
+        metafunc.parametrize("version", roots.SUITES if takes_all else versions_for(name))
 
 
 @pytest.hookimpl(wrapper=True)
@@ -40,10 +48,10 @@ def boot(pool_can_boot, request):
     return booted
 
 
-@pytest.fixture(params=roots.SUITES)
-def pool(request, boot):
-    """A pool of each HTCondor version, not yet started."""
-    return boot(request.param)
+@pytest.fixture
+def pool(boot, version):
+    """A pool of some HTCondor version, not yet started."""
+    return boot(version)
 
 
 @pytest.fixture

@@ -60,7 +60,7 @@ class Outcome:
     closings: list[str]
 
 
-def soak(pool, steps, seed):
+def soak(pool, steps, seed, most_seconds_apart=5):
     dice, done = random.Random(seed), Counter()
     pool.configure("MASTER_BACKOFF_CONSTANT = 1\nMASTER_BACKOFF_CEILING = 2")
     pool.configure("JOB_DEFAULT_LEASE_DURATION = 10\nCLAIM_WORKLIFE = 5", pool.cm)
@@ -72,7 +72,7 @@ def soak(pool, steps, seed):
             for name in _order(dice, steps):
                 host = pool.cm if name == "drain" else pool.ep
                 done[name] += host.run(_disturbances(dice)[name]).returncode == 0
-                time.sleep(dice.uniform(0, 5))
+                time.sleep(dice.uniform(0, most_seconds_apart))
             _wait_for_one_more_job(pool)
         finally:
             pool.ep.sh("touch /run/soaked")

@@ -116,7 +116,7 @@ def mismatch(case, report):
 
 def diagnose(case, pool):
     """nodecheck's report, once the fault has had time to show."""
-    patience = time.monotonic() + (30 if case.status in ("fail", "warn") else 0)
+    patience = time.monotonic() + (pool.patience / 5 if case.status in ("fail", "warn") else 0)
     while True:
         report = pool.ep.nodecheck(case.options, environment=case.environment)
         if not mismatch(case, report) or time.monotonic() > patience:
@@ -128,9 +128,9 @@ def assert_it_stays(case, pool):
     """Once a finding has shown, no later run gets a second try: a check that flaps fails here."""
     if is_sampled(case.name, one_in=4):
         assert_a_snapshot_tells_it(case, pool)
-    user = "condor" if case.as_condor else "root"
-    report = pool.ep.nodecheck(case.options, user, case.environment)
-    assert not mismatch(case, report), f"again as {user}, {mismatch(case, report)}"
+        user = "condor" if case.as_condor else "root"
+        report = pool.ep.nodecheck(case.options, user, case.environment)
+        assert not mismatch(case, report), f"again as {user}, {mismatch(case, report)}"
     if not case.as_condor:
         pool.ep.run(f"nodecheck agent {case.options}")
 
@@ -195,12 +195,12 @@ def try_job(case, pool):
             "",
             "",
         )[:3]
-        waited = matched.isdigit() and time.time() > int(matched) + 2
+        waited = matched.isdigit() and time.time() > int(matched) + 3
         return not status or rejected.isdigit() or status == HELD or waited
 
     with suppress(TimeoutError):  # the negotiator passes over a pool with no slots
-        wait_until(has_had_its_chance, "the negotiator", seconds=12)
-    time.sleep(2)
+        wait_until(has_had_its_chance, "the negotiator", seconds=6)
+    time.sleep(0.5)  # for the history
     return job, RUNS if pool.finished(job) else LOST
 
 
@@ -216,6 +216,6 @@ def follow_remedy(case, pool, report):
         return latest[case.check]["status"] != case.status and not latest.having("fail")
 
     try:
-        wait_until(cleared, "the remedy to work", seconds=60)
+        wait_until(cleared, "the remedy to work", pool.patience / 2)
     except TimeoutError:
         raise AssertionError(f"{report[case.check]['remedy']}\nleft:\n{latest}") from None

@@ -179,3 +179,11 @@ TEMPLATES = """
     POLICY:PREEMPT_IF_MEMORY_EXCEEDED POLICY:HOLD_IF_MEMORY_EXCEEDED
     POLICY:STARTD_PUBLISH_CpusUsage POLICY:PREEMPT_IF(NEVER) POLICY:WANT_HOLD_IF(NEVER,1,never)
 """.split()  # noqa: SIM905
+NEWER_THAN_23_9 = {
+    *("SECURITY:recommended", "SECURITY:recommended_v24_0"),
+    *("POLICY:DESKTOP_IDLE", "POLICY:DESKTOP_HOURS(25,26)"),
+}
+
+
+def templates_of(version):
+    return [one for one in TEMPLATES if version != "23.9" or one not in NEWER_THAN_23_9]

@@ -1,10 +1,10 @@
 from dataclasses import replace
 
 from cases.case import LOST, fault, look_alike, warning
-from stand_ins.vm import START_LIBVIRT, STOP_LIBVIRT, VM_CONFIG, install_vm_stack
+from stand_ins.vm import GAHP, VM_CONFIG, install_vm_stack
 
 VM = ("vm",)
-NEWEST = ("25",)
+STOP_LIBVIRT = "systemctl stop 'libvirtd*'"
 DEFINE_NETWORK = """
 echo "<network><name>default</name><forward mode='bridge'/><bridge name='lo'/></network>" > /tmp/net
 virsh net-define /tmp/net
@@ -19,9 +19,11 @@ vm_disk = /etc/hostname:vda:w
 
 
 def stack(then=""):
+    """On the emulated machine, whose CPU gives it KVM."""
+
     def step(pool):
-        install_vm_stack(pool.ep)
-        pool.ep.sh(then or ":")
+        pool.ep.write("/usr/sbin/gahp", GAHP, mode="755")
+        pool.ep.sh(f"modprobe kvm_amd; systemctl start libvirtd; virsh capabilities; {then}")
 
     return step
 
@@ -40,7 +42,6 @@ WITH_REAL_KVM = [
         config=VM_CONFIG,
         before=stack("chmod 700 /run/libvirt"),
         job=None,
-        versions=NEWEST,
     ),
     fault(
         "libvirt dies, and HasVM stays true",
@@ -51,7 +52,6 @@ WITH_REAL_KVM = [
         after=STOP_LIBVIRT,
         job=LOST,
         submit=VM_JOB,
-        by_hand=START_LIBVIRT,
     ),
     fault(
         "the VM gahp is not installed",
@@ -60,7 +60,6 @@ WITH_REAL_KVM = [
         config=VM_CONFIG,
         before=stack("mv /usr/sbin/gahp /root"),
         by_hand="mv /root/gahp /usr/sbin",
-        versions=NEWEST,
     ),
     fault(
         "the gahp's test failed at start",
@@ -69,7 +68,6 @@ WITH_REAL_KVM = [
         config=VM_CONFIG,
         before=stack("sed -i '1a exit 1' /usr/sbin/gahp"),
         by_hand="sed -i 2d /usr/sbin/gahp",
-        versions=NEWEST,
     ),
     fault(
         "nat is offered, and libvirt has no such network",
@@ -79,15 +77,13 @@ WITH_REAL_KVM = [
         before=networking("nat"),
         by_hand=DEFINE_NETWORK,
         as_condor=False,
-        versions=NEWEST,
     ),
     warning(
         "VM_MEMORY above the hardware",
         *("vm.attributes", "VM_MEMORY = "),
         config=f"{VM_CONFIG}\nVM_MEMORY = $INT(DETECTED_MEMORY) + 1024",
-        before=stack("sed -i 's/$(condor_config_val VM_MEMORY)/4096/' /usr/sbin/gahp"),
+        before=stack("sed -i 's/$(condor_config_val VM_MEMORY)/512/' /usr/sbin/gahp"),
         job=None,
-        versions=NEWEST,
     ),
     fault(
         "/dev/kvm is not KVM",
@@ -96,19 +92,17 @@ WITH_REAL_KVM = [
         config=VM_CONFIG,
         before=stack(),
         after="mv /dev/kvm /dev/moved; mknod -m 666 /dev/kvm c 1 3",
-        by_hand=f"mv /dev/moved /dev/kvm; {STOP_LIBVIRT}; {START_LIBVIRT}",
-        versions=NEWEST,
+        by_hand="mv /dev/moved /dev/kvm; systemctl restart libvirtd",
     ),
 ]
 
 CASES = [
     fault(
-        "/dev/kvm is gone, and HasVM stays true",
+        "there is no /dev/kvm, and HasVM is true",
         *("vm.kvm", "No such file", "HasVM = true"),
         blocks=VM,
         config=VM_CONFIG,
-        before=stack(),
-        after="rm -f /dev/kvm",
+        before=lambda pool: install_vm_stack(pool.ep),
         by_hand="sed -i /^VM_/d /etc/condor/config.d/50-site.conf; systemctl restart condor",
     ),
     *(replace(case, needs_kvm=True) for case in WITH_REAL_KVM),

@@ -1,6 +1,6 @@
 """Faults that need systemd, cgroup v2 or a kernel's module, with the gate enforced and real jobs.
 
-The first tests are the short form. The node is emulated, and so very slow.
+The node is emulated, and so very slow.
 """
 
 from cases.containers import CONTAINER_JOB, INSTALL_APPTAINER
@@ -206,6 +206,16 @@ def test_memory_that_a_stray_process_holds_is_a_warning(pool):
     assert looked_at(pool, "memory.available")["status"] == "ok"
 
 
+def test_a_declared_unit_fails_once_it_stops(pool):
+    pool.ep.write(SETTINGS, '[site.unit]\nunit = "site-daemon"')
+    pool.ep.sh("systemd-run --unit=site-daemon sleep 999")
+    for user in ("root", "condor"):
+        assert pool.ep.nodecheck("--only site --timeout 400", user).having("ok") == {"site.unit"}
+    pool.ep.sh("systemctl stop site-daemon")
+    assert looked_at(pool, "site.unit")["status"] == "fail"
+    pool.ep.sh(f": > {SETTINGS}")
+
+
 def test_firewalld_is_named_and_its_remedy_lets_jobs_in(pool):
     pool.ep.sh("systemctl start firewalld")
     found = looked_at(pool, "network.firewall")
@@ -218,7 +228,7 @@ def test_firewalld_is_named_and_its_remedy_lets_jobs_in(pool):
 
 def test_libvirt_that_cannot_start_a_guest_keeps_only_vm_jobs_away(pool):
     pool.ep.write("/usr/sbin/gahp", GAHP, mode="755")
-    pool.configure(f"{VM_CONFIG}\nVM_MEMORY = 512")
+    pool.configure(VM_CONFIG)
     pool.restart("modprobe kvm_amd; systemctl start libvirtd; virsh capabilities")
     pool.wait_for_ad("HasVM && NodeCheckAcceptsVmJobs")
     assert looked_at(pool, "vm.guest", "--deep")["status"] == "ok"

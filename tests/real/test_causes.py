@@ -93,6 +93,7 @@ def test_a_wrong_line_at_the_end_of_a_long_hosts_file_is_found(one_pool):
         ("SLOT1_EXECUTE = /var/lib/condor/first", ":", {"23.9", "25"}),
     ],
 )
+@pytest.mark.every_version
 def test_preflight_expects_no_repair_that_htcondor_does_not_make(pool, config, breakage, stops):
     pool.start_central_manager()
     pool.configure(config)

@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from cases.daemons import GPU_SLOTS
 from cases.mounts import DATA, HANG, RESUME
 from cases.sites import NO_METHOD_IN_COMMON
@@ -16,7 +18,7 @@ REPORT = "/run/nodecheck/report.json"
 
 
 def test_a_short_soak(pool):
-    assert soak(pool, steps=16, seed=1).closings == []
+    assert soak(pool, steps=16, seed=1, most_seconds_apart=2).closings == []
 
 
 def test_the_collector_learns_of_a_verdict_at_once_at_the_usual_update_interval(pool):
@@ -32,6 +34,7 @@ def test_the_collector_learns_of_a_verdict_at_once_at_the_usual_update_interval(
     pool.wait_for_ad("!NodeCheckAcceptsJobs")
 
 
+@pytest.mark.every_version
 def test_a_draining_start_opens_no_closed_node_or_is_reported(pool):
     add_a_switch(pool)
     pool.install_hook("--enforce", period="1min")
@@ -46,7 +49,8 @@ def test_a_draining_start_opens_no_closed_node_or_is_reported(pool):
         assert pool.ep.nodecheck("--only config.gate")["config.gate"]["code"] == "draining"
         return
     assert_kept_away(pool, job := pool.submit())
-    assert 'NodeCheckClosedBy =!= "site"' in pool.cm.sh("condor_status -health")
+    failed = 'NodeCheckClosedBy =!= "site"'
+    wait_until(lambda: failed in pool.cm.sh("condor_status -health"), "the startd's own ad")
     pool.configure("NODECHECK_ENFORCE = false", name="00-off.conf")
     pool.ep.sh("condor_reconfig")
     wait_until(lambda: pool.finished(job), "backing out to open everything")
@@ -146,6 +150,7 @@ def test_a_hung_group_database_is_no_hung_disk(one_pool):
     pool.run_job()
 
 
+@pytest.mark.every_version
 def test_a_manual_run_tells_the_gate_and_the_hook_as_the_running_startd_has_them(pool):
     def found(check_id):
         finding = pool.ep.nodecheck(f"--only {check_id}")[check_id]

@@ -19,7 +19,7 @@ KNOB = "OFFLINE_MACHINE_RESOURCE_GPUs"
 POINTER = "/etc/condor/config.d/zz-nodecheck-gpus.conf"
 NOTING_JOB = """#!/bin/sh
 echo "$CUDA_VISIBLE_DEVICES" | cut -c 1-12 >> /run/gpu/jobs
-sleep 2
+sleep 1
 while [ -e /run/gpu/linger ]; do sleep 0.5; done
 """
 
@@ -31,7 +31,7 @@ def start(pool, config="", settings="", hook="--enforce"):
     pool.ep.write("/run/gpu/jobs", "", "666")
     pool.cm.write("/home/alice/job", NOTING_JOB, "755")
     if hook:
-        pool.install_hook(hook, period=10)
+        pool.install_hook(hook, period=3)
     pool.start()
 
 
@@ -116,6 +116,7 @@ def test_a_card_goes_bad_under_load_is_taken_out_and_returns(pool):
     )
 
 
+@pytest.mark.every_version
 def test_with_static_slots_the_gate_closes_only_the_bad_cards(pool):
     start(pool, STATIC)
     job = load(pool)

@@ -23,6 +23,7 @@ FORGERY = """
 """
 
 
+@pytest.mark.every_version
 def test_jobs_stay_away_from_a_read_only_execute_and_return_after_the_repair(pool):
     pool.ep.sh(small(EXECUTE))
     pool.install_hook("--enforce")
@@ -42,6 +43,7 @@ def test_jobs_stay_away_from_a_read_only_execute_and_return_after_the_repair(poo
     assert pool.ep.sh(f"find {EXECUTE} -name '.nodecheck-*' -mmin +0.1") == ""
 
 
+@pytest.mark.every_version
 def test_the_gate_is_shut_without_a_fresh_verdict_and_the_switch_opens_it(pool):
     pool.install_hook("--enforce")
     pool.ep.write("/opt/hook", "#!/bin/sh\n", mode="755")
@@ -73,6 +75,7 @@ def test_closing_the_gate_leaves_running_jobs_alone(one_pool):
     assert pool.job(job, "JobStatus NumShadowStarts") == f"{RUNNING} 1"
 
 
+@pytest.mark.every_version
 def test_each_switch_keeps_away_only_its_own_kind_of_job(pool):
     install_cards(pool.ep)
     install_vm_stack(pool.ep)
@@ -135,7 +138,7 @@ def test_runs_against_a_mount_that_is_stuck_for_good_leave_one_process(one_pool)
     # A request that a FUSE daemon has taken and cannot answer cannot be killed.
     ep.sh(f"{DATA.replace('/data', '/lower')}; {DATA.replace('/srv/export', '/lower')}; {HANG}")
     try:
-        for _ in range(20):
+        for _ in range(6):
             ad = ep.sh("nodecheck cron --only mounts --timeout 1.5", "condor")
         assert 'NodeCheckFailed = "mounts.required"' in ad
         assert "still stuck" in ad

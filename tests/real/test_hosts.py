@@ -29,6 +29,9 @@ def test_a_host_without_htcondor_does_not_pass(one_pool):
     for only in ("", "--only disk", "--only daemons"):
         report = one_pool.ep.nodecheck(only)
         assert (report.exit_status, report["config.installed"]["code"]) == (3, "not-installed")
+    assert "HTCondor is not installed" in one_pool.ep.run("nodecheck").stdout
+    assert 'NodeCheckStatus = "unknown"' in one_pool.ep.sh("nodecheck cron", "condor")
+    assert one_pool.ep.run("nodecheck preflight").returncode == 1
 
 
 def test_omp_num_threads_in_the_masters_environment_closes_no_node(pool):

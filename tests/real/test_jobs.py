@@ -28,6 +28,7 @@ from testpool.enforcing import (
 from testpool.host import wait_until
 from testpool.pool import EXECUTE
 from testpool.versions import each_with_a_version
+from testpool.waits import SHORT_PAUSE
 
 HISTORY = "/var/log/condor/startd_history"
 # The hook may also look while the disk is still being filled.
@@ -36,7 +37,16 @@ IS_NEARLY_FULL = "NodeCheckDiskLimitKiB > 0 && NodeCheckDiskLimitKiB < 50 * 1024
 
 @each_with_a_version("hole", BLACK_HOLES)
 def test_a_black_hole_closes_and_reopens_after_the_repair(boot, version, hole):
-    pool = boot(version)
+    see_it_close_and_reopen(boot(version), hole)
+
+
+@pytest.mark.real_waits
+@each_with_a_version("hole", [VANISHED_FILE, UNKNOWN_OWNER])
+def test_it_does_so_with_the_real_waits_too(boot, version, hole):
+    see_it_close_and_reopen(boot(version), hole)
+
+
+def see_it_close_and_reopen(pool, hole):
     start_enforcing(pool, hole)
     pool.run_job(hole.submit)
 
@@ -65,7 +75,8 @@ def test_an_odd_wrapper_that_works_closes_nothing_and_leaves_no_warning(boot, ve
     report = pool.ep.nodecheck()
     assert report.having("fail", "warn", "unknown") == set(), report
     pool.run_job(site.submit)
-    wait_until(lambda: not pool.ep.sh(f"ls -A {EXECUTE}; pgrep 'tail|sleep' || :"), "a clean node")
+    canarys = "pgrep --euid condor,nobody 'tail|sleep'"  # HTCondor can lose track of a real job's
+    wait_until(lambda: not pool.ep.sh(f"ls -A {EXECUTE}; {canarys} || :"), "a clean node")
 
 
 CARELESS = [
@@ -152,7 +163,7 @@ def test_a_retry_costs_one_slot_its_job_and_the_next_pause_is_longer(pool, slots
     assert set(verdicts(pool)[before:]) == {"fail"}
     assert pool.advertised("NodeCheckLastFailureEnd")[0] == "0"
     pause = pool.ep.nodecheck("--only jobs")["jobs.starters"]["evidence"]["next_try_in"]
-    assert pause.endswith("min") or int(pause.split()[0]) > 45
+    assert pause.endswith("min") or int(pause.split()[0]) > SHORT_PAUSE
 
 
 NO_PROJECT = '{ echo "jobs must name a project" >&2; exit 1; }'
@@ -188,6 +199,7 @@ def test_owners_whom_a_policy_refuses_close_nothing_and_are_not_the_nodes_losses
     assert [one for one in history["changes"] if one["jobs_lost"]] == []
 
 
+@pytest.mark.every_version
 def test_a_hook_that_fails_every_job_closes_the_node(pool):
     start_enforcing(pool, Site("", HOOKS, {"prepare": sh("cat >/dev/null; echo no >&2; exit 1")}))
     pool.submit(copies=9)
@@ -199,6 +211,7 @@ def submit_for_two_owners(pool, extra):
         pool.submit(extra, copies=3, user=owner)
 
 
+@pytest.mark.every_version
 def test_starters_that_are_killed_close_the_node_and_one_blow_does_not(pool):
     many_cpus(pool)
     pool.add_user("bob")
@@ -218,6 +231,7 @@ def test_starters_that_are_killed_close_the_node_and_one_blow_does_not(pool):
     assert "the starter died of signal 9" in pool.advertised("NodeCheckReason")[0]
 
 
+@pytest.mark.every_version
 def test_an_exit_hook_closes_the_node_only_where_it_throws_jobs_back(pool):
     pool.add_user("bob")
     exit_hook = "STARTER_JOB_HOOK_KEYWORD = SITE\nSITE_HOOK_JOB_EXIT = /opt/site/exit"
@@ -246,6 +260,7 @@ DOCKER_THAT_FAILS = sh("""
 """)
 
 
+@pytest.mark.every_version
 def test_docker_jobs_that_are_held_are_seen_and_nothing_is_asked_of_docker(pool):
     many_cpus(pool)
     pool.add_user("bob")
@@ -266,7 +281,7 @@ def test_docker_jobs_that_are_held_are_seen_and_nothing_is_asked_of_docker(pool)
 
 def test_a_runtime_that_answers_and_starts_nothing_closes_the_node_to_containers(pool):
     pool.ep.sh(INSTALL_APPTAINER)
-    start_enforcing(pool, Site("", "STARTD_CRON_NODECHECK_PERIOD = 4"))
+    start_enforcing(pool, Site("", "STARTD_CRON_NODECHECK_PERIOD = 2"))
     pool.ep.sh(NO_STARTER[0])
     pool.wait_for_ad('NodeCheckBlockedBy == "containers.apptainer:container"')
     pool.wait_until_rejected(job := pool.submit(CONTAINER_JOB))

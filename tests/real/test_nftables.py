@@ -4,7 +4,7 @@ from testpool.pool import CM_ADDRESS as CM
 from testpool.pool import EP_ADDRESS as EP
 
 LISTEN = "import socket, time; s = socket.create_server(('', 9618), backlog=999); time.sleep(999)"
-CONNECT = f"import socket; socket.create_connection(('{EP}', 9618), timeout=1.5)"
+CONNECT = f"import socket; socket.create_connection(('{EP}', 9618), timeout=0.4)"
 
 
 def ruleset(rules, policy="accept", zone="", hook="input", table="inet site", flags=""):

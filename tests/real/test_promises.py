@@ -19,6 +19,7 @@ def test_nothing_public_is_gone_or_has_changed_its_type(one_pool, release):
 
 
 @each_release
+@pytest.mark.every_version
 def test_its_dropin_closes_and_opens_the_gate_and_can_be_replaced(pool, release):
     pool.ep.write("/etc/nodecheck/nodecheck.toml", '[checks."site.switch"]\nblocks = "all"')
     pool.ep.write("/etc/nodecheck/checks.d/switch", "#!/bin/sh\n[ -e /run/open ] || exit 2", "755")

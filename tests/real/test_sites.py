@@ -3,7 +3,7 @@
 import pytest
 
 from cases.case import perform
-from cases.sites import ELSEWHERE, MAKE_ELSEWHERE, SITES, TEMPLATES
+from cases.sites import ELSEWHERE, MAKE_ELSEWHERE, SITES, templates_of
 from testpool.gate import (
     assert_kept_away,
     break_and_see_it_close,
@@ -122,13 +122,9 @@ def test_a_pool_of_one_host_passes_preflight_and_is_quiet(pool):
     break_and_see_it_close(pool, EXECUTE)
 
 
-def has_template(pool, template):
-    category, _, name = template.partition("(")[0].partition(":")
-    return name.lower() in pool.ep.sh(f"condor_config_val use {category}").lower().split()
-
-
+@pytest.mark.every_version
 def test_no_template_before_the_dropin_defeats_it(pool):
-    for template in (one for one in TEMPLATES if has_template(pool, one)):
+    for template in templates_of(pool.version):
         pool.ep.write("/etc/condor/config.d/50-site.conf", f"use {template}\n")
         done = pool.ep.run("nodecheck condor-config --enforce")
         assert (done.returncode, done.stderr) == (0, ""), template
@@ -137,12 +133,16 @@ def test_no_template_before_the_dropin_defeats_it(pool):
 SOME = ["POLICY:DESKTOP POLICY:HOLD_IF_MEMORY_EXCEEDED SECURITY:STRONG"]
 
 
-@pytest.mark.parametrize("version", SUITES)
-@pytest.mark.parametrize("templates", TEMPLATES if EVERY_VERSION else SOME)
+@pytest.mark.parametrize(
+    ("templates", "version"),
+    [
+        (one, version)
+        for version in SUITES
+        for one in (templates_of(version) if EVERY_VERSION else SOME)
+    ],
+)
 def test_the_gate_works_under_a_template(templates, version, boot):
     pool = boot(version)
-    if not all(has_template(pool, one) for one in templates.split()):
-        pytest.skip("this version does not have it")
     uses = "".join(f"use {one}\n" for one in templates.split())
     pool.configure(f"NEVER = false\n{uses}{IDLE_DESKTOP * ('DESKTOP' in uses)}")
     pool.install_hook("--enforce")

@@ -8,11 +8,10 @@ VM_Memory = $(condor_config_val VM_MEMORY)
 $(cat /etc/vm-networking 2>/dev/null || echo VM_Networking = false)
 END
 """
-VM_CONFIG = "VM_TYPE = kvm\nVM_MEMORY = 4096\nVM_MAX_NUMBER = 2\nVM_GAHP_SERVER = /usr/sbin/gahp"
+VM_CONFIG = "VM_TYPE = kvm\nVM_MEMORY = 512\nVM_MAX_NUMBER = 2\nVM_GAHP_SERVER = /usr/sbin/gahp"
 START_LIBVIRT = (
     "libvirtd -d; until virsh -c qemu:///system capabilities >/dev/null; do sleep 0.3; done"
 )
-STOP_LIBVIRT = "kill $(cat /run/libvirtd.pid); while [ -e /run/libvirtd.pid ]; do sleep 0.1; done"
 
 
 def install_vm_stack(host):

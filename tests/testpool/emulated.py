@@ -1,9 +1,10 @@
-"""The test pool, with an emulated machine for its execute node, and the gate enforced."""
+"""The test pool, with an emulated machine for its execute node."""
 
 import time
 
 from testpool import disk
 from testpool.machine import Machine
+from testpool.packages import install
 from testpool.pool import EP_ADDRESS, EP_GATEWAY, Pool
 
 NETWORK_UNIT = f"""
@@ -26,13 +27,14 @@ class EmulatedPool(Pool):
     patience = 400
 
     def __init__(self):
-        super().__init__(disk.VERSION, disk.machine_layer())
-        self.ep.sh("nodecheck condor-config --enforce > /etc/condor/config.d/90-nodecheck.conf")
+        super().__init__(disk.VERSION)
 
-    def _boot_node(self):
-        node = Machine("ep.pool.test", self.gw, "to-ep")
+    def _boot_router(self):
+        return self._boot("gw", disk.machine_layer(), disk="2g")  # for what the machine writes
+
+    def _boot_node(self, name):
+        node = Machine(f"{name}.pool.test", self.gw, "to-ep")
         self.callback(node.close)
-        self.gw.sh(f"ip address add {EP_GATEWAY}/24 dev to-ep; ip link set to-ep up")
         node.write("/etc/systemd/system/eth0.service", NETWORK_UNIT)
         node.sh(f"""
             echo {node.name} > /etc/hostname
@@ -42,7 +44,13 @@ class EmulatedPool(Pool):
         """)
         return node
 
-    def start(self):
+    def start_enforcing(self, package):
+        install(self.ep, package)
+        self.ep.sh("""
+            systemctl disable --now nodecheck-agent.timer
+            systemctl stop nodecheck-agent
+            nodecheck condor-config --enforce > /etc/condor/config.d/90-nodecheck.conf
+        """)
         self.start_central_manager()
         self.restart()
 

@@ -51,7 +51,7 @@ def wait_until(condition, what, seconds=PATIENCE):
     while not (result := condition()):
         if time.monotonic() > deadline:
             raise TimeoutError(f"waited {seconds} s for {what}")
-        time.sleep(pause := min(0.6, pause * 1.2))  # each try costs CPU that other tests need
+        time.sleep(pause := min(0.4, pause * 1.15))  # each try costs CPU that other tests need
     return result
 
 

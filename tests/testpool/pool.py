@@ -18,12 +18,11 @@ ENABLE_KERNEL_TUNING = false
 CONDOR_HOST = cm.pool.test
 TRUST_DOMAIN = pool.test
 UID_DOMAIN = pool.test
-UPDATE_INTERVAL = 2
-NEGOTIATOR_INTERVAL = 1
-NEGOTIATOR_MIN_INTERVAL = 0
-NEGOTIATOR_CYCLE_DELAY = 0
+UPDATE_INTERVAL = 5
+NEGOTIATOR_INTERVAL = 3
+NEGOTIATOR_CYCLE_DELAY = 1
 SCHEDD_MIN_INTERVAL = 1
-SCHEDD_INTERVAL = 3
+SCHEDD_INTERVAL = 20
 RUNBENCHMARKS = false
 ENABLE_URL_TRANSFERS = false
 """
@@ -62,9 +61,10 @@ class Pool(ExitStack):
     def __init__(self, version, nodes=1, short_waits=False):
         super().__init__()
         assert 1 <= nodes <= len(NODES), f"a pool has 1 to {len(NODES)} nodes"
-        self.version, self._layers = version, roots.layers(version)
+        self.version, self._layers, self._config = version, roots.layers(version), COMMON_CONFIG
         if short_waits:
             self._layers = (waits.layer(version), *self._layers)
+            self._config += waits.KNOBS
         with ExitStack() as on_failure:
             on_failure.push(self)
             self.enter_context(room_for_a_pool())
@@ -123,7 +123,7 @@ class Pool(ExitStack):
         """)
 
     def _install(self, host, key, role):
-        host.write("/etc/condor/config.d/10-pool.conf", COMMON_CONFIG + role + "\n")
+        host.write("/etc/condor/config.d/10-pool.conf", self._config + role + "\n")
         host.write("/usr/local/bin/vi", EDITOR_THAT_DELETES_THE_LINE, mode="755")
         host.write("/etc/condor/passwords.d/POOL", key, mode="600")
         host.sh("""

@@ -1,4 +1,4 @@
-"""Shortens nodecheck's waits on the test hosts, where they would be most of the tests' time.
+"""Shortens the waits of nodecheck and of HTCondor, which would be most of the tests' time.
 
 A test that is marked `real_waits` keeps them, and so do the benchmarks and the packages.
 """
@@ -9,7 +9,16 @@ from functools import cache
 from testpool import roots
 from testpool.cache import building, digest
 
-SHORT_PAUSE = 15
+# A starter that has failed can linger on its slot until the startd kills it.
+KNOBS = """
+KILLING_TIMEOUT = 2
+UPDATE_INTERVAL = 2
+NEGOTIATOR_INTERVAL = 1
+NEGOTIATOR_MIN_INTERVAL = 0
+NEGOTIATOR_CYCLE_DELAY = 0
+SCHEDD_INTERVAL = 3
+"""
+SHORT_PAUSE = 25
 # Module -> its constants, and what they become.
 _SHORTENED = {
     "checks.jobs._pause": {"SHORT_PAUSE": SHORT_PAUSE},

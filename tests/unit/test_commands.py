@@ -93,14 +93,6 @@ def test_bad_settings_stop_a_person_and_not_the_hook(node):
     assert ad.keys() == healthy.keys() >= {"NODE_IS_HEALTHY"}
 
 
-@pytest.mark.skipif(os.path.exists("/usr/bin/condor_config_val"), reason="HTCondor is installed")
-def test_without_htcondor(node):
-    manual = node.run("--skip gpu,disk.tmp")
-    assert (manual.returncode, "HTCondor is not installed" in manual.stdout) == (3, True)
-    assert node.ad("")["NodeCheckStatus"] == '"unknown"'
-    assert node.run("preflight").returncode == 1
-
-
 def test_wrong_usage_of_the_hook_is_an_ad_that_keeps_the_last_block(node):
     node.settings('[checks."site.disk"]\nblocks = "all"')
     node.script("disk", "exit 2")
