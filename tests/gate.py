@@ -20,12 +20,13 @@ HOOK = {
     "STARTD_CRON_NODECHECK_PERIOD": "10s,5m",
     "STARTD_CRON_NODECHECK_JOB_LOAD": "0",
 }
+_TEXT = Path(condor.__path__[0], "gate.conf").read_text().replace("\\\n", "")
+_PACKAGED = dict(re.findall(r"(?m)^(\w+) = (.*)", _TEXT))
 
 
 def expanded(name, knobs):
     """A knob that gate.conf sets outside any `if`, on a node that runs the hook and has `knobs`."""
-    text = Path(condor.__path__[0], "gate.conf").read_text().replace("\\\n", "")
-    values = {**dict(re.findall(r"(?m)^(\w+) = (.*)", text)), **HOOK, **knobs}
+    values = {**_PACKAGED, **HOOK, **knobs}
 
     def value_of(macro):
         return expand(values.get(macro[1]) or macro[2] or "")

@@ -1,0 +1,60 @@
+"""Real jobs and canaries as facts, and a finding as the few words of it that decide anything."""
+
+from nodecheck.condor.job_runs import JobRun
+from nodecheck.condor.starter_log import Blame, Failure
+from nodecheck.model.request import Mode, Request
+from nodecheck.model.settings import Override, Settings
+from nodecheck.probes.canary.ledger import Fate, Ledger, Outcome
+from nodecheck.probes.canary.plan import CanaryPlans, Plan
+from nodecheck.probes.canary.route import Route
+from nodecheck.probes.canary.send import SentCanary
+from nodecheck.probes.condor.starters import Starters
+from samples import NOW
+
+CRON, AGENT = Request(Mode.CRON), Request(Mode.AGENT)
+RAN, HUNG = Outcome(Fate.RAN), Outcome(Fate.HUNG)
+BROKEN = Outcome(Fate.NOT_RUN, status=2, missing=("/gone",))  # plainly
+CHOOSY = Outcome(Fate.NOT_RUN, status=2)  # perhaps on purpose
+PLAIN, TYPE_2, CONTAINER = Route(), Route(2, 3), Route(image="/a.sif")
+
+
+def told(finding):
+    """Such as `fail full all`, or `fail retrying trial:gpu`."""
+    trials = (f"trial:{kind}" for kind in finding.trial_of)
+    return " ".join(filter(None, (finding.status.value, finding.code, *finding.blocks, *trials)))
+
+
+def policy(check_id, mode=Mode.CRON, **fields):
+    return Request(mode, settings=Settings(checks={check_id: Override(**fields)}))
+
+
+def ended(ago, status=0, seconds=5, **more):
+    more = {"owner": "a", "status": status, "seconds": seconds, **more}
+    return JobRun(NOW - ago - seconds, NOW - ago, **more)
+
+
+def not_started(ago, blame=Blame.NODE, words="no", knob="", **more):
+    more = {"owner": "a", "started": False, "failure": Failure(blame, words, knob), **more}
+    return JobRun(NOW - ago, NOW - ago, **more)
+
+
+def jobs(*runs, **more):
+    return Starters(sorted(runs, key=lambda run: run.began), NOW, **more)
+
+
+def ledger(*outcomes, ago=0, apart=100):
+    """After these canaries, of which the last was sent `ago`."""
+    kept = Ledger()
+    for number, outcome in enumerate(outcomes, 1):
+        kept = kept.after(outcome, NOW - ago - apart * (len(outcomes) - number), [])
+    return kept
+
+
+def plan(*outcomes, route=PLAIN, ago=0, apart=100, **more):
+    return Plan(route, ledger(*outcomes, ago=ago, apart=apart), **more)
+
+
+def canaries(*plans):
+    """The facts of a run that sent those that were due."""
+    sent = {one.route.key: SentCanary(one.ledger) for one in plans if one.is_due}
+    return CanaryPlans({one.route.key: one for one in plans}), (SentCanary, sent)
