@@ -87,6 +87,13 @@ def test_a_run_of_one_check_needs_no_facts_but_its_own(check_id, fault, kind):
     assert (list(report.problems), report.accepts(kind)) == ([check_id], False)
 
 
+def test_a_run_by_hand_needs_no_list_of_daemons_and_publishes_no_skip_of_its_own():
+    request = Request(only=("config.settings",), skip=("gpu",))
+    verdict = decide({Request: request, Occasion: by_startd("")}, AgentReport(), History())
+    assert (verdict.report.accepts("all"), verdict.report.turned_off) == (True, ())
+    assert verdict.look is None
+
+
 def test_the_next_run_is_told_that_the_gpus_are_slow():
     assert [left(*one).gpus_are_slow for one in ([], [HUNG], [(Nvml, TIMEOUT)])] == [
         False,

@@ -122,6 +122,11 @@ def test_when_an_entry_ends(first, second, ends):
     assert [one.until for one in of_it] == ends
 
 
+def test_a_history_that_cannot_be_read_does_not_stop_the_verdict():
+    report = decide(changed(CRON, FULL, (Chronicle, TIMEOUT)), AgentReport(), History()).report
+    assert (report.accepts("all"), report.findings["disk.execute"].since) == (False, NOW)
+
+
 def test_each_change_of_the_node_is_an_instant_and_only_the_hook_follows_the_configuration():
     def node(cpus):
         files = replace(config(), digests={"a.conf": str(cpus)})

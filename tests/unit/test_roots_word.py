@@ -130,6 +130,25 @@ def test_whose_finding_stands(rule):
     assert (told(finding), [card.id for card in finding.cards]) == expected
 
 
+IN_DOUBT = replace(config(), doubt="why")
+
+
+@pytest.mark.parametrize(
+    ("check_id", "changes", "is_taken"),
+    [
+        ("cpu.count", [], False),
+        ("cpu.count", [REFUSED], True),
+        ("cpu.count", [IN_DOUBT], True),
+        ("config.settings", [REFUSED, IN_DOUBT], False),
+        ("jobs.starters", [REFUSED, IN_DOUBT], False),
+        ("gpu.xid", [NO_LOG, replace(CRON, settings_are_unread=True)], False),
+    ],
+)
+def test_root_outranks_the_hook_only_where_the_hook_lacked_something(check_id, changes, is_taken):
+    found = hook(roots(check_id, blocks="all"), *changes)
+    assert found.accepts("all") is not is_taken
+
+
 def test_roots_finding_brings_its_subjects_and_values():
     entry = roots("site.x", subjects=("/x",), values={"size": 3})
     found = hook(entry, NO_SCRIPTS, policy("site.x", publish={"Size": "size"}))

@@ -180,6 +180,11 @@ def test_blame_passes_along_problems_but_a_gap_explains_no_failure(judged, middl
     assert found.findings[C].depends_on == cause
 
 
+def test_a_warning_does_not_stand_in_the_way_of_the_real_cause(judged):
+    found = judged({A: [WARNING], B: [failing("c")], C: [GAP.explained_by(A, B)]})
+    assert found.findings[C].depends_on == B
+
+
 def test_two_failures_that_explain_each_other_still_close_the_node(judged):
     found = judged({A: [failing("a").explained_by(B)], B: [failing("b").explained_by(A)]})
     assert (found.accepts("all"), len(found.ids(Status.FAIL))) == (False, 1)
@@ -210,6 +215,10 @@ def test_a_run_that_could_not_look_leaves_each_area_unknown_and_open(judged, cha
 def test_a_family_that_is_turned_off_has_no_finding(judged):
     found = judged({}, Request(settings=Settings(skip=("site",))))
     assert [id_ for id_ in found.findings if id_.startswith("site")] == []
+
+
+def test_a_family_that_raises_is_unknown_as_a_whole(judged):
+    assert told(judged({"site.*": None}).findings["site.all"]) == "unknown bug"
 
 
 SCRIPT = SiteScripts({"x": "/x"}), {"x": SiteResult("/x", 2, "bad")}
