@@ -17,7 +17,7 @@ from nodecheck.probes.host.folders import Scratch
 from nodecheck.verdict import decide
 from periodic import Node, holds
 from rule_rows import execute
-from samples import IDS, NOW, TIMEOUT, cards, changed, config, survey
+from samples import IDS, NOW, TIMEOUT, UUIDS, cards, changed, config, survey
 from verdicts import AGENT, CRON, RAN, canaries, plan, policy
 
 FULL, HUNG = execute(free_kib=0), (Scratch, {"/execute": TIMEOUT})
@@ -57,7 +57,7 @@ def test_a_held_block_ends_once_its_card_is_offline():
     node, offline = Node(), survey(offer=Offer(IDS, IDS[1:]))
     node.hook(Xids([Xid("0000:01:00", 79, 5)]))
     holds(node.hook((Xids, TIMEOUT)), AcceptsGpuJobs=False)
-    holds(node.hook((Xids, TIMEOUT), offline), AcceptsGpuJobs=True, GpusOut=IDS[1])
+    holds(node.hook((Xids, TIMEOUT), offline), BlockedBy="", GpusOut=IDS[1])
 
 
 @pytest.mark.parametrize("request_", [Request(), AGENT, replace(CRON, settings_are_unread=True)])
@@ -78,11 +78,15 @@ def test_a_run_that_is_cut_short_before_any_fact_keeps_a_bad_card_out():
 
 @pytest.mark.parametrize(
     ("check_id", "fault", "kind"),
-    [("disk.execute", FULL, "all"), ("gpu.xid", Xids([Xid("0000:01:00", 79, 5)]), "gpu")],
+    [
+        ("disk.execute", FULL, "all"),
+        ("gpu.xid", Xids([Xid("0000:01:00", 79, 5)]), "gpu"),
+        ("gpu.ecc", cards(uncorrected_errors=1), "gpu"),
+    ],
 )
 def test_a_run_of_one_check_needs_no_facts_but_its_own(check_id, fault, kind):
     needed = {Request, Occasion, GpuSurvey, *catalogue()[check_id].needs}
-    every = changed(replace(CRON, only=(check_id,)), fault)
+    every = changed(replace(CRON, only=(check_id,)), fault, survey(offer=Offer(UUIDS)))
     report = decide({one: every[one] for one in needed}, AgentReport(), History()).report
     assert (list(report.problems), report.accepts(kind)) == ([check_id], False)
 

@@ -216,6 +216,12 @@ def gave_up(words, **more):
         (HOOKS, PLAIN, gave_up("the prepare hook failed"), "K_HOOK_PREPARE_JOB"),
         (HOOKS, PLAIN, gave_up("PREPARE_JOB /early"), "K_HOOK_PREPARE_JOB_BEFORE_TRANSFER"),
         (BOTH, PLAIN, gave_up("/starter: not found"), "STARTER"),
+        (
+            {f"SLOT_TYPE_2.{knob}": value for knob, value in HOOKS.items()},
+            TYPE_2,
+            gave_up("PREPARE_JOB"),
+            "SLOT_TYPE_2.K_HOOK_PREPARE_JOB",
+        ),
         (BOTH, PLAIN, gave_up("no"), ""),
         (BOTH, PLAIN, gave_up("errno 2"), "USER_JOB_WRAPPER"),
         (BOTH, PLAIN, Outcome(Fate.NO_BASH), ENVIRONMENT),

@@ -75,6 +75,13 @@ def test_an_index_names_the_same_card_only_among_as_many(cards_now, forgotten):
     assert replaced_cards(Withdrawals({"CUDA1": WAS_BAD}), offer) == forgotten
 
 
+def test_a_run_that_did_not_ask_the_driver_puts_no_card_back():
+    facts = changed(replace(AUTOMATIC, only=("gpu.offline",)), TAKEN_OUT, OFFLINE)
+    del facts[Nvml]
+    found = decide(facts, AgentReport(), History()).report
+    assert revision_for(found, facts, OFFLINE.offer) == Revision(NOW)
+
+
 def static(ids=IDS, offline=()):
     return survey(offer=Offer(ids, list(offline), slots=[Holding([one], False) for one in ids]))
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from nodecheck.condor.dropin import dropin, including
+from nodecheck.condor.dropin import command_in, dropin, including
 from nodecheck.model.maintenance import Maintenance, Notice
 from nodecheck.model.record import replace
 from nodecheck.model.request import Request
@@ -142,6 +142,10 @@ def test_maintenance_counts_only_where_the_startd_heeds_the_verdict(knobs, node_
     request = Request(settings=Settings(publish=Publish(node_is_healthy)))
     found = report(closed, request, config(**{**DROPIN, **knobs}), startd())
     assert found.closure == (closed.closed if holds else None)
+
+
+def test_the_hooks_command_is_its_program_and_its_arguments():
+    assert command_in(config(**DROPIN)) == "/usr/bin/nodecheck cron"
 
 
 PROGRAM = f"{HOOK}_EXECUTABLE = /n"

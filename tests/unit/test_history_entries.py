@@ -22,6 +22,7 @@ from verdicts import (
     CHOOSY,
     CRON,
     RAN,
+    TYPE_2,
     canaries,
     ended,
     jobs,
@@ -162,6 +163,13 @@ COSTS = {
     "nor one like a canary that only warns": (
         [*canaries(plan(CHOOSY)), jobs(QUICK, *(not_started(n, kind="vm") for n in (3, 4, 5)))],
         3,
+    ),
+    "nor one like a canary that ran": (
+        [
+            *canaries(plan(RAN, BROKEN), plan(replace(RAN, status=0), route=TYPE_2)),
+            jobs(ended(9, seconds=0)),
+        ],
+        0,
     ),
     "a fault of the GPUs costs only their jobs": (
         [ECC, jobs(not_started(9, kind="gpu"), not_started(8))],

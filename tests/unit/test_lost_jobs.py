@@ -69,9 +69,11 @@ CASES = {
         CLOSED, [not_started(9, kind="gpu"), *three()]
     ),
     "a job that is on its way is not lost": case("ok", [JobRun(NOW - 3, started=False)] * 3),
+    "nor one that left before its start": case("ok", [JobRun(NOW - 3, NOW - 2, started=False)] * 3),
     # How long
     "the first pause is 45 s": case(CLOSED, three(44)),
     "then one job may try": case(TRIAL, three(45)),
+    "whether or not the slots answer": case(TRIAL, three(45), (Slots, TIMEOUT)),
     "only of the kind that failed": case("fail retrying trial:vm", three(45, kind="vm")),
     "the pause is twice the time of failing": case(CLOSED, [*three(299), not_started(199)]),
     "and no more": case(TRIAL, [*three(300), not_started(200)]),

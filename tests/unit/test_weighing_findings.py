@@ -16,7 +16,7 @@ from nodecheck.model.settings import Settings
 from nodecheck.probes.condor.processes import Daemons
 from nodecheck.probes.site.scripts import SiteResult, SiteScripts
 from nodecheck.verdict import decide
-from samples import ABSENT, IDS, NOW, TIMEOUT, changed, config
+from samples import ABSENT, IDS, NOW, TIMEOUT, changed, config, survey
 from verdicts import CRON, policy, told
 
 # Stand-ins take the place of these. Each blocks all by default; only the last is first-hand.
@@ -97,6 +97,9 @@ OF_ONE_CHECK = {
         "fail x all trial:gpu", [ON_TRIAL, failing("x", VM)], policy(A, blocks=ALL)
     ),
     "and leave a trial alone": case("fail t trial:gpu", [ON_TRIAL], policy(A, blocks=ALL)),
+    "the site's remedy changes nothing else": case(
+        "fail x all", [failing("x")], policy(A, remedy=("Call us",))
+    ),
     "a check that is turned off says so": case(
         "skip turned-off", [failing("x")], Request(settings=Settings(skip=(A,)))
     ),
@@ -149,7 +152,7 @@ CAUSES = {
     "a card's explains a gap": (of_cards("c", ONE), GAP, FOLDED),
     "and the same card's": (of_cards("c", ONE), of_cards("e", ONE), FOLDED),
     "but no other's": (of_cards("c", ONE), of_cards("e", ONE, TWO), f"fail e gpu {TWO}"),
-    "nor a failure of all": (of_cards("c", ONE), failing("e", GPU), "fail e gpu"),
+    "a card's explains no failure of all": (of_cards("c", ONE), failing("e", GPU), "fail e gpu"),
     "nor one that closes more": (
         of_cards("c", ONE),
         of_cards("e", ONE, blocks=ALL),
@@ -178,6 +181,12 @@ def test_causes(judged, rule):
 def test_blame_passes_along_problems_but_a_gap_explains_no_failure(judged, middle, last, cause):
     found = judged({A: [failing("c")], B: [middle.explained_by(A)], C: [last.explained_by(B)]})
     assert found.findings[C].depends_on == cause
+
+
+def test_a_gap_about_two_cards_keeps_its_code_if_one_is_explained(judged):
+    gap = replace(of_cards("e", ONE, TWO), status=Status.UNKNOWN, code="u").explained_by(A)
+    found = judged({A: [of_cards("c", ONE)], B: [gap]}, survey(offer=None))
+    assert told(found.findings[B]) == "unknown u"
 
 
 def test_a_warning_does_not_stand_in_the_way_of_the_real_cause(judged):
@@ -240,6 +249,14 @@ ROLE, FAILS = {"config.role": "unknown other-role"}, {"site.x": "fail reported"}
             NO_HTCONDOR,
             Request(only=("disk.execute",)),
             {"config.installed": "unknown not-installed"},
+        ),
+        (
+            NO_HTCONDOR,
+            Request(
+                only=("jobs",),
+                settings=Settings(skip=("jobs.canary", "jobs.starters", "jobs.killed")),
+            ),
+            {},
         ),
         (NO_HTCONDOR, Request(only=("site",)), FAILS),
         ([*NO_HTCONDOR, (SiteScripts, ABSENT)], Request(only=("site",)), {}),

@@ -137,6 +137,13 @@ def test_a_disk_that_has_shrunk_keeps_away_the_jobs_that_do_not_fit(changes, exp
     assert let_in(hooks_ad(execute(free_kib=40 * GIB), *changes), asking) == expected
 
 
+@pytest.mark.parametrize(("length", "spared"), [(600, True), (601, False)])
+def test_bad_cards_whose_ids_an_ad_cannot_hold_close_every_slot(length, spared):
+    found = report()
+    found = replace(found, gpus=replace(found.gpus, gated=("x" * length,)))
+    assert ("gpu" in let_in(classad.as_ad(classad.attributes(found)), AssignedGPUs="y")) is spared
+
+
 def test_a_blocked_class_stays_away_even_while_the_settings_cannot_be_read():
     asking = {name: {"Group": name} for name in CLASSES} | {"other": {}}
     settings = Settings(classes=CLASSES, checks={"disk.execute": Override(blocks=("cms",))})
@@ -146,6 +153,13 @@ def test_a_blocked_class_stays_away_even_while_the_settings_cannot_be_read():
     history = decide(changed(*facts), AgentReport(), History()).history
     unread = replace(CRON, settings_error="a typo", skip=("disk",))
     assert let_in(hooks_ad(unread, history=history), asking) == "ligo other"
+
+
+def test_no_words_of_a_script_can_spoil_the_ad_that_closes_the_node():
+    script = SiteScripts({"x": "/x"}), {"x": SiteResult("/x", 2, 'caf\xe9 "a" b\\')}
+    ad = hooks_ad(policy("site.x", blocks=("gpu",)), *script)
+    assert let_in(ad) == "plain vm container"
+    assert classad2.parseOne(ad)["NodeCheckReason"] == "site.x: caf? 'a' b/"
 
 
 def test_the_ad_names_all_that_closes_the_node():
@@ -184,6 +198,11 @@ def test_node_is_healthy_follows_the_main_switch_and_outlasts_bad_settings():
     holds(node.hook(replace(CRON, settings_error="a typo")), NODE_IS_HEALTHY=True)
     holds(node.hook(Occasion("ep.test", node.time, interruption="stop")), NODE_IS_HEALTHY=True)
     assert "NODE_IS_HEALTHY" not in node.hook()
+
+
+def test_the_agents_own_ad_turns_gpu_jobs_away_where_no_slot_can_take_them():
+    ad = classad2.parseOne(classad.for_the_collector(report(ECC), "ep"))
+    assert (ad["NodeCheckAcceptsGpuJobs"], ad["NodeCheckAcceptsJobs"]) == (False, True)
 
 
 def test_what_a_site_check_publishes_for_its_own_start():
