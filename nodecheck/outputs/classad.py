@@ -28,6 +28,7 @@ SITE_PREFIX = "NodeCheckSite_"  # no name of ours or of HTCondor's begins so
 LINE_BREAK = " ;; "  # a string in an ad cannot hold a real one
 # The startd may cut an ad that is over 8 KiB.
 _MAX_AD, _MAX_REASON, _MAX_SUBJECTS, _MAX_LIST = 8100, 400, 300, 1300
+_MAX_PLACES = 2048  # characters, enough for 1,024 slots
 _MOST_CARDS, _MAX_GATED, _MAX_VALUE = 16, 600, 100
 _DISPENSABLE = "Configuration LastFailureReason SilencedWhy Flapping SilencedUntil Warned Unknown"
 _GPU_SWITCH = JOB_KINDS["gpu"].switch
@@ -183,12 +184,20 @@ def as_ad(values: dict[str, Value]) -> str:
     return "".join(f"{name} = {_literal(value)}\n" for name, value in values.items())
 
 
+def _by_slot(numbers: tuple[int, ...]) -> str:
+    """Slots share a few numbers, so each slot's place among those takes far less room."""
+    distinct = list(dict.fromkeys(numbers))
+    if len(distinct) == 1:
+        return str(distinct[0])
+    places = _joined((str(distinct.index(one)) for one in numbers), _MAX_PLACES)
+    return f"{{{_joined(map(str, distinct))}}}[{{{places}}}[SlotID - 1]]"
+
+
 def _literal(value: Value) -> str:
     if isinstance(value, Expression):
         return value.text
     if isinstance(value, tuple):
-        numbers = _joined(map(str, value))
-        return str(value[0]) if len(set(value)) == 1 else f"{{{numbers}}}[SlotID - 1]"
+        return _by_slot(value)
     if not isinstance(value, str):
         return "undefined" if value is None else str(value).lower()
     # Old and new ClassAd syntax disagree about escapes, so a string holds nothing that needs one.

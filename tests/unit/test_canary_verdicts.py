@@ -119,8 +119,11 @@ CASES = {
     "the trial goes by the last lost job": case(
         TRIAL, plan(BROKEN), runs=[alike(3800), alike(3700), alike(3599)]
     ),
+    "a trial follows the longest pause too": case(
+        TRIAL, plan(BROKEN), runs=[alike(20_000), alike(3600 + 3599)]
+    ),
     "after an hour with no job the doubt is dropped": case(
-        DOUBTED, plan(BROKEN), runs=[alike(3600)]
+        DOUBTED, plan(BROKEN), runs=[alike(600 + 3600)]
     ),
     "a hang blocks for ten minutes": case(
         "fail timeout all", plan(RAN, HUNG, HUNG, apart=599), request=MANUAL

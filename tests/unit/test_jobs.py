@@ -280,7 +280,8 @@ def test_when_killed_jobs_are_not_their_own_doing(jobs, expected):
         (thrice(ago=50), "fail"),
         ([*thrice(ago=150), lost(90)], "fail all"),
         ([*thrice(ago=80_000), lost(3500)], "fail all"),
-        ([*thrice(ago=80_000), lost(3700)], None),
+        ([*thrice(ago=80_000), lost(3700)], "fail"),  # a trial follows the longest pause too
+        ([*thrice(ago=80_000), lost(7300)], None),
         (thrice(ago=9000), None),
     ],
 )

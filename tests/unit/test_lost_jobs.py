@@ -77,8 +77,8 @@ CASES = {
     "only of the kind that failed": case("fail retrying trial:vm", three(45, kind="vm")),
     "the pause is twice the time of failing": case(CLOSED, [*three(299), not_started(199)]),
     "and no more": case(TRIAL, [*three(300), not_started(200)]),
-    "a trial waits for an hour": case(TRIAL, three(3599)),
-    "and then the doubt is dropped": case("skip", three(3600)),
+    "a trial waits for an hour": case(TRIAL, three(45 + 3599)),
+    "and then the doubt is dropped": case("skip", three(45 + 3600)),
     "it goes by the last lost job": case(TRIAL, [*three(3700), not_started(3599)]),
     "a pause outlasts a short window": case(
         CLOSED, [*three(900), not_started(500)], policy("jobs.starters", thresholds={"minutes": 1})

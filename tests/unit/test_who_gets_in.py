@@ -122,6 +122,14 @@ def test_the_first_idle_slot_of_each_type_takes_the_trial(ads, trying):
     assert sorted(one["SlotID"] for one in idle if let_in(ad, **one)) == trying
 
 
+def test_one_of_a_thousand_static_slots_takes_the_trial():
+    ads = [static(number) for number in range(1, 1025)]
+    ad = hooks_ad(jobs(*lost(50)), slots(*ads), config(NUM_SLOTS_TYPE_1=len(ads)))
+    tried = [*ads[::31], ads[-1]]
+    assert [one["SlotID"] for one in tried if let_in(ad, **one)] == [1]
+    assert len(ad) < 8192
+
+
 @pytest.mark.parametrize(
     ("changes", "expected"),
     [

@@ -7,8 +7,7 @@ SHORT_PAUSE, LONG_PAUSE, _LONGEST_SECONDS = 45, 600, 3600
 TRIAL_SECONDS = 3600
 
 
-def pause_left(failures: Sequence[float], least: float, now: float) -> float:
+def pause_end(failures: Sequence[float], least: float) -> float:
     """The pause is twice as long as jobs have been failing, so it grows with each failed try."""
     last = max(failures)
-    pause = min(max(least, 2 * (last - min(failures))), max(least, _LONGEST_SECONDS))
-    return max(0, last + pause - now)
+    return last + min(max(least, 2 * (last - min(failures))), max(least, _LONGEST_SECONDS))

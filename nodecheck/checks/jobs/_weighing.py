@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from itertools import takewhile
 from typing import Optional
 
-from nodecheck.checks.jobs._pause import LONG_PAUSE, SHORT_PAUSE, TRIAL_SECONDS, pause_left
+from nodecheck.checks.jobs._pause import LONG_PAUSE, SHORT_PAUSE, TRIAL_SECONDS, pause_end
 from nodecheck.condor.job_runs import JobRun
 from nodecheck.model.finding import Finding, Status, ok, skip
 from nodecheck.model.kinds import ALL, NOTHING
@@ -84,7 +84,7 @@ class _Case:
         if not self.has_run_here or self.ledger.overruled or self.may_be_containments:
             return False
         if self.outcome.fate is Fate.HUNG:  # only a real job can show that it spares them
-            return pause_left([self.ledger.failing_since], LONG_PAUSE, self.now) > 0
+            return self.now < self.ledger.failing_since + LONG_PAUSE
         return not self.outcome.may_be_on_purpose
 
 
@@ -125,9 +125,10 @@ def _confirmed(finding: Finding, case: _Case, pause: float) -> Optional[Finding]
     if not case.is_confirmed:
         return None
     finding = _adding(finding, f"{count(len(case.lost), 'real job')} ended the same way")
-    if pause_left([job.ended for job in case.lost], pause, case.now):
+    reopens = pause_end([job.ended for job in case.lost], pause)
+    if case.now < reopens:
         return finding
-    if case.now - case.lost[-1].ended < TRIAL_SECONDS:
+    if case.now < reopens + TRIAL_SECONDS:
         kinds = ALL if finding.blocks is None else finding.blocks
         return _adding(finding, "The next job may try again").on_trial(kinds)
     return None

@@ -7,7 +7,7 @@ from nodecheck.checks.jobs._failed_starts import (
     the_nodes_fault,
     with_known_kinds,
 )
-from nodecheck.checks.jobs._pause import SHORT_PAUSE, pause_left
+from nodecheck.checks.jobs._pause import SHORT_PAUSE, pause_end
 from nodecheck.checks.jobs._trial import with_room_for_a_trial
 from nodecheck.condor.job_runs import JobRun
 from nodecheck.condor.knobs import Config
@@ -70,12 +70,13 @@ def starters_start_jobs(
         is_the_nodes = len(culprits) >= enough
         if len(lost := culprits if is_the_nodes else run) < enough:
             continue
-        pause = pause_left([job.ended for job in lost], SHORT_PAUSE, now)
+        reopens = pause_end([job.ended for job in lost], SHORT_PAUSE)
         may_be_mended = configured > lost[-1].ended + 1
-        if lost[-1].ended > since or (pause and not may_be_mended):
+        is_paused = is_the_nodes and not may_be_mended
+        if (reopens if is_paused else lost[-1].ended) > since:  # a trial follows the longest too
             finding = _finding(config, lost)
             if is_the_nodes:
-                finding = _closing(finding, lost, pause, may_be_mended)
+                finding = _closing(finding, lost, max(0, reopens - now), may_be_mended)
             else:
                 finding = replace(finding, summary=f"{finding.summary}. The fault may be the jobs'")
             yield with_room_for_a_trial(finding, config, slots)
