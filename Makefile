@@ -8,7 +8,7 @@ PYTEST := $(BIN)/pytest -n 2
 # Without root, the quick command leaves out the few unit tests that need it.
 UNIT := $(if $(filter 0,$(shell id -u)),,-m "not needs_root")
 
-.PHONY: run test quick test-unit test-pool test-machine test-hosts lint demo bench soak scorecard compare-nhc record snapshots docs deb rpm clean
+.PHONY: run test quick test-unit test-pool test-machine test-hosts lint demo bench soak scorecard compare-nhc mutants record snapshots docs deb rpm clean
 
 run: $(VENV)/.run ## Check this machine
 	@$(BIN)/nodecheck $(ARGS)
@@ -52,6 +52,10 @@ scorecard: test-hosts ## The fault table, beside what HTCondor's own tools said
 compare-nhc: test-hosts ## NHC beside the imported settings; give NHC=path/to/checkout
 	@cd tests && $(abspath $(BIN))/python -m compare_nhc $(abspath $(or $(NHC),$(error Give NHC=path/to/checkout)))
 
+mutants: $(VENV)/.mutation ## Mutate the code that closes a node, and list what no test noticed
+	$(BIN)/python tests/mutate.py run $(ARGS)
+	$(BIN)/python tests/mutate.py results
+
 record: test-hosts ## Take the facts of the fault rows anew; ARGS="-k gpu" selects
 	$(PYTEST) tests/real/test_fault_table.py --record $(ARGS)
 
@@ -65,7 +69,7 @@ deb rpm: $(VENV)/.run ## Build a package into dist/
 	PYTHON=$(abspath $(BIN))/python packaging/build $@ dist
 
 clean:
-	rm -rf .venv .venv-* build dist
+	rm -rf .venv .venv-* .mutation build dist
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import ensurepip' 2>/dev/null || tests/install-system-packages python3-venv
@@ -76,6 +80,6 @@ $(VENV)/.run: pyproject.toml | $(BIN)/python
 	$(INSTALL) .
 	@touch $@
 
-$(VENV)/.test $(VENV)/.lint: $(VENV)/.%: pyproject.toml | $(BIN)/python
+$(VENV)/.test $(VENV)/.lint $(VENV)/.mutation: $(VENV)/.%: pyproject.toml | $(BIN)/python
 	$(INSTALL) '.[$*]'
 	@touch $@

@@ -292,8 +292,8 @@ CASES = [
     warning(
         "GeForce cards and libcuda, but no kernel module",
         *("gpu.driver", "4 NVIDIA cards"),
-        before=cards(f"mv /dev/nvidia* /root\n{fake_pci_bus(*GEFORCES)}", profile="consumer"),
-        by_hand="mv /root/nvidia* /dev",
+        before=cards(f"mv /dev/nvidia* /dev/.spare\n{fake_pci_bus(*GEFORCES)}", profile="consumer"),
+        by_hand="mv /dev/.spare/nvidia* /dev",
         job=None,
         versions=NEWEST,
     ),

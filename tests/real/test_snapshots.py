@@ -33,9 +33,9 @@ def test_it_holds_no_secret_and_replays_alike_for_anyone(pool):
     pool.ep.write("/opt/db", SCRIPT, "755")
     pool.install_hook()
     pool.start()
-    pool.submit('arguments = 600 s3cret-g\nenvironment = "MINE=s3cret-h"')
     pool.submit("arguments = 600")
     wait_until(lambda: pool.ep.run("pgrep -x -f '.*sleep 600'").returncode == 0, "the job")
+    pool.submit('arguments = 600 s3cret-g\nenvironment = "MINE=s3cret-h"')  # which fails
     pool.ep.sh("until test -s /var/log/condor/startd_history; do sleep 0.3; done")
     pool.ep.sh("nodecheck snapshot /tmp/s.json.gz")
     report = pool.ep.sh("nodecheck")
