@@ -215,7 +215,7 @@ CASES = [
     look_alike(
         "reserved memory and disk on static slots",
         "disk.advertised",
-        config=f"{STATIC_SLOTS}\nRESERVED_MEMORY = 1024\nRESERVED_DISK = 2048",
+        config=f"{STATIC_SLOTS}\nRESERVED_MEMORY = 1024\nRESERVED_DISK = 256",
     ),
     look_alike(
         "a busy partitionable slot",
