@@ -73,8 +73,8 @@ def test_the_ansible_role_starts_htcondor_only_after_preflight(pool, package, tm
         own = {"PATH": "/usr/sbin:/usr/bin", "HOME": str(tmp_path), "LC_ALL": "C.UTF-8"}
         return subprocess.run(command, input="", capture_output=True, text=True, env=own).stdout
 
-    assert "mounted noexec" in play()
+    assert "mounted noexec" in (said := play()), said
     assert pool.ep.run("systemctl is-active condor").returncode != 0
     pool.ep.sh(f"mount -o remount,exec {EXECUTE}")
-    assert "failed=0" in play()
+    assert "failed=0" in (said := play()), said
     pool.wait_for_ad("NodeCheckGate")

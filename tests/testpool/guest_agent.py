@@ -52,7 +52,7 @@ class GuestAgent:
 
 if __name__ == "__main__":
     given = b"" if sys.stdin.isatty() else sys.stdin.buffer.read()
-    done = GuestAgent(sys.argv[1]).run(["sh", "-c", sys.argv[-1]], given)
+    done = GuestAgent(sys.argv[1]).run(["env", "HOME=/root", "sh", "-c", sys.argv[-1]], given)
     sys.stdout.buffer.write(done.stdout)
     sys.stderr.buffer.write(done.stderr)
     sys.exit(done.returncode)
