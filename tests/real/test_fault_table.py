@@ -1,9 +1,18 @@
 import pytest
 
 from cases import all_cases
-from cases.case import RUNS, assert_it_stays, diagnose, follow_remedy, mismatch, stage, try_job
+from cases.case import (
+    LOST,
+    RUNS,
+    assert_it_stays,
+    diagnose,
+    follow_remedy,
+    mismatch,
+    stage,
+    try_job,
+)
 from recorded import record
-from testpool.versions import versions_for
+from testpool.versions import EVERY_VERSION, versions_for
 
 ROWS = [
     pytest.param(case, version, id=f"{case.id}-{version}")
@@ -11,6 +20,17 @@ ROWS = [
     if not case.needs_kvm
     for version in versions_for(case.name, case.versions)
 ]
+
+
+def rows_that_go_on():
+    """Those that lose a job, and one for each check and status that none of those has."""
+    playable = [case for case in all_cases() if not case.needs_kvm]
+    losing = [case for case in playable if case.job == LOST]
+    one_of_each = {(case.check, case.status): case for case in (*reversed(playable), *losing)}
+    return {case.id for case in (*losing, *one_of_each.values())}
+
+
+GO_ON = rows_that_go_on()
 
 
 @pytest.mark.parametrize(("case", "version"), ROWS)
@@ -24,6 +44,8 @@ def test_case(case, version, boot, pytestconfig):
     assert not mismatch(case, report), mismatch(case, report)
     if pytestconfig.getoption("record"):
         record(case, pool)
+    if not EVERY_VERSION and case.id not in GO_ON:
+        return
     assert_it_stays(case, pool)
 
     if case.job and case.job != RUNS:

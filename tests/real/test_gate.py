@@ -80,6 +80,7 @@ def test_after_a_boot_the_gate_waits_for_the_agent_and_a_stopped_one_is_reported
     assert "network.credentials" in pool.advertised("NodeCheckUnknown")[0]
 
 
+@pytest.mark.real_waits
 def test_a_step_of_the_clock_neither_blinds_the_gate_nor_keeps_it_shut(one_pool):
     pool = one_pool
     add_a_switch(pool)
