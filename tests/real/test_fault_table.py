@@ -14,19 +14,18 @@ from cases.case import (
 from recorded import record
 from testpool.versions import EVERY_VERSION, versions_for
 
+PLAYABLE = [case for case in all_cases() if not case.needs_kvm]
 ROWS = [
     pytest.param(case, version, id=f"{case.id}-{version}")
-    for case in all_cases()
-    if not case.needs_kvm
+    for case in PLAYABLE
     for version in versions_for(case.name, case.versions)
 ]
 
 
 def rows_that_go_on():
     """Those that lose a job, and one for each check and status that none of those has."""
-    playable = [case for case in all_cases() if not case.needs_kvm]
-    losing = [case for case in playable if case.job == LOST]
-    one_of_each = {(case.check, case.status): case for case in (*reversed(playable), *losing)}
+    losing = [case for case in PLAYABLE if case.job == LOST]
+    one_of_each = {(case.check, case.status): case for case in (*reversed(PLAYABLE), *losing)}
     return {case.id for case in (*losing, *one_of_each.values())}
 
 
