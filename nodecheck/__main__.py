@@ -18,12 +18,12 @@ def main() -> None:
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # if inherited as ignored, statuses are lost
     _load_msgspec_alone()
     if sys.argv[1:] == ["cron"]:  # the frequent run has no options, and need not load click
-        from nodecheck.runs.hook import run_hook
+        from nodecheck.node.hook import run_hook
 
         run_hook()
         os._exit(0)  # nothing is buffered, and taking Python apart would add a tenth to the cost
     elif sys.argv[1:] == ["cron", "--watch"]:
-        from nodecheck.runs.watch import watch
+        from nodecheck.node.watch import watch
 
         watch()
     else:

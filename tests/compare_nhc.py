@@ -6,7 +6,7 @@ from pathlib import Path
 
 from bench import copy_nhc
 from nhc_rows import LINES, ROWS, SLOW_LINE, failing, import_lines, prepare
-from nodecheck.settings.nhc.importing import imported
+from nodecheck.settings.nhc.importing import import_settings
 from testpool.pool import Pool
 
 # With -a, it goes on after a failure.
@@ -18,7 +18,7 @@ def count_the_sample(checkout):
     before, _, rest = sample.partition("### TORQUE/Moab checks")
     general = before + rest[rest.index("### Other checks") :]
     for what, text in (("whole", sample), ("without its TORQUE and Moab section", general)):
-        result = imported(text)
+        result = import_settings(text)
         tally = f"{len(result.names)} translated, {result.built_in} built in"
         print(f"NHC's sample, {what}: {tally}, {result.untranslated} not translated")
 

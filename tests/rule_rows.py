@@ -1,11 +1,13 @@
 """Each row changes the facts of a healthy node, and lists every problem that follows."""
 
+from nodecheck.actions.containers import Apptainer, UserNamespaces
+from nodecheck.actions.docker import Docker
 from nodecheck.condor.logs import Exit
 from nodecheck.model.mount import Mount
+from nodecheck.model.offline_gpus import OfflineCard, OfflineGpus
 from nodecheck.model.record import replace
 from nodecheck.model.request import Mode, Request
 from nodecheck.model.settings import Override, Settings
-from nodecheck.model.withdrawals import Withdrawal, Withdrawals
 from nodecheck.probes.condor.blahp import BatchSystem, Blahp
 from nodecheck.probes.condor.executables import Executables, Obstacle
 from nodecheck.probes.condor.logs import DaemonLogs
@@ -21,9 +23,7 @@ from nodecheck.probes.gpu.opencl import OpenclView, Vendor
 from nodecheck.probes.gpu.survey import NVIDIA, PciCard
 from nodecheck.probes.gpu.xids import Xid, Xids
 from nodecheck.probes.host.accounts import Identities, JobAccounts
-from nodecheck.probes.host.agent import AgentsTraces
-from nodecheck.probes.host.containers import Apptainer, UserNamespaces
-from nodecheck.probes.host.docker import Docker
+from nodecheck.probes.host.agent import AgentStatus
 from nodecheck.probes.host.folders import Refusal, Scratch
 from nodecheck.probes.host.libvirt import Guest, Libvirt
 from nodecheck.probes.host.machine import Interface, Machine, MemoryLimit
@@ -346,7 +346,7 @@ ROWS = {
         [
             survey(offer=Offer(IDS[:1]), expected=2),
             *(Nvml(cards().cards[:1]), {"condor": CudaView(UUIDS[:1])}, Discovery(IDS[:1])),
-            Withdrawals({IDS[1]: Withdrawal(NOW, 2)}),
+            OfflineGpus({IDS[1]: OfflineCard(NOW, 2)}),
         ],
         {"gpu.cards": "fail", "gpu.offline": "warn"},
     ),
@@ -477,10 +477,10 @@ ROWS = {
         [config(CONDOR_VERSION="25.0.0"), execute(owner=0, mode=0o1777), *BEFORE_THE_START],
         {"disk.execute": "fail all"},
     ),
-    "the agent has stopped": ([AgentsTraces(age=1000)], {"config.agent": "warn"}),
-    "the agent has never run": ([AgentsTraces(enabled_for=1000)], {"config.agent": "warn"}),
-    "the agent's timer has just begun": ([AgentsTraces(enabled_for=60)], {}),
-    "no agent is meant to run": ([AgentsTraces()], {}),
+    "the agent has stopped": ([AgentStatus(age=1000)], {"config.agent": "warn"}),
+    "the agent has never run": ([AgentStatus(enabled_for=1000)], {"config.agent": "warn"}),
+    "the agent's timer has just begun": ([AgentStatus(enabled_for=60)], {}),
+    "no agent is meant to run": ([AgentStatus()], {}),
     "every job goes into a default container, and Apptainer is broken": (
         [
             config(USE_DEFAULT_CONTAINER="true", DEFAULT_CONTAINER_IMAGE='"/image.sif"'),

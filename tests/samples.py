@@ -6,16 +6,16 @@ from nodecheck.checks import catalogue, declaration
 from nodecheck.condor.addresses import Endpoint
 from nodecheck.condor.ads import Ad
 from nodecheck.condor.knobs import Config
-from nodecheck.model.chronicle import Chronicle
-from nodecheck.model.facts import NoAnswer, Occasion, Why
+from nodecheck.model.facts import NoAnswer, RunContext, Why
 from nodecheck.model.finding import COMMON_CODES
+from nodecheck.model.history import History
 from nodecheck.model.maintenance import Maintenance
-from nodecheck.model.memory import AgentReport, History
 from nodecheck.model.mount import Mount
+from nodecheck.model.offline_gpus import OfflineGpus
 from nodecheck.model.probe import PROBES, Account
 from nodecheck.model.record import replace
 from nodecheck.model.request import Request
-from nodecheck.model.withdrawals import Withdrawals
+from nodecheck.model.run_state import AgentReport, RunState
 from nodecheck.probes.condor.drift import Drift
 from nodecheck.probes.condor.executables import Executables, Obstacle
 from nodecheck.probes.condor.logs import DaemonLogs
@@ -129,7 +129,7 @@ def connection(error=""):
 
 def healthy():
     single = [
-        *(Occasion("ep.test", NOW), Request(), Maintenance(), Chronicle()),
+        *(RunContext("ep.test", NOW), Request(), Maintenance(), History()),
         *(config(), daemons(), slots(), BrokenResources([]), DaemonLogs([])),
         *(Identities(ROOT, CONDOR), JobAccounts([NOBODY]), Executables({"STARTER": Obstacle()})),
         *(Machine(8, 16000, [Interface("eth0", EP, 24)], ["eth0"]), MemoryLimit()),
@@ -137,7 +137,7 @@ def healthy():
             survey(),
             cards(),
             Xids([]),
-            Withdrawals(),
+            OfflineGpus(),
             Discovery(IDS),
             VmSetup("kvm", True),
             Libvirt("", True),
@@ -146,7 +146,7 @@ def healthy():
     ]
     support = {path: folder(path, mode=0o1777) for path in ("/log", "/spool", "/lock", "/tmp")}
     catalogue()
-    import_module("nodecheck.runs.examination")  # which declares the verdict's own probes
+    import_module("nodecheck.node.facts")  # which declares the verdict's own probes
     return {
         **dict.fromkeys(PROBES, ABSENT),
         **{type(fact): fact for fact in single},
@@ -185,7 +185,7 @@ def changed(*changes):
 
 
 def report(*changes):
-    found = decide(changed(*changes), AgentReport(), History()).report
+    found = decide(changed(*changes), AgentReport(), RunState()).report
     for id_, finding in found.problems.items():
         assert finding.code in {*declaration(id_).codes, *COMMON_CODES}, f"explain {id_} lacks it"
     return found

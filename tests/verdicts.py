@@ -1,21 +1,21 @@
 """Real jobs and canaries as facts, and a finding as the few words of it that decide anything."""
 
+from nodecheck.actions.canary.send import SentCanary
 from nodecheck.condor.job_runs import JobRun
 from nodecheck.condor.starter_log import Blame, Failure
 from nodecheck.model.request import Mode, Request
 from nodecheck.model.settings import Override, Settings
-from nodecheck.probes.canary.ledger import Fate, Ledger, Outcome
 from nodecheck.probes.canary.plan import CanaryPlans, Plan
-from nodecheck.probes.canary.route import Route
-from nodecheck.probes.canary.send import SentCanary
+from nodecheck.probes.canary.route import CanaryRoute
+from nodecheck.probes.canary.state import CanaryResult, CanaryRun, CanaryState
 from nodecheck.probes.condor.starters import Starters
 from samples import NOW
 
 CRON, AGENT = Request(Mode.CRON), Request(Mode.AGENT)
-RAN, HUNG = Outcome(Fate.RAN), Outcome(Fate.HUNG)
-BROKEN = Outcome(Fate.NOT_RUN, status=2, missing=("/gone",))  # plainly
-CHOOSY = Outcome(Fate.NOT_RUN, status=2)  # perhaps on purpose
-PLAIN, TYPE_2, CONTAINER = Route(), Route(2, 3), Route(image="/a.sif")
+RAN, HUNG = CanaryRun(CanaryResult.RAN), CanaryRun(CanaryResult.HUNG)
+BROKEN = CanaryRun(CanaryResult.NOT_RUN, status=2, missing=("/gone",))  # plainly
+CHOOSY = CanaryRun(CanaryResult.NOT_RUN, status=2)  # perhaps on purpose
+PLAIN, TYPE_2, CONTAINER = CanaryRoute(), CanaryRoute(2, 3), CanaryRoute(image="/a.sif")
 
 
 def told(finding):
@@ -42,19 +42,19 @@ def jobs(*runs, **more):
     return Starters(sorted(runs, key=lambda run: run.began), NOW, **more)
 
 
-def ledger(*outcomes, ago=0, apart=100):
+def state(*outcomes, ago=0, apart=100):
     """After these canaries, of which the last was sent `ago`."""
-    kept = Ledger()
+    kept = CanaryState()
     for number, outcome in enumerate(outcomes, 1):
         kept = kept.after(outcome, NOW - ago - apart * (len(outcomes) - number), [])
     return kept
 
 
 def plan(*outcomes, route=PLAIN, ago=0, apart=100, **more):
-    return Plan(route, ledger(*outcomes, ago=ago, apart=apart), **more)
+    return Plan(route, state(*outcomes, ago=ago, apart=apart), **more)
 
 
 def canaries(*plans):
     """The facts of a run that sent those that were due."""
-    sent = {one.route.key: SentCanary(one.ledger) for one in plans if one.is_due}
+    sent = {one.route.key: SentCanary(one.state) for one in plans if one.is_due}
     return CanaryPlans({one.route.key: one for one in plans}), (SentCanary, sent)

@@ -11,9 +11,9 @@ from nodecheck.cli.terminal import show
 from nodecheck.model.finding import Status
 from nodecheck.model.request import Mode, Request
 from nodecheck.model.text import one_line
+from nodecheck.node import periodic
+from nodecheck.node.agent import run_agent
 from nodecheck.outputs.sentences import journal_line
-from nodecheck.runs import periodic
-from nodecheck.runs.agent import run_agent
 
 _SYSLOG_LEVELS = {Status.FAIL: "<3>", Status.UNKNOWN: "<4>", Status.WARN: "<4>", Status.OK: "<5>"}
 

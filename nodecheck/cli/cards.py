@@ -10,8 +10,8 @@ from nodecheck.gather.scheduler import USUAL_TIMEOUT
 from nodecheck.model.facts import NoFact
 from nodecheck.model.request import Mode
 from nodecheck.model.text import one_line
-from nodecheck.runs.agent import run_agent_again
-from nodecheck.runs.withdrawing import put_back, take_out
+from nodecheck.node.agent import run_agent_again
+from nodecheck.node.gpu_offline import put_back, take_out
 
 _ACTIONS = {"offline": take_out, "online": put_back}
 

@@ -12,8 +12,8 @@ from nodecheck.cli.terminal import show
 from nodecheck.model.finding import Status
 from nodecheck.model.report import Report
 from nodecheck.model.request import Request
+from nodecheck.node.manual import run_once
 from nodecheck.outputs import classad, json, monitoring
-from nodecheck.runs.manual import run_once
 
 # NRPE waits 10 s for a plug-in, and Python must start and print within them.
 _NAGIOS_TIMEOUT = 8

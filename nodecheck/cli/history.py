@@ -10,8 +10,8 @@ from nodecheck.cli.options import format_option
 from nodecheck.cli.progress import status_line
 from nodecheck.cli.terminal import show
 from nodecheck.model.text import one_line
+from nodecheck.node.manual import read_whole_history
 from nodecheck.outputs import history as pages
-from nodecheck.runs.chronicling import whole_history
 
 
 @click.command()
@@ -24,13 +24,13 @@ def history(ctx: click.Context, /, since: int, form: str) -> None:
     The hook and the agent record it. Exit status 3 means that a part could not be read.
     """
     with status_line() as line:
-        chronicle, gaps = whole_history(line.waiting)
-    spells = [one for one in chronicle.distinct if not 0 < one.until < since]
+        history, gaps = read_whole_history(line.waiting)
+    episodes = [one for one in history.distinct if not 0 < one.until < since]
     host, now = os.uname().nodename, int(time.time())
     if form == "json":
-        show(pages.as_json(host, now, spells))
+        show(pages.as_json(host, now, episodes))
     else:
-        show(pages.as_text(host, now, spells, since, chronicle.began))
+        show(pages.as_text(host, now, episodes, since, history.began))
     for gap in gaps:
         show(one_line(f"A part is missing: {gap}") + "\n", err=True)
     ctx.exit(3 if gaps else 0)

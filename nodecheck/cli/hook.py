@@ -10,7 +10,7 @@ from nodecheck.cli.options import run_options
 from nodecheck.cli.terminal import show
 from nodecheck.model.request import Mode, Request
 from nodecheck.model.text import one_line
-from nodecheck.runs import hook, periodic
+from nodecheck.node import hook, periodic
 
 
 class _AlwaysAnAd(click.Command):
@@ -41,7 +41,7 @@ def cron(stays: bool, config: str, **choices: Any) -> None:
     """Print the verdict as one ClassAd. The startd runs this."""
     request = Request(Mode.CRON, **choices)
     if stays:
-        from nodecheck.runs.watch import watch
+        from nodecheck.node.watch import watch
 
         watch(request, config)
     else:
@@ -60,10 +60,10 @@ def condor_config(enforce: bool) -> None:
     nodecheck condor-config > /etc/condor/config.d/90-nodecheck.conf
     condor_reconfig
     """
-    from nodecheck.runs.installing import offer
+    from nodecheck.node.condor_config import make_dropin
 
     try:
-        made = offer(_own_command(), enforce)
+        made = make_dropin(_own_command(), enforce)
     except ValueError as error:
         raise click.UsageError(f"install nodecheck at a plainer path: {error}") from None
     show(made.text)

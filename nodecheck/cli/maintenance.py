@@ -8,16 +8,16 @@ import click
 
 from nodecheck.checks import known_selector
 from nodecheck.cli.moments import moment_option
-from nodecheck.cli.options import Command, Refusal, config_option
+from nodecheck.cli.options import CannotRun, Command, config_option
 from nodecheck.cli.progress import status_line
 from nodecheck.cli.terminal import show
 from nodecheck.model.facts import NoFact, NotApplicable
 from nodecheck.model.maintenance import MOST_NAME, MOST_REASON, Notice
 from nodecheck.model.report import AREAS
 from nodecheck.model.text import one_line
+from nodecheck.node.maintenance import Maintainer
+from nodecheck.node.outcome import OrderResult
 from nodecheck.outputs.layout import page, wrapped
-from nodecheck.runs.maintaining import Maintainer
-from nodecheck.runs.outcome import Outcome
 
 
 def _words(limit: int) -> Callable[[click.Context, click.Parameter, str], str]:
@@ -98,14 +98,14 @@ def unsilence(check_id: str, config: str) -> None:
     _carry_out(config, lambda node: node.silence(check_id, None))
 
 
-def _carry_out(config: str, action: Callable[[Maintainer], Outcome]) -> None:
+def _carry_out(config: str, action: Callable[[Maintainer], OrderResult]) -> None:
     if os.geteuid() != 0:
         raise click.UsageError("only root can do this")
     try:
         with status_line() as line:
             outcome = action(Maintainer(config, line.waiting))
     except NoFact as failure:
-        kind = Refusal if isinstance(failure, NotApplicable) else click.ClickException
+        kind = CannotRun if isinstance(failure, NotApplicable) else click.ClickException
         raise kind(one_line(str(failure))) from None
     sentences = filter(None, outcome.sentences)
     show(page([[line for words in sentences for line in wrapped(words, indent="")]]))

@@ -11,14 +11,14 @@ from nodecheck.gather.scheduler import USUAL_TIMEOUT
 from nodecheck.model.request import Mode, Request
 from nodecheck.model.settings import DEFAULT_FILE, Settings, SettingsError
 from nodecheck.model.text import one_line
-from nodecheck.runs.manual import WrongAccount, prepared
+from nodecheck.node.manual import WrongAccount, prepare_request
 from nodecheck.settings.load import load_settings
 from nodecheck.system import debug
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
 
-class Refusal(click.ClickException):
+class CannotRun(click.ClickException):
     """The usage was right, and what it names is not."""
 
     exit_code = 2
@@ -93,13 +93,13 @@ def settings_from(config: str) -> Settings:
     try:
         return load_settings(config, USUAL_TIMEOUT)
     except SettingsError as error:
-        raise Refusal(one_line(str(error))) from None
+        raise CannotRun(one_line(str(error))) from None
 
 
 def request_from(mode: Mode, config: str, **choices: Any) -> Request:
     try:
-        return prepared(Request(mode, **choices), config)
+        return prepare_request(Request(mode, **choices), config)
     except SettingsError as error:
-        raise Refusal(one_line(str(error))) from None
+        raise CannotRun(one_line(str(error))) from None
     except WrongAccount as error:
         raise click.BadParameter(str(error), param_hint="--user") from None

@@ -7,7 +7,7 @@ from typing import Any, Optional
 
 import click
 
-from nodecheck.cli.options import Refusal, format_option, timeout_option
+from nodecheck.cli.options import CannotRun, format_option, timeout_option
 from nodecheck.cli.progress import status_line
 from nodecheck.cli.terminal import show
 from nodecheck.condor.expressions import is_expression
@@ -20,13 +20,13 @@ from nodecheck.model.text import listing, one_line
 from nodecheck.pool import metrics, render
 from nodecheck.pool.cause import Cause
 from nodecheck.pool.causes import causes_of
-from nodecheck.pool.compare import compared
+from nodecheck.pool.compare import compare_nodes
 from nodecheck.pool.job import JobId
 from nodecheck.pool.nodes import Node, Nodes, Selection
 from nodecheck.pool.queries import Site
 from nodecheck.pool.reach import Reach, reach_all
 from nodecheck.pool.selection import is_a_name, is_selected, patterns_in, unmatched
-from nodecheck.runs.asking import why_of
+from nodecheck.pool.why import explain_job
 
 EXIT_STATUS = {Status.FAIL: 1, Status.UNKNOWN: 3}
 
@@ -127,8 +127,8 @@ def _show_the_odd_ones(
     """The hosts that are named are held against all their siblings."""
     nodes = nodes_of(replace(selection, hosts=(), wants_builds=True), timeout)
     if unknown := unmatched(selection.hosts, [node.name for node in nodes]):
-        raise Refusal(one_line(f"the collector has no slot of {listing(unknown)}"))
-    found = compared(nodes, lambda name: is_selected(name, selection.hosts))
+        raise CannotRun(one_line(f"the collector has no slot of {listing(unknown)}"))
+    found = compare_nodes(nodes, lambda name: is_selected(name, selection.hosts))
     if form == "prometheus":
         show(metrics.of_differences(found.causes))
     elif form == "json":
@@ -173,10 +173,10 @@ def why(
     job_id = JobId(int(numbers[1]), process, Site(collector, schedd))
     try:
         with status_line() as line:
-            ad, answer = why_of(job_id, timeout, line.waiting, line.connecting)
+            ad, answer = explain_job(job_id, timeout, line.waiting, line.connecting)
     except NoFact as missing:
         if missing.answer.why is Why.NOT_APPLICABLE:
-            raise Refusal(f"job {job} is neither in the queue nor in the history") from None
+            raise CannotRun(f"job {job} is neither in the queue nor in the history") from None
         raise NoAnswerError(one_line(missing.answer.reason)) from None
     if form == "json":
         show(render.answer_json(id_of(ad), answer))

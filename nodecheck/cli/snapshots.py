@@ -7,20 +7,21 @@ from typing import Any
 import click
 
 from nodecheck.cli.checking import exit_status
-from nodecheck.cli.options import Refusal, format_option, request_from, run_options
+from nodecheck.cli.options import CannotRun, format_option, request_from, run_options
 from nodecheck.cli.progress import status_line
 from nodecheck.cli.terminal import show
 from nodecheck.gather.scheduler import USUAL_TIMEOUT
 from nodecheck.model import wire
-from nodecheck.model.chronicle import Chronicle
 from nodecheck.model.facts import known
+from nodecheck.model.history import History
 from nodecheck.model.report import Report
 from nodecheck.model.request import Mode, Request
 from nodecheck.model.text import listing, moment, one_line
-from nodecheck.outputs import history, json, text
+from nodecheck.node.periodic import with_settings
+from nodecheck.node.snapshots import replay_snapshot, take
+from nodecheck.outputs import history as history_page
+from nodecheck.outputs import json, text
 from nodecheck.outputs.layout import page, wrapped
-from nodecheck.runs.periodic import with_settings
-from nodecheck.runs.snapshots import replayed, take
 from nodecheck.snapshot.form import MAX_BYTES, Snapshot, disagreements, snapshot_in
 from nodecheck.system import debug
 from nodecheck.system.archives import read_unpacked, write_packed
@@ -42,7 +43,7 @@ def snapshot(file: str, mask: bool, config: str, **choices: Any) -> None:
     """
     try:
         request = request_from(Mode.MANUAL, config, **choices)
-    except Refusal:  # the mistake in the settings may be what the question is about
+    except CannotRun:  # the mistake in the settings may be what the question is about
         request = with_settings(Request(Mode.MANUAL, **choices), config)
     with status_line() as line:
         taken, changed = take(request, mask, line.waiting)
@@ -75,21 +76,21 @@ def replay(file: str, logs: bool, strict: bool, form: str, verbose: bool) -> Non
         with limited(_CPU_SECONDS, _MEMORY_BYTES):
             taken = snapshot_in(read_unpacked(file, MAX_BYTES))
             _keep_its_clock(taken)
-            report, facts = replayed(taken)
+            report, facts = replay_snapshot(taken)
             if logs:
-                shown = _past(taken, report, known(facts[Chronicle], Chronicle()))
+                shown = _past(taken, report, known(facts[History], History()))
             else:
                 shown = json.render(report) if form == "json" else text.render(report, verbose)
             versions = ", ".join(" ".join(pair) for pair in taken.versions.items())
             _tell(f"Taken on {report.host} at {moment(report.time)}, with {versions}.")
     except TooMuchWork:
-        raise Refusal(one_line(f"{file}: it takes more time or memory than any node's")) from None
+        raise CannotRun(one_line(f"{file}: it takes more time or memory than any node's")) from None
     except OSError as error:
-        raise Refusal(one_line(f"{file}: {error.strerror}")) from None
+        raise CannotRun(one_line(f"{file}: {error.strerror}")) from None
     except Exception as error:  # facts that no probe would give can upset any code
         debug.note("the snapshot could not be judged", debug.traceback())
         cause = error if type(error) is ValueError else f"it is damaged ({error!r})"
-        raise Refusal(one_line(f"{file}: {cause}", 400)) from None
+        raise CannotRun(one_line(f"{file}: {cause}", 400)) from None
     if changed := disagreements(taken.findings, report):
         _tell(f"The node itself found otherwise, for {listing(changed)}.")
     show(shown)
@@ -107,9 +108,9 @@ def _keep_its_clock(taken: Snapshot) -> None:
     time.tzset()
 
 
-def _past(taken: Snapshot, report: Report, chronicle: Chronicle) -> str:
+def _past(taken: Snapshot, report: Report, history: History) -> str:
     since = report.time - 86400
-    parts = [history.as_text(report.host, report.time, chronicle.distinct, since, chronicle.began)]
+    parts = [history_page.as_text(report.host, report.time, history.distinct, since, history.began)]
     for path, lines in taken.logs.items():
         parts.append("".join(f"{one_line(line, 4000)}\n" for line in (f"==> {path} <==", *lines)))
     return "\n".join(parts)

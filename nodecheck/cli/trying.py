@@ -16,8 +16,8 @@ from nodecheck.model.finding import Status, worst
 from nodecheck.model.text import one_line
 from nodecheck.pool import render
 from nodecheck.pool.nodes import Selection
-from nodecheck.pool.trial import Wishes, not_sent
-from nodecheck.runs.trying import try_hosts
+from nodecheck.pool.trial import TryOptions, not_sent
+from nodecheck.pool.try_job import try_hosts
 
 
 def _image(_: click.Context, __: click.Parameter, value: str) -> str:
@@ -63,16 +63,16 @@ def try_(
     if os.geteuid() == 0:
         raise click.UsageError("root cannot submit jobs; try: runuser -u USER -- nodecheck try ...")
     end = time.monotonic() + timeout
-    wishes = Wishes(gpu, container)
+    options = TryOptions(gpu, container)
     hosts = tuple(name.rpartition("@")[2] for name in hosts)  # a slot's name will do
     nodes = nodes_of(Selection(hosts=hosts), timeout)
-    equipped = nodes_of(Selection(constraint=wishes.needs, hosts=hosts), timeout)
+    equipped = nodes_of(Selection(constraint=options.needs, hosts=hosts), timeout)
     names = [node.name for node in equipped if node.listed and is_plain_name(node.name)]
-    results = [not_sent(node, wishes) for node in nodes if node.name not in names]
+    results = [not_sent(node, options) for node in nodes if node.name not in names]
     try:
         with status_line() as line:
             seconds = end - time.monotonic()
-            results += try_hosts(names, wishes, seconds, line.awaiting_jobs) if names else []
+            results += try_hosts(names, options, seconds, line.awaiting_jobs) if names else []
     except NoFact as error:
         raise NoAnswerError(one_line(str(error))) from None
     show(render.trial_json(results) if form == "json" else render.trial_text(results, verbose))

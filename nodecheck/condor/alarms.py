@@ -3,7 +3,7 @@
 import re
 from enum import IntEnum
 
-from nodecheck.condor.history import ads_in, departure_in
+from nodecheck.condor.history import ads_in, entry_in
 from nodecheck.condor.job_runs import INSTANT_SECONDS, INSTANTS_IN_A_ROW, silent_death
 from nodecheck.condor.starter_log import (
     EXITED,
@@ -42,7 +42,7 @@ class Alarms:
         self._suspects_the_node = not failures or failures[-1].blame is not Blame.JOB
         return Alarm.NEW if self._suspects_the_node else Alarm.FAMILIAR
 
-    def in_history(self, added: str) -> Alarm:
+    def add_to_history(self, added: str) -> Alarm:
         """Most ads are of jobs that ran, and those are not worth parsing."""
         alarm = Alarm.NONE
         for ad in ads_in(added):
@@ -52,7 +52,7 @@ class Alarms:
                 self._instants = self._instants + 1 if is_instant else 0
                 is_new = self._instants == INSTANTS_IN_A_ROW
             else:  # only now are the owner and the kind of a job that did not start known
-                is_new = self._suspects_the_node or bool(silent_death(departure_in(ad)))
+                is_new = self._suspects_the_node or bool(silent_death(entry_in(ad)))
             is_new = is_new or _was_its_starter_killed(ad)
             alarm = max(alarm, Alarm.NEW if is_new else Alarm.JOB_ENDED)
         return alarm
@@ -67,7 +67,7 @@ class Alarms:
 
 
 def _was_its_starter_killed(ad: str) -> bool:
-    return "\nStarterExitStatus = 0\n" not in ad and bool(departure_in(ad).starter_signal)
+    return "\nStarterExitStatus = 0\n" not in ad and bool(entry_in(ad).starter_signal)
 
 
 def wrapped_jobs_in(added: str) -> list[tuple[int, str]]:

@@ -15,7 +15,7 @@ _ATTRIBUTE = rf"\n({'|'.join(_WANTED.split())}|RequestG[pP]us) = (.*)"
 _BANNER = "\n*** "
 
 
-class Departure(Record):
+class HistoryEntry(Record):
     began: float
     ended: float
     owner: str
@@ -39,15 +39,15 @@ def ads_in(history: str) -> list[str]:
     return f"\n{history}".split(_BANNER)[:-1]
 
 
-def departures(history: str) -> Iterator[Departure]:
-    return map(departure_in, ads_in(history))
+def entries_in(history: str) -> Iterator[HistoryEntry]:
+    return map(entry_in, ads_in(history))
 
 
-def departure_in(text: str) -> Departure:
+def entry_in(text: str) -> HistoryEntry:
     ad = Ad({name.lower(): _literal(value) for name, value in re.findall(_ATTRIBUTE, text)})
     ended, exit_code = ad.number("CompletionDate") or 0, ad.number("ExitCode")
     image = ad.text("DockerImage")[:200]
-    return Departure(
+    return HistoryEntry(
         began=ended - (ad.number("RemoteWallClockTime") or 0),
         ended=ended,
         owner=ad.text("Owner")[:64],

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Container, Iterable, Sequence
 from typing import Optional
 
-from nodecheck.condor.history import Departure
+from nodecheck.condor.history import HistoryEntry
 from nodecheck.condor.starter_log import Blame, Failure, StarterRun
 from nodecheck.model.record import Record, replace
 
@@ -52,12 +52,12 @@ class JobRun(Record):
 
 
 def joined(
-    logged: Iterable[StarterRun], left: Sequence[Departure], type_of: Callable[[int], int]
+    logged: Iterable[StarterRun], left: Sequence[HistoryEntry], type_of: Callable[[int], int]
 ) -> list[JobRun]:
     """Oldest first. `type_of` gives the type of a slot, by its number."""
     by_shadow = defaultdict(list)
-    for departure in left:
-        by_shadow[departure.shadow].append(departure)
+    for entry in left:
+        by_shadow[entry.shadow].append(entry)
     working_images = {one.docker_image for one in left if one.exit_code == 0} - {""}
     runs = []
     for run in logged:
@@ -74,10 +74,10 @@ def joined(
     return sorted(runs, key=lambda run: (run.began, run.ended))
 
 
-def _is_the_same_try(logged: StarterRun, departure: Departure) -> bool:
+def _is_the_same_try(logged: StarterRun, entry: HistoryEntry) -> bool:
     """On a slow node, a starter's first line comes well after the startd began it."""
-    is_within = departure.began <= logged.began < departure.ended
-    return is_within or abs(departure.began - logged.began) <= _SAME_START_SECONDS
+    is_within = entry.began <= logged.began < entry.ended
+    return is_within or abs(entry.began - logged.began) <= _SAME_START_SECONDS
 
 
 def _from_the_log(run: StarterRun) -> JobRun:
@@ -94,42 +94,42 @@ def _from_the_log(run: StarterRun) -> JobRun:
     )
 
 
-def _from_both(logged: StarterRun, departure: Departure, working_images: Container[str]) -> JobRun:
+def _from_both(logged: StarterRun, entry: HistoryEntry, working_images: Container[str]) -> JobRun:
     """A job can write its own ad, so the log is believed where it speaks."""
     run = _from_the_log(logged)
     if not run.started and not run.failure:  # VMs are started in other words
-        told = _from_history(departure, run.slot_type)
+        told = _from_history(entry, run.slot_type)
         is_its_own_end = not (logged.was_stopped or logged.is_docker)
         run = replace(told, log=run.log, failure=told.failure if is_its_own_end else None)
     elif run.failure and run.failure.blame is Blame.UNCLEAR:
         # Docker's words for a container that it cannot create are not logged.
-        if departure.docker_image in working_images:
+        if entry.docker_image in working_images:
             run = replace(run, failure=replace(run.failure, blame=Blame.LIKELY_NODE))
     elif run.started and not run.ended and not logged.was_stopped:
-        run = replace(run, loss=f"the starter died of signal {departure.starter_signal}")
+        run = replace(run, loss=f"the starter died of signal {entry.starter_signal}")
     return replace(
         run,
-        ended=run.ended or departure.ended,
-        kind=run.kind if departure.kind == "all" else departure.kind,
-        owner=departure.owner,
-        seconds=departure.seconds,
+        ended=run.ended or entry.ended,
+        kind=run.kind if entry.kind == "all" else entry.kind,
+        owner=entry.owner,
+        seconds=entry.seconds,
     )
 
 
-def _from_history(departure: Departure, slot_type: int) -> JobRun:
+def _from_history(entry: HistoryEntry, slot_type: int) -> JobRun:
     return JobRun(
-        *(departure.began, departure.ended, slot_type, departure.kind, departure.owner),
-        started=departure.started,
-        status=departure.exit_code if departure.started and departure.exit_code >= 0 else None,
-        seconds=departure.seconds,
-        failure=silent_death(departure),
+        *(entry.began, entry.ended, slot_type, entry.kind, entry.owner),
+        started=entry.started,
+        status=entry.exit_code if entry.started and entry.exit_code >= 0 else None,
+        seconds=entry.seconds,
+        failure=silent_death(entry),
     )
 
 
-def silent_death(departure: Departure) -> Optional[Failure]:
+def silent_death(entry: HistoryEntry) -> Optional[Failure]:
     """The startd kills a starter itself, and an access point that goes away is not the node."""
-    status, signal = departure.starter_status >> 8, departure.starter_signal
-    if departure.started or signal == _KILLED or (not signal and status in (0, _LOST_ITS_SHADOW)):
+    status, signal = entry.starter_status >> 8, entry.starter_signal
+    if entry.started or signal == _KILLED or (not signal and status in (0, _LOST_ITS_SHADOW)):
         return None
     if signal:
         return Failure(Blame.LIKELY_NODE, f"the starter died of signal {signal}")

@@ -6,7 +6,7 @@ from typing import Optional
 from nodecheck.condor.expressions import evaluate
 from nodecheck.condor.written import ENTRY, KEPT_FROM_THE_START
 from nodecheck.model.record import Record
-from nodecheck.model.request import StartdsWord
+from nodecheck.model.request import StartdConfig
 from nodecheck.model.text import advice, shell
 
 LVM_KNOB = "STARTD_ENFORCE_DISK_LIMITS"  # gives each job a volume of its own
@@ -28,7 +28,7 @@ def may_be_a_secret(knob: str) -> bool:
     )
 
 
-class Config(Record):
+class Config(Record, rename={"startd_config": "startds_word"}):
     """The knobs as the startd reads them. Names are in any letter case."""
 
     values: dict[str, str]
@@ -45,7 +45,7 @@ class Config(Record):
     # If the startd told its knobs: its value of each that the files give otherwise.
     unread: Optional[dict[str, str]] = None
     doubt: str = ""  # why the startd may have other knobs, if it did not tell its own
-    startds_word: Optional[StartdsWord] = None  # for the hook that stays to remember
+    startd_config: Optional[StartdConfig] = None  # for the hook that stays to remember
 
     def text(self, name: str) -> str:
         return self.values.get(self._key(name), "")

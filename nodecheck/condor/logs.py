@@ -14,7 +14,7 @@ _EXIT = re.compile(r"The (\w+) \(pid \d+\) ((?:exited with|died due|was killed).
 _ORDERLY = "exited with status 0"
 
 
-class Entry(Record):
+class LogEntry(Record):
     time: float  # 0 if the site's time format is not known
     message: str
 
@@ -25,7 +25,7 @@ class Exit(Record):
     how: str
 
 
-def entries(log: str, containing: str) -> Iterator[Entry]:
+def entries(log: str, containing: str) -> Iterator[LogEntry]:
     """The lines that match a pattern, oldest first."""
     last_start = -1
     for found in re.finditer(containing, log):
@@ -36,9 +36,11 @@ def entries(log: str, containing: str) -> Iterator[Entry]:
             yield _entry(log[start : end if end >= 0 else None][:2000])
 
 
-def _entry(line: str) -> Entry:
+def _entry(line: str) -> LogEntry:
     stamp = _STAMP.match(line)
-    return Entry(time_of(line), one_line(without_secrets(line[stamp.end() if stamp else 0 :]), 300))
+    return LogEntry(
+        time_of(line), one_line(without_secrets(line[stamp.end() if stamp else 0 :]), 300)
+    )
 
 
 def time_of(line: str) -> float:
@@ -73,8 +75,8 @@ def last_words(start_log: str) -> list[str]:
     return messages[-4:] if messages and 'ERROR "' in messages[-1] else []
 
 
-def refused_claims(start_log: str) -> list[Entry]:
+def refused_claims(start_log: str) -> list[LogEntry]:
     """The latest refusal of each host, with its address as the message."""
     denials = entries(last_run(start_log), r"PERMISSION DENIED .{,300}REQUEST_CLAIM")
     hosts = ((re.search(r"from host ([0-9A-Fa-f.:]+)", one.message), one.time) for one in denials)
-    return list({host[1]: Entry(time, host[1]) for host, time in hosts if host}.values())
+    return list({host[1]: LogEntry(time, host[1]) for host, time in hosts if host}.values())

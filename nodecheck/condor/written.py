@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 
 from nodecheck.model.record import Record, replace
-from nodecheck.model.request import StartdsWord
+from nodecheck.model.request import StartdConfig
 
 # A startd keeps these as they were when it began.
 KEPT_FROM_THE_START = re.compile(r"(\w+\.)?(SLOT\d+_)?EXECUTE")
@@ -43,7 +43,7 @@ def in_summary(output: str) -> dict[str, Written]:
     return knobs
 
 
-def as_told(word: StartdsWord) -> dict[str, Written]:
+def as_told(word: StartdConfig) -> dict[str, Written]:
     knobs = in_summary(word.summary)
     return knobs | {name: replace(knobs[name], text=text) for name, text in word.expanded.items()}
 

@@ -12,8 +12,8 @@ from nodecheck.gather.task import Task
 from nodecheck.model import wire
 from nodecheck.model.facts import NoAnswer, Packed, Why
 from nodecheck.system import debug
-from nodecheck.system.homes import IN_MEMORY, sweep_homes
 from nodecheck.system.programs import KILLING_SIGNALS
+from nodecheck.system.temp_home import IN_MEMORY, sweep_homes
 
 MAX_ANSWER_BYTES = 64 * 1024 * 1024
 _GRACE_SECONDS = {signal.SIGTERM: 0.5, signal.SIGKILL: 0.15}  # the first is for tidying up

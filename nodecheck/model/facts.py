@@ -69,7 +69,7 @@ class Unavailable(NoFact):
         super().__init__(NoAnswer(Why.UNAVAILABLE, reason))
 
 
-class Occasion(Record):
+class RunContext(Record):
     """Where and when the other facts were gathered."""
 
     host: str
@@ -80,6 +80,10 @@ class Occasion(Record):
     instance: str = ""  # tells a second startd, or a glidein's, from the node's own
 
 
+class Done(Record):
+    """The base of what an action gives that has nothing more to tell."""
+
+
 Fact = TypeVar("Fact")
 # A parameter annotated `X` needs that fact. One annotated `Attempt[X]` is also given its absence,
 # and `Each[X]` has one attempt for each target of the probe, by key.
@@ -87,6 +91,12 @@ Attempt = Union[Fact, NoAnswer]
 Each = dict[str, Attempt[Fact]]
 
 Facts = dict[type, Any]
+_NAMES_IN_SNAPSHOTS = {
+    "AgentStatus": "AgentsTraces",
+    "History": "Chronicle",
+    "OfflineGpus": "Withdrawals",
+    "RunContext": "Occasion",
+}
 
 
 def known(attempt: Attempt[Fact], otherwise: Fact) -> Fact:
@@ -119,9 +129,14 @@ class Packed(Record, omit_defaults=True):
 
 
 def pack(facts: Facts) -> dict[str, Packed]:
-    return {kind.__name__: Packed.of(attempt) for kind, attempt in facts.items()}
+    return {_stored_name(kind): Packed.of(attempt) for kind, attempt in facts.items()}
 
 
 def unpack(packed: Mapping[str, Packed], kinds: Iterable[type]) -> Facts:
     """Those of the given kinds that are there."""
-    return {kind: packed[kind.__name__].unpacked(kind) for kind in kinds if kind.__name__ in packed}
+    names = {kind: _stored_name(kind) for kind in kinds}
+    return {kind: packed[name].unpacked(kind) for kind, name in names.items() if name in packed}
+
+
+def _stored_name(kind: type) -> str:
+    return _NAMES_IN_SNAPSHOTS.get(kind.__name__, kind.__name__)

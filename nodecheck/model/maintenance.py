@@ -27,14 +27,16 @@ class Notice(Record):
         return f"by {self.by}{until}: {self.reason}"
 
 
-class Maintenance(Record):
+class Maintenance(Record, rename={"disk_error": "flaw"}):
     closed: Optional[Notice] = None
     silenced: Mapping[str, Notice] = {}  # by check id
-    flaw: str = ""  # why the record could not be read
+    disk_error: str = ""  # why the record could not be read
 
     @classmethod
-    def in_place_of_a_lost_closure(cls, flaw: str) -> "Maintenance":
-        return cls(Notice("the record of maintenance cannot be read", _NO_ADMIN, 0), flaw=flaw)
+    def in_place_of_a_lost_closure(cls, disk_error: str) -> "Maintenance":
+        return cls(
+            Notice("the record of maintenance cannot be read", _NO_ADMIN, 0), disk_error=disk_error
+        )
 
     @property
     def is_a_lost_closure(self) -> bool:

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from typing import Optional
 
 from nodecheck.model.cards import Gpus
-from nodecheck.model.chronicle import Look, Spell
 from nodecheck.model.declared import Scalar
 from nodecheck.model.finding import (
     NOT_ENFORCED,
@@ -17,11 +16,12 @@ from nodecheck.model.finding import (
     measurements_of,
     worst,
 )
+from nodecheck.model.history import Episode, HistoryUpdate
+from nodecheck.model.inventory import Inventory
 from nodecheck.model.kinds import JOB_KINDS, NOTHING
 from nodecheck.model.maintenance import Maintenance, Notice
-from nodecheck.model.memory import History
 from nodecheck.model.record import Record
-from nodecheck.model.traits import Traits
+from nodecheck.model.run_state import RunState
 
 AREAS = (
     *("daemons", "config", "cpu", "memory", "disk", "gpu", "vm"),
@@ -44,8 +44,8 @@ class Report(Record):
     published: Mapping[str, Optional[Scalar]] = {}  # by the site's checks
     maintenance: Maintenance = Maintenance()
     turned_off: tuple[str, ...] = ()  # areas and checks
-    traits: Traits = Traits()
-    last_failure: Optional[Spell] = None
+    inventory: Inventory = Inventory()
+    last_failure: Optional[Episode] = None
     flapping: Mapping[str, int] = {}  # how often each such check has failed in a day
 
     @property
@@ -134,6 +134,6 @@ class Report(Record):
 
 class Verdict(Record):
     report: Report
-    history: History  # for the next run
+    state: RunState  # for the next run
     is_news: bool  # whether its gist has changed since the last
-    look: Optional[Look] = None  # if the chronicle has to be written
+    update: Optional[HistoryUpdate] = None  # if the chronicle has to be written

@@ -24,7 +24,7 @@ class Mode(Enum):
         return self in (Mode.CRON, Mode.AGENT)
 
 
-class StartdsWord(Record):
+class StartdConfig(Record):
     """Its own configuration, which holds until the next reconfig."""
 
     summary: str  # as `condor_config_val -summary` prints it
@@ -32,7 +32,7 @@ class StartdsWord(Record):
     expanded: dict[str, str] = {}  # the knobs that depend on who reads them
 
 
-class Request(Record):
+class Request(Record, rename={"startd_config": "startds_word"}):
     mode: Mode = Mode.MANUAL
     timeout: float = 20
     settings: Settings = Settings()
@@ -49,7 +49,7 @@ class Request(Record):
     settings_are_unread: bool = False  # their files gave no answer, so no other check runs
     is_rushed: bool = False  # a monitor set the timeout, which is too short to prove some hangs
     # What the hook that stays remembers of its startd:
-    startds_word: Optional[StartdsWord] = None
+    startd_config: Optional[StartdConfig] = None
     began_with: dict[str, str] = {}  # the knobs that no reconfig changes
 
     @property

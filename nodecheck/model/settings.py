@@ -26,7 +26,7 @@ class Canary(Record):
     uncontained_scripts: bool = False
 
 
-class Docker(Record):
+class DockerSettings(Record):
     test_image: bool = False
 
 
@@ -56,7 +56,7 @@ class Settings(Record):
     dns: Dns = Dns()
     gpu: Gpu = Gpu()
     canary: Canary = Canary()
-    docker: Docker = Docker()
+    docker: DockerSettings = DockerSettings()
     publish: Publish = Publish()
     agent: Agent = Agent()
     checks: Mapping[str, Override] = {}

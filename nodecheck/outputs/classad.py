@@ -9,12 +9,12 @@ from nodecheck.condor.dropin import DISK_LIMIT
 from nodecheck.condor.job_classes import REFUSED_AS, refusal
 from nodecheck.model.declared import Scalar
 from nodecheck.model.finding import Status, ok
+from nodecheck.model.inventory import digest
 from nodecheck.model.kinds import JOB_KINDS, as_blocks
 from nodecheck.model.maintenance import CLOSED_BY, Notice
 from nodecheck.model.record import Record
 from nodecheck.model.report import NODE_AREAS, Report, Verdict
 from nodecheck.model.text import one_line
-from nodecheck.model.traits import digest
 
 
 class Expression(Record):
@@ -36,8 +36,8 @@ _GPU_SWITCH = JOB_KINDS["gpu"].switch
 
 def for_the_startd(verdict: Verdict) -> str:
     """As a cron job's output. Its last line says whether the collector must be told at once."""
-    history = verdict.history
-    ad = as_ad(attributes(verdict.report, history.period, history.node_is_healthy))
+    state = verdict.state
+    ad = as_ad(attributes(verdict.report, state.period, state.node_is_healthy))
     return ad + ("- update:true\n" if verdict.is_news else "-\n")
 
 
@@ -86,9 +86,9 @@ def attributes(report: Report, period: int = 0, node_is_healthy: bool = False) -
         "NodeCheckVersion": __version__,
         **_of_maintenance(report),
         **_of_the_past(report),
-        "NodeCheckModel": one_line(report.traits.model, _MAX_VALUE),
-        "NodeCheckGpuDriver": one_line(report.traits.gpu_driver, _MAX_VALUE),
-        "NodeCheckConfiguration": _configuration(report.traits.configuration),
+        "NodeCheckModel": one_line(report.inventory.model, _MAX_VALUE),
+        "NodeCheckGpuDriver": one_line(report.inventory.gpu_driver, _MAX_VALUE),
+        "NodeCheckConfiguration": _configuration(report.inventory.configuration),
     }
     for name, value in report.published.items():
         values[SITE_PREFIX + name] = (

@@ -3,9 +3,9 @@
 import re
 
 from nodecheck.condor.ads import Ad
+from nodecheck.model.inventory import Inventory
 from nodecheck.model.record import Record
 from nodecheck.model.text import one_line
-from nodecheck.model.traits import Traits
 from nodecheck.pool.context import items_of
 
 _OF_THE_MODEL = ("Arch", "CpuFamily", "CpuModelNumber")
@@ -18,7 +18,7 @@ BUILD = (
 
 
 class Build(Record):
-    traits: Traits
+    traits: Inventory
     processor: str
     gpu_model: str = ""
     system: str = ""
@@ -32,7 +32,7 @@ def build_in(ad: Ad) -> Build:
         return next((int(n) for n in map(ad.number, names) if n is not None and 0 <= n < 1e12), 0)
 
     version = re.search(r"[0-9]+(\.[0-9]+)+", text("CondorVersion"))
-    traits = Traits(
+    traits = Inventory(
         model=text("NodeCheckModel"),
         cpus=amount("DetectedCpus", "TotalCpus"),
         memory_mib=amount("DetectedMemory", "TotalMemory"),

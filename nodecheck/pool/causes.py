@@ -14,7 +14,7 @@ from nodecheck.model.text import advice, listing, shell
 from nodecheck.pool.cause import Cause
 from nodecheck.pool.nodes import Node, Published
 from nodecheck.pool.notes import closure_of, notes_on
-from nodecheck.pool.reach import Outcome, Reach
+from nodecheck.pool.reach import Reach, Reachability
 
 _STARTD_IS_DOWN = ("daemons.startd", "daemons.master")
 _LOOK_THERE = advice("If the name is right, run there", "nodecheck")
@@ -114,9 +114,9 @@ def _remedy(check: str, published: str = "") -> str:
 
 
 def reach_causes(nodes: Sequence[Node], reaches: Mapping[str, Reach]) -> Iterator[Cause]:
-    groups: dict[tuple[Outcome, str], list[Node]] = defaultdict(list)
+    groups: dict[tuple[Reachability, str], list[Node]] = defaultdict(list)
     for node in nodes:
-        if (reach := reaches.get(node.name)) and reach.outcome is not Outcome.REACHED:
+        if (reach := reaches.get(node.name)) and reach.outcome is not Reachability.REACHED:
             groups[reach.outcome, reach.detail].append(node)
     for members in groups.values():
         alike = [reaches[node.name] for node in members]
@@ -125,11 +125,11 @@ def reach_causes(nodes: Sequence[Node], reaches: Mapping[str, Reach]) -> Iterato
 
 def _reach_cause(alike: list[Reach], everyone: Mapping[str, Reach]) -> Cause:
     first = alike[0]
-    if first.outcome is Outcome.INCONCLUSIVE:
+    if first.outcome is Reachability.INCONCLUSIVE:
         status = Status.SKIP if first.brokered else Status.UNKNOWN
         return Cause("pool.inconclusive", status, f"inconclusive: {first.detail}")
     places = listing((str(Endpoint(one.host, one.port)) for one in alike), 3)
-    if first.outcome is Outcome.SILENT:
+    if first.outcome is Reachability.SILENT:
         summary = f"the port is open at {places}, but the startd is silent: it is dead or frozen"
         remedy = advice("On each node", "nodecheck --only daemons")
         return Cause("pool.silent", Status.FAIL, summary, remedy, ALL)
@@ -159,7 +159,7 @@ def _why_unreachable(error: str, port: int) -> tuple[str, str]:
 
 
 def _subnets_cut_off(failures: list[Reach], everyone: Mapping[str, Reach]) -> list[str]:
-    connected = (Outcome.REACHED, Outcome.SILENT)
+    connected = (Reachability.REACHED, Reachability.SILENT)
     reached = {_subnet(one.host) for one in everyone.values() if one.outcome in connected}
     tally = Counter(_subnet(one.host) for one in failures)
     return [subnet for subnet, number in tally.items() if number > 1 and subnet not in reached]

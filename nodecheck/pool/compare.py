@@ -36,7 +36,7 @@ class Comparison(Record):
         return Status.WARN if self.causes else Status.OK if self.groups else Status.UNKNOWN
 
 
-def compared(nodes: Sequence[Node], is_asked: Callable[[str], bool]) -> Comparison:
+def compare_nodes(nodes: Sequence[Node], is_asked: Callable[[str], bool]) -> Comparison:
     groups = [
         group
         for group in groups_of(nodes)

@@ -19,7 +19,7 @@ from nodecheck.system.programs import find_program
 AT_ONCE, PATIENCE_SECONDS = 32, 5
 
 
-class Outcome(Enum):
+class Reachability(Enum):
     REACHED = "reached"
     UNREACHABLE = "unreachable"
     SILENT = "silent"  # the port is open, and the startd does not answer
@@ -27,7 +27,7 @@ class Outcome(Enum):
 
 
 class Reach(Record):
-    outcome: Outcome
+    outcome: Reachability
     detail: str = ""  # an error's name, or why nothing can be said
     host: str = ""
     port: int = 0
@@ -55,21 +55,23 @@ def reach_all(
 def _reach(text: str, patience: float, end: float) -> Reach:
     address = parse_address(text) if text.startswith("<") and text.isprintable() else None
     if not address or not is_ip(address.endpoint.host):
-        return Reach(Outcome.INCONCLUSIVE, "its ad has no usable address")
+        return Reach(Reachability.INCONCLUSIVE, "its ad has no usable address")
     if address.brokered:
         return Reach(
-            Outcome.INCONCLUSIVE, "it is behind CCB, and connects outward when asked", brokered=True
+            Reachability.INCONCLUSIVE,
+            "it is behind CCB, and connects outward when asked",
+            brokered=True,
         )
     if time.monotonic() + 2 * patience > end:
-        return Reach(Outcome.INCONCLUSIVE, "there was no time to try it; raise --timeout")
+        return Reach(Reachability.INCONCLUSIVE, "there was no time to try it; raise --timeout")
     host, port = address.endpoint.host, address.endpoint.port
     if error := connect(address.endpoint, patience):
-        return Reach(Outcome.UNREACHABLE, error, host, port)
+        return Reach(Reachability.UNREACHABLE, error, host, port)
     if drops_large_packets(address.endpoint, patience):
-        return Reach(Outcome.UNREACHABLE, "EMSGSIZE", host, port)
+        return Reach(Reachability.UNREACHABLE, "EMSGSIZE", host, port)
     if not find_program("condor_status"):
         return Reach(
-            Outcome.INCONCLUSIVE, "its port is open; asking the startd needs condor_status"
+            Reachability.INCONCLUSIVE, "its port is open; asking the startd needs condor_status"
         )
     # An open port shows only that the shared port daemon lives.
     try:
@@ -77,8 +79,8 @@ def _reach(text: str, patience: float, end: float) -> Reach:
             Config({}), "condor_status", "-direct", text, "-af", "Name", patience=patience
         )
     except TimeoutError:
-        return Reach(Outcome.SILENT, "", host, port)
+        return Reach(Reachability.SILENT, "", host, port)
     except (OSError, NoFact) as error:
-        return Reach(Outcome.INCONCLUSIVE, f"condor_status could not be run: {error}")
+        return Reach(Reachability.INCONCLUSIVE, f"condor_status could not be run: {error}")
     answered = said.status == 0 or was_refused(said)
-    return Reach(Outcome.REACHED if answered else Outcome.SILENT, "", host, port)
+    return Reach(Reachability.REACHED if answered else Reachability.SILENT, "", host, port)

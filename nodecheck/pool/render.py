@@ -22,7 +22,7 @@ from nodecheck.pool.nodes import Node
 from nodecheck.pool.notes import CLOSED, DRAINING, SILENCED
 from nodecheck.pool.reach import Reach
 from nodecheck.pool.siblings import Group
-from nodecheck.pool.trial import Result
+from nodecheck.pool.trial import TryResult
 
 _MOST_CAUSES, _MOST_NAMES = 12, 8
 _APART = {CLOSED: "closed", DRAINING: "draining", SILENCED: "with a silenced check"}
@@ -104,7 +104,7 @@ def answer_text(job: str, answer: Answer, verbose: bool) -> str:
     return page([head, *_causes(answer.causes, verbose), ruled_out])
 
 
-def trial_text(results: Sequence[Result], verbose: bool) -> str:
+def trial_text(results: Sequence[TryResult], verbose: bool) -> str:
     paragraphs: list[Lines] = []
     ran: Lines = []
     for result in sorted(results, key=lambda one: (one.answer.status.rank, one.host)):
@@ -195,7 +195,7 @@ def answer_json(job: str, answer: Answer) -> str:
     )
 
 
-def trial_json(results: Sequence[Result]) -> str:
+def trial_json(results: Sequence[TryResult]) -> str:
     hosts = [
         {
             "name": result.host,

@@ -9,8 +9,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from typing import Optional
 
+from nodecheck.model.inventory import is_the_same_memory
 from nodecheck.model.record import Record
-from nodecheck.model.traits import is_the_same_memory
 from nodecheck.pool.builds import Build
 from nodecheck.pool.nodes import Node
 

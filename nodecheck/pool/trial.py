@@ -11,7 +11,7 @@ from nodecheck.model.record import Record
 from nodecheck.model.text import advice, ending, last_words, one_line
 from nodecheck.pool.answer import Answer
 from nodecheck.pool.causes import causes_of
-from nodecheck.pool.fate import look_on, said
+from nodecheck.pool.job_outcome import look_on, said
 from nodecheck.pool.nodes import Node
 
 SCRIPT_NAME, LOG_NAME = "nodecheck-try", "log"
@@ -38,14 +38,14 @@ batch_name = nodecheck-try
 MY.NodeCheckTry = true
 periodic_remove = time() - QDate > {lifetime}
 requirements = TARGET.Machine == "$(host)"
-{wishes}
+{options}
 queue host from (
 {hosts}
 )
 """
 
 
-class Wishes(Record):
+class TryOptions(Record):
     gpu: bool = False
     image: str = ""
 
@@ -59,29 +59,29 @@ class Wishes(Record):
         return " && ".join(kind.equipment for kind in self.kinds)
 
 
-def description(folder: str, hosts: list[str], wishes: Wishes, seconds: float) -> str:
+def description(folder: str, hosts: list[str], options: TryOptions, seconds: float) -> str:
     """For condor_submit. The jobs remove themselves, should this program be killed."""
-    lines = ["request_gpus = 1"] * wishes.gpu
-    if wishes.image:
-        lines += [f"container_image = {wishes.image}", "transfer_container = false"]
+    lines = ["request_gpus = 1"] * options.gpu
+    if options.image:
+        lines += [f"container_image = {options.image}", "transfer_container = false"]
     return _DESCRIPTION.format(
         script=f"{folder}/{SCRIPT_NAME}",
         folder=folder,
         log=LOG_NAME,
         lifetime=int(seconds) + 30,
-        wishes="\n".join(lines),
+        options="\n".join(lines),
         hosts="\n".join(hosts),
     )
 
 
-class Result(Record):
+class TryResult(Record):
     host: str
     answer: Answer
     account: str = ""  # that the job ran as
 
 
-def not_sent(node: Node, wishes: Wishes) -> Result:
-    kinds = " and ".join(kind.words for kind in wishes.kinds)
+def not_sent(node: Node, options: TryOptions) -> TryResult:
+    kinds = " and ".join(kind.words for kind in options.kinds)
     lack = (
         f"it has no slot for {kinds} jobs"
         if node.listed and kinds
@@ -89,7 +89,7 @@ def not_sent(node: Node, wishes: Wishes) -> Result:
     )
     summary = f"no job was sent, since {lack}"
     faults = [cause for cause in causes_of([node]) if cause.status.is_problem and node.verdict]
-    return Result(
+    return TryResult(
         node.name, Answer(Status.FAIL, summary, advice("There, run", "nodecheck"), faults)
     )
 
@@ -103,24 +103,28 @@ def has_reached_a_node(log: list[Event]) -> bool:
     return any(event.host for event in log)
 
 
-def result_of(host: str, log: list[Event], output: str, errors: str, wishes: Wishes) -> Result:
+def result_of(
+    host: str, log: list[Event], output: str, errors: str, options: TryOptions
+) -> TryResult:
     """Only the job's own output proves that it ran."""
     if ran := re.search(r"nodecheck-try account=(\S*) gpus=(.*)", output):
         account = one_line(ran[1], 64)
-        return Result(host, _ran(account, one_line(ran[2], 200), wishes), account)
+        return TryResult(host, _ran(account, one_line(ran[2], 200), options), account)
     status, summary = _stopped(log, errors)
     if not has_reached_a_node(log):
-        return Result(host, Answer(Status.UNKNOWN, f"before it left this access point, {summary}"))
-    return Result(host, Answer(status, summary, look_on(host)))
+        return TryResult(
+            host, Answer(Status.UNKNOWN, f"before it left this access point, {summary}")
+        )
+    return TryResult(host, Answer(status, summary, look_on(host)))
 
 
-def _ran(account: str, gpus: str, wishes: Wishes) -> Answer:
+def _ran(account: str, gpus: str, options: TryOptions) -> Answer:
     summary = f"the job ran as {account or 'an account with no name'}"
-    if wishes.image:
-        summary += f", in {wishes.image}"
-    if wishes.gpu and not gpus:
+    if options.image:
+        summary += f", in {options.image}"
+    if options.gpu and not gpus:
         return Answer(Status.WARN, f"{summary}, and CUDA_VISIBLE_DEVICES named no GPU")
-    if wishes.gpu:
+    if options.gpu:
         summary += f", with the GPU {gpus}"
     if account == "nobody":
         summary += ". If jobs should run as their owners, check UID_DOMAIN there"

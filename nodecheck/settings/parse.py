@@ -7,7 +7,7 @@ from nodecheck.model.kinds import JOB_KINDS
 from nodecheck.model.record import replace
 from nodecheck.model.settings import Override, Settings
 from nodecheck.model.text import did_you_mean
-from nodecheck.settings.tables import Entry, Table, Tables, lay_over
+from nodecheck.settings.tables import SettingsEntry, SettingsTable, Tables, lay_over
 from nodecheck.settings.values import TABLES, readers_for
 
 MOST_SITE_CHECKS, MOST_CLASSES, MOST_ATTRIBUTES = 1000, 32, 16
@@ -39,7 +39,7 @@ def _classes(tables: Tables) -> dict[str, str]:
     return table.values if table else {}
 
 
-def _declared(name: str, table: Table) -> Declared:
+def _declared(name: str, table: SettingsTable) -> Declared:
     from nodecheck.settings.site import as_toml, declared_by
 
     policy = readers_for(f"site.{name}")
@@ -58,7 +58,7 @@ def _overrides(tables: Tables, classes: Mapping[str, str], files: list[str]) -> 
     """A declared check's policy can stand in either of its tables. The later file's counts;
     in one file, that of [checks].
     """
-    policies: dict[str, dict[str, Entry]] = {}
+    policies: dict[str, dict[str, SettingsEntry]] = {}
     for name, table in sorted(tables.items(), key=lambda item: item[0][:1]):
         if len(name) == 2:
             check_id = name[1] if name[0] == "checks" else f"site.{name[1]}"
@@ -72,7 +72,7 @@ def _overrides(tables: Tables, classes: Mapping[str, str], files: list[str]) -> 
     return {check_id: _override(policy) for check_id, policy in policies.items()}
 
 
-def _override(policy: dict[str, Entry]) -> Override:
+def _override(policy: dict[str, SettingsEntry]) -> Override:
     values = {key: policy[key].value for key in sorted(policy)}
     own = {
         key: values.pop(key) for key in ("severity", "blocks", "remedy", "publish") if key in values
@@ -80,7 +80,7 @@ def _override(policy: dict[str, Entry]) -> Override:
     return Override(**own, thresholds=values)
 
 
-def _require_known_kinds(blocks: list[Entry], classes: Mapping[str, str]) -> None:
+def _require_known_kinds(blocks: list[SettingsEntry], classes: Mapping[str, str]) -> None:
     known = [*JOB_KINDS, *classes]
     for entry in blocks:
         for kind in (kind for kind in entry.value if kind not in known):
@@ -88,7 +88,7 @@ def _require_known_kinds(blocks: list[Entry], classes: Mapping[str, str]) -> Non
             raise entry.place.mistake(f"{kind!r} is not one of {', '.join(known)}{hint}")
 
 
-def _require_few_attributes(publishing: list[Entry]) -> None:
+def _require_few_attributes(publishing: list[SettingsEntry]) -> None:
     names: set[str] = set()
     for entry in publishing:
         for name in entry.value:

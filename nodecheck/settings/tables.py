@@ -22,13 +22,13 @@ _NAMED_TABLES = ("checks", "site")
 _ADDED_TO = {((), "skip"), (("mounts",), "required"), (("dns",), "peers")}
 
 
-class Place(Record):
+class SettingsPlace(Record):
     path: str
     text: str
     keys: Keys = ()
 
-    def at(self, *keys: str) -> "Place":
-        return Place(self.path, self.text, (*self.keys, *keys))
+    def at(self, *keys: str) -> "SettingsPlace":
+        return SettingsPlace(self.path, self.text, (*self.keys, *keys))
 
     def mistake(self, cause: object) -> SettingsError:
         return SettingsError(f"{self.path}, line {self._line()}: {'.'.join(self.keys)}: {cause}")
@@ -52,39 +52,39 @@ class Place(Record):
         return code.count("\n", 0, position) + 1
 
 
-class Entry(Record):
+class SettingsEntry(Record):
     value: Any
     written: Any
-    place: Place
+    place: SettingsPlace
 
 
-class Table(Record):
-    place: Place  # where it first stands
-    entries: dict[str, Entry]
+class SettingsTable(Record):
+    place: SettingsPlace  # where it first stands
+    entries: dict[str, SettingsEntry]
 
     @property
     def values(self) -> dict[str, Any]:
         return {key: entry.value for key, entry in self.entries.items()}
 
 
-Tables = dict[Keys, Table]  # by (), ("gpu",), ("checks", ID) or ("site", NAME)
+Tables = dict[Keys, SettingsTable]  # by (), ("gpu",), ("checks", ID) or ("site", NAME)
 
 
 def lay_over(tables: Tables, path: str, text: str) -> None:
     """A value replaces the earlier one, but a few lists are added to. `remove` comes first."""
-    for name, place, written in _tables_in(Place(path, text), _document(path, text)):
+    for name, place, written in _tables_in(SettingsPlace(path, text), _document(path, text)):
         entries = _by_key(place, written)
         if (removal := entries.pop("remove", None)) is not None:
             _remove(tables, name, place.at("remove"), removal[1])
             if not entries:
                 continue
-        table = tables.setdefault(name, Table(place, {}))
+        table = tables.setdefault(name, SettingsTable(place, {}))
         for key, (spelling, value) in entries.items():
             here = place.at(spelling)
             clean = here.read(_reader(name, key, here), value)
             if (name, key) in _ADDED_TO:
                 clean = tuple(dict.fromkeys(table.values.get(key, ()) + clean))
-            table.entries[key] = Entry(clean, value, here)
+            table.entries[key] = SettingsEntry(clean, value, here)
 
 
 def _document(path: str, text: str) -> dict[str, Any]:
@@ -97,7 +97,9 @@ def _document(path: str, text: str) -> dict[str, Any]:
         raise SettingsError(f"{path}: not valid TOML: {error}: {line[:120]!a}") from None
 
 
-def _tables_in(top: Place, document: dict[str, Any]) -> Iterator[tuple[Keys, Place, Any]]:
+def _tables_in(
+    top: SettingsPlace, document: dict[str, Any]
+) -> Iterator[tuple[Keys, SettingsPlace, Any]]:
     for key, (spelling, value) in _by_key(top, document).items():
         place = top.at(spelling)
         if key in _NAMED_TABLES:
@@ -108,7 +110,9 @@ def _tables_in(top: Place, document: dict[str, Any]) -> Iterator[tuple[Keys, Pla
             yield (), top, {spelling: value}
 
 
-def _named_tables(kind: str, place: Place, document: Any) -> Iterator[tuple[Keys, Place, Any]]:
+def _named_tables(
+    kind: str, place: SettingsPlace, document: Any
+) -> Iterator[tuple[Keys, SettingsPlace, Any]]:
     example = '[checks."disk.log"]' if kind == "checks" else "[site.NAME]"
     if not isinstance(document, dict):
         raise place.mistake(f"expected tables such as {example}")
@@ -131,7 +135,7 @@ def _named_tables(kind: str, place: Place, document: Any) -> Iterator[tuple[Keys
             yield (kind, check_id), place.at(full), inner
 
 
-def _by_key(place: Place, table: Any) -> dict[str, tuple[str, Any]]:
+def _by_key(place: SettingsPlace, table: Any) -> dict[str, tuple[str, Any]]:
     """Each with its spelling."""
     if not isinstance(table, dict):
         raise place.mistake(f"expected a table, [{'.'.join(place.keys)}]")
@@ -155,7 +159,7 @@ def _readers(name: Keys) -> Mapping[str, Reader]:
     return values.readers_for(name[1]) if name[0] == "checks" else values.TABLES[name[0]]
 
 
-def _reader(name: Keys, key: str, place: Place) -> Reader:
+def _reader(name: Keys, key: str, place: SettingsPlace) -> Reader:
     if name == ("classes",):
         place.read(values.class_name, key)
         return values.job_class
@@ -168,7 +172,7 @@ def _reader(name: Keys, key: str, place: Place) -> Reader:
     )
 
 
-def _remove(tables: Tables, name: Keys, place: Place, what: Any) -> None:
+def _remove(tables: Tables, name: Keys, place: SettingsPlace, what: Any) -> None:
     """It is no mistake if an earlier file did not set it: files differ from node to node."""
     if isinstance(what, bool):
         if what:

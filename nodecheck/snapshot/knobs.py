@@ -29,7 +29,7 @@ def with_only(knobs: Collection[str], config: Config, drift: Attempt[Drift]) -> 
             unwritten=tuple(filter(names.__contains__, config.unwritten)),
             unread=None,
             environment={},
-            startds_word=None,
+            startd_config=None,
         )
     }
     if isinstance(drift, Drift):

@@ -12,7 +12,7 @@ _NAME = r"[A-Za-z0-9][\w-]{0,62}(?:\.[A-Za-z0-9][\w-]{0,62}){0,9}"
 _ESCAPE = r"(%[2-5][0-9a-fA-F])"  # as in the address of a broker, within that of a startd
 # Where each kind of name is learnt: the fields or knobs that hold nothing else, and in any text.
 _HOST_FIELDS = (
-    r"(Occasion|Request|Endpoint)\.host|Host\.\w*names?|Dns\.peers|Declared\.hosts|port|machine"
+    r"(RunContext|Request|Endpoint)\.host|Host\.\w*names?|Dns\.peers|Declared\.hosts|port|machine"
     r"|connect"
     r"|Config\.name_without_dns|Token\.issuer|Starters\.access_points"
     r"|(\w+\.)?(\w*HOSTNAME|\w+_HOST|\w*DOMAIN(_NAME)?|CCB_ADDRESS|(ALLOW|DENY)_\w+)"

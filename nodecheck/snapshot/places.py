@@ -11,21 +11,22 @@ _NAMES = re.compile(
     r"""(?x)
     \[\]  # the targets of probes, and the paths of logs
     | NoAnswer\.origin | (Nvml|Card)\.error_text  # one of a fixed list
-    | Occasion\.(host|startd|instance) | Request\.(only|skip|user|host|began_with\[.*)
+    | RunContext\.(host|startd|instance) | Request\.(only|skip|user|host|began_with\[.*)
     | Settings\.(skip|files|folder|(checks|classes|site)\[\]) | Mounts\.required | Dns\.peers
     | Agent\.textfile | Override\.blocks | Declared\.(hosts|files)
     | Declared\.words\[(path|file|mount|device|file_systems|user|group|owner|account)\]
     | Declared\.words\[(port|connect|link|process|unit|module|exit_status)\]
     | SiteScripts\.(paths|namesakes)\[.* | SiteResult\.path | Figure\.(key|subject)
     | Config\.(sources\[.*|tools|main_file|(changed|digests)\[\]|unreadable|unwritten)
-    | Config\.(name_without_dns|local_name) | Traits\.(model|gpu_driver|kernel|htcondor)
-    | Traits\.configuration\[\] | Spell\.(check|blocks|gpus_out) | Maintenance\.silenced\[\]
-    | Notice\.by | Account\.name | JobAccounts\.unknown | AgentsTraces\.report_file
+    | Config\.(name_without_dns|local_name) | Inventory\.(model|gpu_driver|kernel|htcondor)
+    | Inventory\.configuration\[\] | Episode\.(check|blocks|gpus_out) | Maintenance\.silenced\[\]
+    | Notice\.by | Account\.name | JobAccounts\.unknown | AgentStatus\.report_file
     | Daemons\.(\w+_address|startds_children) | Process\.(name|frozen) | MemoryHolder\.name
     | Folder\.(path|nearest|closed_logs) | Mount\.(point|type|source) | Scratch\.private_parent
     | RequiredPath\.(awaited|real_path) | RemoteMounts\.(chosen|later)\[\] | Barrier\.(path|group)
     | Machine\.(links|model|kernel) | Interface\.(name|address) | MemoryLimit\.file
-    | Starters\.access_points | JobRun\.(owner|log|account) | Outcome\.account | Route\.image
+    | Starters\.access_points | JobRun\.(owner|log|account) | CanaryRun\.account
+    | CanaryRoute\.image
     | Executables\.obstacles\[\] | Hopeless\.errors\[\] | Unparsable\.knobs | CanaryPlans\.plans\[\]
     | Lookup\.in_hosts_file | Host\.(address|names|confirmed) | Route\.source | Endpoint\.host
     | Connection\.literal | Admission\.(identity|trust_domain) | Token\.(path|issuer)
@@ -35,7 +36,7 @@ _NAMES = re.compile(
     | Offer\.(ids|offline|claimed) | Holding\.ids | Discovery\.ids | CudaView\.uuids
     | Nvml\.version | Card\.(uuid|pci|instances) | Xid\.pci | Holder\.owner | Trial\.device
     | Platform\.name | Vendor\.(file|library) | RootView\.login_variables\[\]
-    | Withdrawals\.(cards|strikes)\[\] | Runtime\.version | Libvirt\.service | Docker\.blind_volumes
+    | OfflineGpus\.(cards|strikes)\[\] | Runtime\.version | Libvirt\.service | Docker\.blind_volumes
     | Blahp\.(config_file|scripts) | BatchSystem\.\w+ | ConfigError\.path
     | StatusAnswer\.(account|command)
     | Ad\.attributes\[(name|machine|myaddress|dedicatedscheduler|(assigned|detected|offline)gpus)\]
@@ -59,7 +60,7 @@ _OPTIONS_AND_EXPRESSIONS = re.compile(
     r"Rule\.text|Hopeless\.errors\[.+|Settings\.classes\[.+|Discovery\.arguments"
 )
 _WRITTEN_BY_THE_SITE = re.compile(
-    r"SiteResult\.\w+|Sight\.look|Declared\.words|(Outcome|Failure)\.words|Notice\.reason"
+    r"SiteResult\.\w+|Sight\.look|Declared\.words|(CanaryRun|Failure)\.words|Notice\.reason"
     r"|Config\.values|Drift\.running|GpuSurvey\.environment|RootView\.login_variables"
 )
 _SHAPE_OF_NAMES = re.compile(r"(?!.*://|.*:\S*@)[\w.+*~/@:\[\] ,()$-]*")

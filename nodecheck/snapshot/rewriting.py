@@ -36,25 +36,25 @@ def texts_in(value: object) -> list[tuple[Place, str]]:
         found.append((place, text))
         return text
 
-    rewritten(value, note)
+    rewrite(value, note)
     return found
 
 
-def rewritten(value: Any, change: Callable[[Place, str], str], place: Place = _OUTSIDE) -> Any:
+def rewrite(value: Any, change: Callable[[Place, str], str], place: Place = _OUTSIDE) -> Any:
     if isinstance(value, str) and not isinstance(value, Enum):
         return change(place, value)
     if isinstance(value, Record):
         kind, fields = type(value), asdict(value).items()
-        return kind(**{n: rewritten(v, change, Place(f"{kind.__name__}.{n}")) for n, v in fields})
+        return kind(**{n: rewrite(v, change, Place(f"{kind.__name__}.{n}")) for n, v in fields})
     if isinstance(value, Mapping):
         keys = list(value)
         if place.key or place.field not in _FIXED_KEYS:
-            keys = [rewritten(key, change, Place(place.field, is_a_key=True)) for key in keys]
-        inner = (rewritten(one, change, Place(place.field, str(k))) for k, one in value.items())
+            keys = [rewrite(key, change, Place(place.field, is_a_key=True)) for key in keys]
+        inner = (rewrite(one, change, Place(place.field, str(k))) for k, one in value.items())
         return dict(zip(keys, inner))
     if isinstance(value, (list, tuple, set, frozenset)):
         return type(value)(
-            rewritten(one, change, Place(place.field, place.key, place.is_a_key, index))
+            rewrite(one, change, Place(place.field, place.key, place.is_a_key, index))
             for index, one in enumerate(value)
         )
     return value

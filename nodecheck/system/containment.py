@@ -15,8 +15,8 @@ from nodecheck.model.facts import Unavailable
 from nodecheck.model.record import Record, replace
 from nodecheck.model.text import last_words
 from nodecheck.system.files import read_text
+from nodecheck.system.overlay import View
 from nodecheck.system.programs import Output, find_program, require_safe_for_root
-from nodecheck.system.throwaway import View
 
 _NAMESPACES = ("--mount", "--net", "--ipc", "--uts", "--pid", "--fork", "--kill-child")
 # A job's volume that the node unmounts meanwhile must not stay in use here.

@@ -3,19 +3,19 @@
 from nodecheck.condor.gpus import OFFLINE_KNOB, is_among
 from nodecheck.condor.knobs import Config
 from nodecheck.model.cards import CardFault, Gpus, OutCard
-from nodecheck.model.facts import Facts, Occasion, known
+from nodecheck.model.facts import Facts, RunContext, known
 from nodecheck.model.finding import Finding, Status
 from nodecheck.model.kinds import NOTHING
+from nodecheck.model.offline_gpus import OfflineGpus
 from nodecheck.model.record import replace
 from nodecheck.model.request import Request
 from nodecheck.model.text import advice, count, one_line, shell
-from nodecheck.model.withdrawals import Withdrawals
 from nodecheck.probes.gpu.offer import Offer
 from nodecheck.probes.gpu.survey import GpuSurvey
 from nodecheck.verdict.naming import CARDS_CHECK, OFFLINE_CHECK
 
 
-def card_by_card(findings: dict[str, Finding], facts: Facts) -> tuple[dict[str, Finding], Gpus]:
+def weigh_cards(findings: dict[str, Finding], facts: Facts) -> tuple[dict[str, Finding], Gpus]:
     """Afterwards, a finding has cards only if they are unfit for jobs."""
     unfit = {id_: one for id_, one in findings.items() if one.cards and one.blocks}
     node = _Node(facts, {card.id for one in unfit.values() for card in one.cards})
@@ -30,9 +30,9 @@ class _Node:
     def __init__(self, facts: Facts, bad: set[str]) -> None:
         survey = known(facts.get(GpuSurvey, GpuSurvey()), GpuSurvey())
         self.config = known(facts.get(Config, Config({})), Config({}))
-        self.taken_out = known(facts.get(Withdrawals, Withdrawals()), Withdrawals())
+        self.taken_out = known(facts.get(OfflineGpus, OfflineGpus()), OfflineGpus())
         self.is_automatic = facts[Request].settings.gpu.auto_offline
-        self.now, self.bad = facts[Occasion].time, bad
+        self.now, self.bad = facts[RunContext].time, bad
         self.is_told = survey.offer is not None
         sites = [one for one in bad if is_among(one, self.config.words(OFFLINE_KNOB))]
         self.offer = survey.offer or Offer(sorted(bad) * survey.sought, offline=sites)
@@ -58,9 +58,9 @@ class _Node:
                 "It is offline, but its static slot would still give it to a job, and stays closed"
             )
             return f"{self._with_the_way_back(card)}\n{advice(note)}"
-        if withdrawal := self.taken_out.cards.get(card.id):
+        if offline_card := self.taken_out.cards.get(card.id):
             if trouble := self.taken_out.trouble:
-                again = take_out if withdrawal.by_hand else "nodecheck agent"
+                again = take_out if offline_card.by_hand else "nodecheck agent"
                 return advice(f"It could not be taken out: {trouble}. Mend that, then", again)
             note = "The startd offers it again, until the agent's next run"
             return advice(note, "nodecheck agent")
@@ -77,12 +77,12 @@ class _Node:
         return f"{card.remedy}\n{advice(note, take_out)}"
 
     def _with_the_way_back(self, card: CardFault) -> str:
-        withdrawal = self.taken_out.cards.get(card.id)
+        offline_card = self.taken_out.cards.get(card.id)
         if card.id in self.config.words(OFFLINE_KNOB):
             note = f"Then remove it from {OFFLINE_KNOB} ({self.config.where(OFFLINE_KNOB)})"
-        elif withdrawal and (withdrawal.by_hand or withdrawal.keeps_failing):
+        elif offline_card and (offline_card.by_hand or offline_card.keeps_failing):
             note = f"Then put it back: nodecheck gpu online {card.id}"
-        elif withdrawal:
+        elif offline_card:
             note = "The agent puts it back once it is healthy"
         else:
             return card.remedy
@@ -103,8 +103,8 @@ class _Node:
         out: dict[str, OutCard] = {}
         for check_id, finding in unfit.items():
             for card in (card for card in finding.cards if card.id in meant_for_jobs):
-                withdrawal = self.taken_out.cards.get(card.id)
-                since = withdrawal.since if withdrawal else card.since or self.now
+                offline_card = self.taken_out.cards.get(card.id)
+                since = offline_card.since if offline_card else card.since or self.now
                 out.setdefault(card.id, OutCard(card.id, check_id, card.code, card.summary, since))
         # A wider fault may have hidden their findings.
         for id_, one in self.taken_out.cards.items():

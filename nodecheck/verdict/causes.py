@@ -5,7 +5,7 @@ from nodecheck.model.kinds import NOTHING
 from nodecheck.model.record import replace
 
 
-def one_failure_per_cause(findings: dict[str, Finding]) -> dict[str, Finding]:
+def fold_into_causes(findings: dict[str, Finding]) -> dict[str, Finding]:
     """Skip each problem that a failed check explains, pointing at the first cause."""
 
     def first_cause(check_id: str, path: tuple[str, ...]) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from nodecheck.checks import catalogue
 from nodecheck.checks._gaps import unanswered
 from nodecheck.model.check import Check
-from nodecheck.model.facts import Facts, NoFact, Occasion
+from nodecheck.model.facts import Facts, NoFact, RunContext
 from nodecheck.model.finding import TURNED_OFF, Finding, Status, measurements_of, skip, unknown
 from nodecheck.model.kinds import NOTHING, as_blocks
 from nodecheck.model.probe import arguments_for
@@ -20,7 +20,7 @@ from nodecheck.system import debug
 def judge_all(facts: Facts) -> dict[str, Finding]:
     """One finding for each check that was asked for, by id."""
     request: Request = facts[Request]
-    if interruption := facts[Occasion].interruption:
+    if interruption := facts[RunContext].interruption:
         apology = unknown("interrupted", f"nodecheck could not finish: {interruption}")
         return {f"{area}.all": apology.blocking(NOTHING) for area in NODE_AREAS}
     findings = {}

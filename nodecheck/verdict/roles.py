@@ -9,7 +9,7 @@ from nodecheck.model.report import area_of
 from nodecheck.model.request import Request
 from nodecheck.model.text import advice
 from nodecheck.probes.condor.processes import Daemons
-from nodecheck.verdict.grounds import rests_on
+from nodecheck.verdict.evidence import rests_on
 
 _INSTALLED_CHECK, _ROLE_CHECK = "config.installed", "config.role"
 _OF_ANY_HOST = ("site", "mounts", "dns")  # they mean something there, to whoever asks for them

@@ -6,7 +6,7 @@ from nodecheck.model.finding import SILENCED, Finding, Status
 from nodecheck.model.kinds import NOTHING
 from nodecheck.model.record import replace
 from nodecheck.model.report import area_of
-from nodecheck.verdict.causes import one_failure_per_cause
+from nodecheck.verdict.causes import fold_into_causes
 
 _VERBS = {
     Status.FAIL: "fails",
@@ -19,13 +19,13 @@ _VERBS = {
 
 def folded_and_silenced(findings: dict[str, Finding], ids: Collection[str]) -> dict[str, Finding]:
     """What a silenced check explains is silent too, but for lost jobs: they may have any cause."""
-    folded = one_failure_per_cause(findings)
+    folded = fold_into_causes(findings)
     of_jobs = {
         id_: findings[id_]
         for id_, finding in folded.items()
         if area_of(id_) == "jobs" and finding.depends_on in ids
     }
-    folded |= one_failure_per_cause(of_jobs)
+    folded |= fold_into_causes(of_jobs)
     return {id_: _silenced(one) if id_ in ids else one for id_, one in folded.items()}
 
 

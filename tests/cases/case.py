@@ -9,8 +9,8 @@ from typing import Optional, Union
 
 from nodecheck.checks import declaration
 from nodecheck.model.finding import COMMON_CODES
+from nodecheck.node.snapshots import replay_snapshot
 from nodecheck.outputs.json import document
-from nodecheck.runs.snapshots import replayed
 from nodecheck.snapshot.form import disagreements, snapshot_in
 from testpool.hook import install_waiting_hook, printed_ad, published_ad
 from testpool.host import Report, wait_until
@@ -150,13 +150,13 @@ def masked_snapshot(case, pool):
 
 
 def judged_again(snapshot):
-    return Report(document(replayed(snapshot)[0]), 0)
+    return Report(document(replay_snapshot(snapshot)[0]), 0)
 
 
 def assert_a_snapshot_tells_it(case, pool):
     """Taken by root, masked, and judged here, where there is no HTCondor."""
     taken = snapshot_in((text := masked_snapshot(case, pool)).encode())
-    assert disagreements(taken.findings, replayed(taken)[0]) == []
+    assert disagreements(taken.findings, replay_snapshot(taken)[0]) == []
     wordless = replace(case, says=())
     assert not (unmet := mismatch(wordless, judged_again(taken))), f"replayed, {unmet}"
     assert re.findall(r".{,40}(?:pool\.test|198\.51\.100\.|192\.0\.2\.|alice).{,20}", text) == []

@@ -86,8 +86,8 @@ def test_each_switch_keeps_away_only_its_own_kind_of_job(pool):
     pool.start()
     pool.ep.sh("touch /run/gpu/mismatch; rm -f /dev/kvm")
     pool.wait_for_ad("!NodeCheckAcceptsGpuJobs && !NodeCheckAcceptsVmJobs && NodeCheckAcceptsJobs")
-    wishes = ("request_gpus = 1", VM_JOB, '+SingularityImage = "/image"')
-    gpu_job, *others = (pool.submit(wish + FORGERY) for wish in wishes)
+    options = ("request_gpus = 1", VM_JOB, '+SingularityImage = "/image"')
+    gpu_job, *others = (pool.submit(wish + FORGERY) for wish in options)
     for job in (gpu_job, *others):
         assert_kept_away(pool, job)
     pool.run_job()

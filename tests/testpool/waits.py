@@ -24,9 +24,9 @@ _SHORTENED = {
     "checks.jobs._pause": {"SHORT_PAUSE": SHORT_PAUSE},
     "condor.job_runs": {"WRAPPER_SECONDS": 3},
     "probes.canary.send": {"_SHARE_OF_THE_RUN": 0.1},
-    "runs.pace": {"_RECHECK_SECONDS": 2, "_SHARE_OF_A_CORE": 0.05, "_CREDIT_SECONDS": 12},
-    "runs.sentry": {"_BATCH_SECONDS": 1, "_CALM_BATCH_SECONDS": 2},
-    "runs.watch": {"_GLANCE_SECONDS": 1},
+    "node.schedule": {"_RECHECK_SECONDS": 2, "_SHARE_OF_A_CORE": 0.05, "_CREDIT_SECONDS": 12},
+    "node.log_watcher": {"_BATCH_SECONDS": 1, "_CALM_BATCH_SECONDS": 2},
+    "node.watch": {"_GLANCE_SECONDS": 1},
 }
 
 

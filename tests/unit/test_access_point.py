@@ -7,15 +7,15 @@ from nodecheck.condor.events import events_of, setbacks
 from nodecheck.condor.jobs import as_constraint, machines_named_by
 from nodecheck.model import wire
 from nodecheck.pool.causes import causes_of
-from nodecheck.pool.fate import Past
+from nodecheck.pool.explain import explain
 from nodecheck.pool.job import Candidate, Prospects
+from nodecheck.pool.job_outcome import Past
 from nodecheck.pool.nodes import Node, node_from
-from nodecheck.pool.reach import Outcome, Reach
-from nodecheck.pool.why import explain
+from nodecheck.pool.reach import Reach, Reachability
 from samples import ABSENT, ad
 
-REACHED = Reach(Outcome.REACHED, "", "192.0.2.2", 1)
-CUT_OFF = Reach(Outcome.UNREACHABLE, "ETIMEDOUT", "192.0.2.1", 1)
+REACHED = Reach(Reachability.REACHED, "", "192.0.2.2", 1)
+CUT_OFF = Reach(Reachability.UNREACHABLE, "ETIMEDOUT", "192.0.2.1", 1)
 
 
 def verdict(failed="", blocked_by="", until=9e9, **more):
@@ -168,7 +168,7 @@ def test_one_unreachable_node_is_the_cause_only_for_a_job_that_was_matched_and_n
     assert answer(job(LastMatchTime=1), prospects, reaches) == "fail"
     assert answer(job(), prospects, reaches) == "ok"
     assert answer(job(LastMatchTime=1, NumJobStarts=1), prospects, reaches) == "ok"
-    assert answer(job(), prospects, {"a": Reach(Outcome.INCONCLUSIVE, "no time")}) == "unknown"
+    assert answer(job(), prospects, {"a": Reach(Reachability.INCONCLUSIVE, "no time")}) == "unknown"
 
 
 def test_a_job_that_keeps_coming_back_from_a_node_without_nodecheck():

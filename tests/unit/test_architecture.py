@@ -21,11 +21,13 @@ PACKAGE = CHECKOUT / "nodecheck"
 FOLDERS = sorted(path.parent.name for path in PACKAGE.glob("*/__init__.py"))
 ROWS = [
     {"cli"},
-    {"runs"},
+    {"node"},
     {"pool", "verdict", "settings", "snapshot"},
     {"checks"},
+    {"actions"},
     {"probes"},
     {"gather", "outputs"},
+    {"store"},
     {"system", "condor"},
     {"model"},
 ]

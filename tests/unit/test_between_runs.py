@@ -3,11 +3,11 @@
 import pytest
 
 from nodecheck.checks import catalogue
-from nodecheck.model.facts import NeedsRoot, Occasion
+from nodecheck.model.facts import NeedsRoot, RunContext
 from nodecheck.model.maintenance import Maintenance, Notice
-from nodecheck.model.memory import AgentReport, History
 from nodecheck.model.record import replace
 from nodecheck.model.request import Request
+from nodecheck.model.run_state import AgentReport, RunState
 from nodecheck.probes.condor.executables import Executables, Obstacle
 from nodecheck.probes.gpu.nvml import Nvml
 from nodecheck.probes.gpu.offer import Holding, Offer
@@ -25,8 +25,8 @@ STATIC = survey(offer=Offer(IDS, slots=[Holding([one], False) for one in IDS]))
 NOTICE = Notice("disks", "carol", NOW)
 
 
-def left(*changes, history=None):
-    return decide(changed(CRON, *changes), AgentReport(), history or History()).history
+def left(*changes, state=None):
+    return decide(changed(CRON, *changes), AgentReport(), state or RunState()).state
 
 
 @pytest.mark.parametrize(
@@ -65,13 +65,13 @@ def test_only_a_hook_that_knows_its_settings_heeds_the_agent(request_):
     node = Node()
     node.agent(Xids([Xid("0000:01:00", 79, 5)]))
     facts = changed(request_, (Xids, NeedsRoot("no").answer))
-    assert decide(facts, node.agents, History()).report.accepts("gpu")
+    assert decide(facts, node.agents, RunState()).report.accepts("gpu")
 
 
 def test_a_run_that_is_cut_short_before_any_fact_keeps_a_bad_card_out():
-    history = left(*for_a_card(1))
-    facts = {Request: CRON, Occasion: Occasion("ep.test", NOW + 9, interruption="stop")}
-    report = decide(facts, AgentReport(), history).report
+    state = left(*for_a_card(1))
+    facts = {Request: CRON, RunContext: RunContext("ep.test", NOW + 9, interruption="stop")}
+    report = decide(facts, AgentReport(), state).report
     assert (report.accepts("all"), report.accepts("gpu")) == (True, False)
     assert [(card.id, card.since) for card in report.gpus.out] == [(IDS[1], NOW)]
 
@@ -85,17 +85,17 @@ def test_a_run_that_is_cut_short_before_any_fact_keeps_a_bad_card_out():
     ],
 )
 def test_a_run_of_one_check_needs_no_facts_but_its_own(check_id, fault, kind):
-    needed = {Request, Occasion, GpuSurvey, *catalogue()[check_id].needs}
+    needed = {Request, RunContext, GpuSurvey, *catalogue()[check_id].needs}
     every = changed(replace(CRON, only=(check_id,)), fault, survey(offer=Offer(UUIDS)))
-    report = decide({one: every[one] for one in needed}, AgentReport(), History()).report
+    report = decide({one: every[one] for one in needed}, AgentReport(), RunState()).report
     assert (list(report.problems), report.accepts(kind)) == ([check_id], False)
 
 
 def test_a_run_by_hand_needs_no_list_of_daemons_and_publishes_no_skip_of_its_own():
     request = Request(only=("config.settings",), skip=("gpu",))
-    verdict = decide({Request: request, Occasion: by_startd("")}, AgentReport(), History())
+    verdict = decide({Request: request, RunContext: by_startd("")}, AgentReport(), RunState())
     assert (verdict.report.accepts("all"), verdict.report.turned_off) == (True, ())
-    assert verdict.look is None
+    assert verdict.update is None
 
 
 def test_the_next_run_is_told_that_the_gpus_are_slow():
@@ -109,11 +109,11 @@ def test_the_next_run_is_told_that_the_gpus_are_slow():
 def test_and_that_only_the_canary_kept_the_node_open():
     programs = Executables({"STARTER": Obstacle(), "USER_JOB_WRAPPER": Obstacle("interpreter")})
     spared = left(config(USER_JOB_WRAPPER="/w"), programs, *canaries(plan(RAN)))
-    assert (spared.doubts_jobs_start, left(history=spared).doubts_jobs_start) == (True, False)
+    assert (spared.doubts_jobs_start, left(state=spared).doubts_jobs_start) == (True, False)
 
 
 def by_startd(pid):
-    return Occasion("ep.test", NOW, startd=pid)
+    return RunContext("ep.test", NOW, startd=pid)
 
 
 def for_a_card(index):

@@ -2,13 +2,12 @@
 
 import pytest
 
+from nodecheck.actions.canary.send import SentCanary
 from nodecheck.condor.job_runs import JobRun
 from nodecheck.model.record import replace
 from nodecheck.model.request import Mode, Request
-from nodecheck.probes.canary.job import WithScripts
-from nodecheck.probes.canary.ledger import Fate, Outcome
 from nodecheck.probes.canary.scripts import Conditions
-from nodecheck.probes.canary.send import SentCanary
+from nodecheck.probes.canary.state import CanaryResult, CanaryRun, WithScripts
 from nodecheck.probes.condor.executables import Executables, Obstacle
 from nodecheck.probes.condor.startd import Slots
 from nodecheck.probes.condor.starters import Starters
@@ -25,9 +24,9 @@ from verdicts import (
     canaries,
     ended,
     jobs,
-    ledger,
     not_started,
     plan,
+    state,
     told,
 )
 
@@ -53,7 +52,7 @@ def alike(ago, **more):
 
 
 def roots(ago=50, **more):
-    return plan(RAN, roots=ledger(BROKEN, ago=ago), **more)
+    return plan(RAN, roots=state(BROKEN, ago=ago), **more)
 
 
 CASES = {
@@ -160,7 +159,7 @@ CASES = {
     "its pause is short": case(TRIAL, roots(), runs=[alike(45)]),
     "it does not cut the hook's own trial short": case(
         TRIAL,
-        plan(BROKEN, roots=ledger(replace(BROKEN, status=3))),
+        plan(BROKEN, roots=state(replace(BROKEN, status=3))),
         runs=[alike(700), ended(9, status=3)],
     ),
 }
@@ -206,7 +205,7 @@ BOTH = {"USER_JOB_WRAPPER": "/w", ENVIRONMENT: "A=1"}
 
 
 def gave_up(words, **more):
-    return Outcome(Fate.NOT_STARTED, words=words, **more)
+    return CanaryRun(CanaryResult.NOT_STARTED, words=words, **more)
 
 
 @pytest.mark.parametrize(
@@ -227,7 +226,7 @@ def gave_up(words, **more):
         ),
         (BOTH, PLAIN, gave_up("no"), ""),
         (BOTH, PLAIN, gave_up("errno 2"), "USER_JOB_WRAPPER"),
-        (BOTH, PLAIN, Outcome(Fate.NO_BASH), ENVIRONMENT),
+        (BOTH, PLAIN, CanaryRun(CanaryResult.NO_BASH), ENVIRONMENT),
         (BOTH, PLAIN, replace(CHOOSY, words="error while loading"), ENVIRONMENT),
         (BOTH, PLAIN, replace(CHOOSY, words="symbol lookup"), ENVIRONMENT),
         ({f"SLOT_TYPE_2.{ENVIRONMENT}": "A=1"}, TYPE_2, CHOOSY, f"SLOT_TYPE_2.{ENVIRONMENT}"),
@@ -239,7 +238,7 @@ def gave_up(words, **more):
 def test_what_a_failed_canary_is_about(knobs, route, outcome, subjects):
     knobs = config(STARTER="/starter", **knobs)
     found = judged(plan(RAN), plan(outcome, route=route), also=[knobs])
-    assert (found.code, found.subjects) == (outcome.fate.value, tuple(subjects.split()))
+    assert (found.code, found.subjects) == (outcome.result.value, tuple(subjects.split()))
 
 
 @pytest.mark.parametrize(

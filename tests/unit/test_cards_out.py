@@ -3,11 +3,12 @@
 import pytest
 
 from nodecheck.condor.knobs import Config
-from nodecheck.model.memory import AgentReport, History
+from nodecheck.model.offline_gpus import OfflineCard, OfflineChange, OfflineGpus
 from nodecheck.model.record import replace
 from nodecheck.model.request import Mode, Request
+from nodecheck.model.run_state import AgentReport, RunState
 from nodecheck.model.settings import Gpu, Override, Settings
-from nodecheck.model.withdrawals import Revision, Withdrawal, Withdrawals
+from nodecheck.node.gpu_offline_rules import change_for, replaced_cards
 from nodecheck.probes.condor.processes import Process
 from nodecheck.probes.gpu.cuda import CudaView
 from nodecheck.probes.gpu.holders import Holder, Holders
@@ -16,7 +17,6 @@ from nodecheck.probes.gpu.offer import Holding, Offer
 from nodecheck.probes.gpu.survey import GpuSurvey
 from nodecheck.probes.gpu.xids import Xid, Xids
 from nodecheck.verdict import decide
-from nodecheck.verdict.tending import replaced_cards, revision_for
 from rule_rows import execute
 from samples import IDS, NOW, TIMEOUT, UUIDS, cards, changed, config, report, survey
 from verdicts import AGENT, policy, told
@@ -26,27 +26,27 @@ ECC = cards(uncorrected_errors=1)
 AUTOMATIC = Request(Mode.AGENT, settings=Settings(gpu=Gpu(auto_offline=True)))
 ALL_GPUS = replace(AUTOMATIC.settings, checks={"disk.execute": Override(blocks=("gpu",))})
 OFFLINE = survey(offer=Offer(IDS, [BAD]))
-WAS_BAD = Withdrawal(NOW - 99, 2, "gpu.ecc", "uncorrected", readings=ECC.cards[1].readings)
-TAKEN_OUT = Withdrawals({BAD: WAS_BAD})
+WAS_BAD = OfflineCard(NOW - 99, 2, "gpu.ecc", "uncorrected", readings=ECC.cards[1].readings)
+TAKEN_OUT = OfflineGpus({BAD: WAS_BAD})
 HELD = (
     cards(compute_mode=3, processes=[7]),
     {"all": Holders([Holder(1, Process(7, "a", 1, 9, 0), "a")])},
 )
 
 
-def revision(*changes):
+def change(*changes):
     facts = changed(AUTOMATIC, *changes)
-    report = decide(facts, AgentReport(), History()).report
-    return revision_for(report, facts, facts[GpuSurvey].offer)
+    report = decide(facts, AgentReport(), RunState()).report
+    return change_for(report, facts, facts[GpuSurvey].offer)
 
 
 def test_a_card_is_taken_out_with_the_readings_that_it_must_give_again():
-    found = revision(ECC)
+    found = change(ECC)
     assert (found.time, replace(found.take[BAD], summary="")) == (NOW, replace(WAS_BAD, since=NOW))
 
 
 def test_a_process_that_was_left_on_a_card_is_no_strike_against_it():
-    assert revision(*HELD).take[BAD].is_the_cards_fault is False
+    assert change(*HELD).take[BAD].is_the_cards_fault is False
 
 
 @pytest.mark.parametrize(
@@ -64,7 +64,7 @@ def test_a_process_that_was_left_on_a_card_is_no_strike_against_it():
     ],
 )
 def test_a_card_that_is_out_is_not_taken_again_and_may_come_back(changes, released):
-    assert revision(TAKEN_OUT, *changes) == Revision(NOW, release=released)
+    assert change(TAKEN_OUT, *changes) == OfflineChange(NOW, release=released)
 
 
 @pytest.mark.parametrize(
@@ -72,14 +72,14 @@ def test_a_card_that_is_out_is_not_taken_again_and_may_come_back(changes, releas
 )
 def test_an_index_names_the_same_card_only_among_as_many(cards_now, forgotten):
     offer = Offer([f"CUDA{index}" for index in range(cards_now)])
-    assert replaced_cards(Withdrawals({"CUDA1": WAS_BAD}), offer) == forgotten
+    assert replaced_cards(OfflineGpus({"CUDA1": WAS_BAD}), offer) == forgotten
 
 
 def test_a_run_that_did_not_ask_the_driver_puts_no_card_back():
     facts = changed(replace(AUTOMATIC, only=("gpu.offline",)), TAKEN_OUT, OFFLINE)
     del facts[Nvml]
-    found = decide(facts, AgentReport(), History()).report
-    assert revision_for(found, facts, OFFLINE.offer) == Revision(NOW)
+    found = decide(facts, AgentReport(), RunState()).report
+    assert change_for(found, facts, OFFLINE.offer) == OfflineChange(NOW)
 
 
 def static(ids=IDS, offline=()):
@@ -115,7 +115,7 @@ WEIGHED = {
         ECC,
         (GpuSurvey, TIMEOUT),
         (Config, TIMEOUT),
-        (Withdrawals, TIMEOUT),
+        (OfflineGpus, TIMEOUT),
         out=BAD,
         gated=BAD,
     ),
@@ -153,7 +153,7 @@ WEIGHED = {
     "one that was taken out keeps its id": case(
         "gpu.offline",
         "warn by-hand",
-        Withdrawals({"CUDA7": Withdrawal(0, 2, by_hand=True)}),
+        OfflineGpus({"CUDA7": OfflineCard(0, 2, by_hand=True)}),
         (Nvml, TIMEOUT),
         Request(only=("gpu.offline",)),
         out="CUDA7",
@@ -179,7 +179,7 @@ UNSEEN = Request(skip=("gpu",))
         ([ECC, TAKEN_OUT], ("gpu.ecc", "uncorrected", NOW - 99)),
         ([UNSEEN, TAKEN_OUT], ("gpu.ecc", "uncorrected", NOW - 99)),
         (
-            [UNSEEN, Withdrawals({BAD: Withdrawal(5, 2, by_hand=True)})],
+            [UNSEEN, OfflineGpus({BAD: OfflineCard(5, 2, by_hand=True)})],
             ("gpu.offline", "by-hand", 5),
         ),
     ],

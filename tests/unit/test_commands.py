@@ -257,7 +257,7 @@ def test_debug_gives_each_probes_time_and_outcome_on_stderr_alone(node, command)
 BUGS = {
     "probe": "import nodecheck.probes.site.scripts as m; m.run = lambda *_, **__: 1 / 0",
     "check": "import nodecheck.checks.site._script as m; m.without_secrets = lambda _: 1 / 0",
-    "verdict": "import nodecheck.runs.hook as m; m.state.load_agent_report = lambda: 1 / 0",
+    "verdict": "import nodecheck.node.hook as m; m.agent_report.load = lambda: 1 / 0",
 }
 
 

@@ -3,7 +3,7 @@
 import pytest
 
 from nodecheck.pool.builds import build_in
-from nodecheck.pool.compare import compared
+from nodecheck.pool.compare import compare_nodes
 from nodecheck.pool.nodes import Node
 from nodecheck.pool.selection import is_selected, patterns_in, unmatched
 from samples import ad
@@ -23,7 +23,7 @@ def odd_ones(*kinds):
         Node(form.format(n), build=build_in(ad(**{**USUAL, **change})))
         for n, (form, change) in enumerate(changes)
     ]
-    causes = compared(nodes, lambda _: True).causes
+    causes = compare_nodes(nodes, lambda _: True).causes
     return {cause.id.removeprefix("pool."): len(cause.nodes) for cause in causes}
 
 

@@ -8,11 +8,11 @@ import pytest
 from nodecheck.checks import catalogue
 from nodecheck.condor.knobs import Config
 from nodecheck.model import finding, wire
-from nodecheck.model.facts import NeedsRoot, NoAnswer, Occasion, Packed, Why, pack, unpack
-from nodecheck.model.memory import AgentReport, History
+from nodecheck.model.facts import NeedsRoot, NoAnswer, Packed, RunContext, Why, pack, unpack
 from nodecheck.model.probe import PROBES
 from nodecheck.model.record import replace
 from nodecheck.model.request import Mode, Request
+from nodecheck.model.run_state import AgentReport, RunState
 from nodecheck.outputs import classad
 from nodecheck.probes.gpu.xids import Xid, Xids
 from nodecheck.probes.host.folders import Scratch
@@ -81,17 +81,17 @@ def test_a_block_keeps_its_subjects_through_a_run_that_cannot_look_or_is_cut_sho
     node = Node()
     node.hook(execute(free_kib=0))
     holds(node.hook(HUNG_EXECUTE), Status="unknown", Subjects="/execute", AcceptsJobs=False)
-    ad = node.hook(Occasion("ep.test", node.time, interruption="stopped"))
+    ad = node.hook(RunContext("ep.test", node.time, interruption="stopped"))
     holds(ad, Code="disk.execute:out-of-sight", Subjects="/execute", AcceptsJobs=False)
 
 
 def saved_and_read_again(facts):
     packed = wire.decode(dict[str, Packed], wire.encode(pack(facts)))
-    return unpack(packed, [Request, Occasion, *PROBES])
+    return unpack(packed, [Request, RunContext, *PROBES])
 
 
 def verdict_on(facts):
-    return decide(facts, AgentReport(), History())
+    return decide(facts, AgentReport(), RunState())
 
 
 @pytest.mark.parametrize("row", ROWS)

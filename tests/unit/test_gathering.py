@@ -13,9 +13,9 @@ from nodecheck.gather.scheduler import Gathering, gather
 from nodecheck.model.facts import Attempt, NotApplicable, Unavailable, Why
 from nodecheck.model.probe import Account, Target, probe
 from nodecheck.model.record import Record
-from nodecheck.system.homes import scratch_home, sweep_homes
 from nodecheck.system.permissions import writable_by_others
 from nodecheck.system.programs import run
+from nodecheck.system.temp_home import sweep_homes, temp_home
 from testpool.host import wait_until
 
 
@@ -51,7 +51,7 @@ def misbehave(target: Target, plan: Plan) -> Result:
     if target.key == "crashing":
         os.kill(os.getpid(), signal.SIGUSR1)
     if target.key == "killed":
-        with scratch_home():
+        with temp_home():
             Path(plan.pid_file + ".home").write_text(os.environ["HOME"])
             os.kill(os.getpid(), signal.SIGKILL)
     if target.key == "absent":

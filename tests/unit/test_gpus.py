@@ -4,12 +4,13 @@ import pytest
 
 from nodecheck.condor.offline import offline_lines
 from nodecheck.model import wire
-from nodecheck.model.facts import NeedsRoot, Occasion
-from nodecheck.model.memory import AgentReport, History
+from nodecheck.model.facts import NeedsRoot, RunContext
+from nodecheck.model.offline_gpus import OfflineCard, OfflineChange, OfflineGpus
 from nodecheck.model.record import replace
 from nodecheck.model.request import Mode, Request
+from nodecheck.model.run_state import AgentReport, RunState
 from nodecheck.model.settings import Gpu, Settings
-from nodecheck.model.withdrawals import Revision, Withdrawal, Withdrawals
+from nodecheck.node.gpu_offline_rules import change_for, replaced_cards
 from nodecheck.outputs import classad, monitoring
 from nodecheck.probes.gpu.cuda import CudaView
 from nodecheck.probes.gpu.discovery import Discovery
@@ -19,7 +20,6 @@ from nodecheck.probes.gpu.offer import Holding, Offer
 from nodecheck.probes.gpu.xids import Xid, XidMemory, Xids
 from nodecheck.verdict import decide
 from nodecheck.verdict.naming import offer_of
-from nodecheck.verdict.tending import replaced_cards, revision_for
 from periodic import Node, holds
 from rule_rows import overriding
 from samples import IDS, NOW, TIMEOUT, UUIDS, cards, changed, problems, report, survey
@@ -28,7 +28,7 @@ GOOD, BAD = IDS
 ECC, PCI = cards(uncorrected_errors=1), "0000:01:00"
 OFFLINE = survey(offer=Offer(IDS, [BAD]))
 AUTOMATIC = Request(Mode.AGENT, settings=Settings(gpu=Gpu(auto_offline=True)))
-TAKEN_OUT = Withdrawals({BAD: Withdrawal(NOW - 99, 2, "gpu.ecc", "uncorrected", "it was bad")})
+TAKEN_OUT = OfflineGpus({BAD: OfflineCard(NOW - 99, 2, "gpu.ecc", "uncorrected", "it was bad")})
 LOST = (Nvml([cards().cards[0], Card(1, error=999)]), {"condor": CudaView(UUIDS[:1])})
 
 
@@ -123,9 +123,9 @@ def test_an_odd_id_stays_text():
         offline_lines(1, ["$(X)"])
 
 
-def revision(*changes):
-    facts = changed(AUTOMATIC, Occasion("ep.test", NOW), *changes)
-    found = revision_for(decide(facts, AgentReport(), History()).report, facts, offer_of(facts))
+def change(*changes):
+    facts = changed(AUTOMATIC, RunContext("ep.test", NOW), *changes)
+    found = change_for(decide(facts, AgentReport(), RunState()).report, facts, offer_of(facts))
     return list(found.take), list(found.release)
 
 
@@ -153,7 +153,7 @@ def revision(*changes):
     ],
 )
 def test_what_the_agent_takes_out(changes, taken):
-    assert revision(*changes) == (taken, [])
+    assert change(*changes) == (taken, [])
 
 
 @pytest.mark.parametrize(
@@ -166,14 +166,14 @@ def test_what_the_agent_takes_out(changes, taken):
         ([(Nvml, TIMEOUT)], []),
         ([cards(uncorrected_errors=None, error=999)], []),
         ([{"nobody": CudaView(UUIDS[:1])}], []),
-        ([Withdrawals({BAD: replace(TAKEN_OUT.cards[BAD], readings=("remap_failed",))})], []),
+        ([OfflineGpus({BAD: replace(TAKEN_OUT.cards[BAD], readings=("remap_failed",))})], []),
         ([replace(AUTOMATIC, only=("gpu.cards",))], []),
         ([Request(Mode.AGENT, settings_error="a typo")], []),
-        ([Withdrawals({BAD: replace(TAKEN_OUT.cards[BAD], by_hand=True)})], []),
+        ([OfflineGpus({BAD: replace(TAKEN_OUT.cards[BAD], by_hand=True)})], []),
     ],
 )
 def test_it_puts_a_card_back_only_on_evidence(changes, released):
-    assert revision(TAKEN_OUT, OFFLINE, *changes) == ([], released)
+    assert change(TAKEN_OUT, OFFLINE, *changes) == ([], released)
 
 
 @pytest.mark.parametrize(
@@ -181,11 +181,11 @@ def test_it_puts_a_card_back_only_on_evidence(changes, released):
     [((0, 1, 6), True, True), ((0, 4, 8), True, False), ((0, 1, 2), False, False)],
 )
 def test_three_failures_in_a_week_keep_a_card_out(days, is_the_cards_fault, stays_out):
-    record, take = Withdrawals(), {BAD: Withdrawal(0, 2, is_the_cards_fault=is_the_cards_fault)}
+    record, take = OfflineGpus(), {BAD: OfflineCard(0, 2, is_the_cards_fault=is_the_cards_fault)}
     for day in days:
-        record = record.revised(Revision(NOW + day * 86400, take, release=(BAD,)))
+        record = record.revised(OfflineChange(NOW + day * 86400, take, release=(BAD,)))
     assert record.cards[BAD].keeps_failing == stays_out
-    assert record.revised(Revision(NOW, release=(BAD,), by_hand=True)) == Withdrawals()
+    assert record.revised(OfflineChange(NOW, release=(BAD,), by_hand=True)) == OfflineGpus()
 
 
 @pytest.mark.parametrize(
@@ -200,8 +200,8 @@ def test_the_record_as_it_is_stored():
         "cards": {"GPU-22222222": {"since": 5, "among": 2, "check": "gpu.ecc",
         "code": "uncorrected", "summary": "x", "by_hand": true,
         "is_the_cards_fault": false, "keeps_failing": true}}}"""
-    card = Withdrawal(5, 2, "gpu.ecc", "uncorrected", "x", True, False, True)
-    assert wire.decode(Withdrawals, stored) == Withdrawals({BAD: card}, {BAD: (5,)})
+    card = OfflineCard(5, 2, "gpu.ecc", "uncorrected", "x", True, False, True)
+    assert wire.decode(OfflineGpus, stored) == OfflineGpus({BAD: card}, {BAD: (5,)})
 
 
 def logged(*lines):

@@ -9,12 +9,12 @@ from nodecheck.checks import catalogue
 from nodecheck.condor import written
 from nodecheck.condor.expressions import conjuncts, evaluate
 from nodecheck.condor.knobs import Config, as_seconds, parse_dump
-from nodecheck.model.facts import NeedsRoot, Occasion, Refused, Unavailable
+from nodecheck.model.facts import NeedsRoot, Refused, RunContext, Unavailable
 from nodecheck.model.kinds import JOB_KINDS, SPECIAL_KINDS
-from nodecheck.model.memory import AgentReport
 from nodecheck.model.record import replace
 from nodecheck.model.report import NODE_AREAS
 from nodecheck.model.request import Mode, Request
+from nodecheck.model.run_state import AgentReport
 from nodecheck.model.settings import Override, Settings
 from nodecheck.probes.condor.startd import Slots
 from nodecheck.probes.gpu.cuda import CudaView
@@ -89,9 +89,9 @@ def test_the_gate_waits_for_the_agent_however_long_and_only_for_what_the_site_ma
     [(NOW - 1080, 110, True), (NOW - 1080, 1100, False), (NOW + 1080, 110, False)],
 )
 def test_setting_the_clock_back_neither_expires_a_report_nor_keeps_it(now, uptime, is_fresh):
-    occasion = Occasion("ep", now, uptime=uptime)
+    context = RunContext("ep", now, uptime=uptime)
     stored = AgentReport(NOW, NOW + 900, uptime=100)
-    assert stored.is_fresh(occasion.time, occasion.uptime) is is_fresh
+    assert stored.is_fresh(context.time, context.uptime) is is_fresh
 
 
 DUMP = """

@@ -1,6 +1,7 @@
 """The node's history, played on facts."""
 
 import json
+import os
 
 import pytest
 from hypothesis import given
@@ -8,19 +9,21 @@ from hypothesis import strategies as st
 
 from nodecheck.condor.job_runs import JobRun
 from nodecheck.condor.starter_log import Blame, Failure
-from nodecheck.model import chronicle, wire
-from nodecheck.model.chronicle import Chronicle, Look, Spell
-from nodecheck.model.facts import Occasion
+from nodecheck.model import history, wire
+from nodecheck.model.facts import RunContext
 from nodecheck.model.finding import Status
-from nodecheck.model.memory import AgentReport, History
+from nodecheck.model.history import Episode, History, HistoryUpdate
 from nodecheck.model.record import replace
 from nodecheck.model.request import Mode, Request
-from nodecheck.outputs import classad, history
+from nodecheck.model.run_state import AgentReport, RunState
+from nodecheck.outputs import classad
+from nodecheck.outputs import history as history_page
 from nodecheck.probes.condor.starters import Starters
-from nodecheck.probes.host import chronicle as keeping
 from nodecheck.probes.host.folders import Scratch
 from nodecheck.probes.host.machine import Machine
-from nodecheck.system import private, state
+from nodecheck.store import HISTORY
+from nodecheck.store.history import add_in_memory, add_on_disk
+from nodecheck.system import private
 from nodecheck.verdict import decide
 from samples import NOW, TIMEOUT, changed, folder, healthy
 from testpool.cache import CHECKOUT
@@ -32,15 +35,15 @@ class Node:
     """The hook and the agent, with one chronicle between them."""
 
     def __init__(self):
-        self.past, self.time, self.writes = Chronicle(), NOW, 0
+        self.past, self.time, self.writes = History(), NOW, 0
 
     def run(self, *changes, after=300, mode=Mode.CRON, **request):
         self.time += after
-        occasion = Occasion("ep.test", self.time)
-        facts = changed(Request(mode, **request), occasion, self.past.recent(self.time), *changes)
-        verdict = decide(facts, AgentReport(), History())
-        if verdict.look:
-            self.past = replace(self.past.after(verdict.look), is_on_disk=True)
+        context = RunContext("ep.test", self.time)
+        facts = changed(Request(mode, **request), context, self.past.recent(self.time), *changes)
+        verdict = decide(facts, AgentReport(), RunState())
+        if verdict.update:
+            self.past = replace(self.past.after(verdict.update), is_on_disk=True)
             self.writes += 1
         return verdict.report
 
@@ -77,7 +80,7 @@ def test_a_run_that_does_not_look_ends_nothing():
     node = Node()
     node.run(FULL)
     node.run(only=("cpu",))
-    node.run(Occasion("ep.test", node.time, interruption="told to stop"))
+    node.run(RunContext("ep.test", node.time, interruption="told to stop"))
     node.run(settings_are_unread=True, only=("config.settings",))
     assert node.told() == [("disk.execute", 300, 0)]
 
@@ -105,7 +108,7 @@ def test_lost_jobs_are_counted_once_and_only_those_of_the_fault():
     node.run(FULL, Starters(runs, NOW + 300))
     node.run(FULL, Starters([*runs, lost(400)], NOW + 600))
     node.run(Starters([*runs, lost(400), lost(700)], NOW + 900))
-    assert sum(spell.jobs_lost for spell in node.past.spells) == 5
+    assert sum(episode.jobs_lost for episode in node.past.episodes) == 5
 
 
 @pytest.mark.parametrize(
@@ -114,51 +117,51 @@ def test_lost_jobs_are_counted_once_and_only_those_of_the_fault():
 def test_a_change_of_hardware_is_told_once(mib, told):
     node, smaller = Node(), replace(healthy()[Machine], memory_mib=mib)
     node.run(mode=Mode.AGENT)
-    before = node.past.traits
+    before = node.past.inventory
     node.run((Machine, TIMEOUT))
     node.run(smaller)
-    node.past = replace(node.past, traits=before)  # as the agent's own copy has them
+    node.past = replace(node.past, inventory=before)  # as the agent's own copy has them
     node.run(smaller, mode=Mode.AGENT)
     assert [one.summary for one in node.past.distinct if one.check == "node"] == told
 
 
-def spell(number, status=Status.FAIL, summary="x", length=1):
-    return Spell("hook", "site.x", status, "c", summary, number, length and number + length)
+def episode(number, status=Status.FAIL, summary="x", length=1):
+    return Episode("hook", "site.x", status, "c", summary, number, length and number + length)
 
 
 @given(st.lists(st.tuples(st.integers(1, 6), st.integers(0, 3)), max_size=8), st.integers(0, 8))
 def test_copies_join_alike_in_either_order(pairs, cut):
-    spells = [spell(number, length=length) for number, length in pairs]
-    one, other = Chronicle(tuple(spells[:cut])), Chronicle(tuple(spells[cut:]))
+    episodes = [episode(number, length=length) for number, length in pairs]
+    one, other = History(tuple(episodes[:cut])), History(tuple(episodes[cut:]))
     assert one.joined(other) == other.joined(one) == one.joined(other, one)
 
 
-def test_two_writers_that_each_began_a_spell_leave_one_that_lasts():
-    both = Chronicle((spell(1, length=0), spell(2, length=0)))
-    after = both.after(Look("hook", 9, {"site.x": spell(9, length=0)}))
-    assert [one.since for one in after.spells if not one.until] == [1]
+def test_two_writers_that_each_began_a_episode_leave_one_that_lasts():
+    both = History((episode(1, length=0), episode(2, length=0)))
+    after = both.after(HistoryUpdate("hook", 9, {"site.x": episode(9, length=0)}))
+    assert [one.since for one in after.episodes if not one.until] == [1]
 
 
 @pytest.mark.parametrize("summary", ["x", "\N{FIRE}" * 300])
 def test_its_size_is_bounded_and_warnings_push_no_failure_out(tmp_path, monkeypatch, summary):
     monkeypatch.setenv("NODECHECK_STATE_DIR", str(tmp_path))
-    spells = (spell(1), *(spell(n, Status.WARN, summary) for n in range(2, 3000)))
-    addition = keeping.Addition(Look("hook", 5000), Chronicle(spells))
-    keeping.file_away(addition, keeping.note_in_memory(addition), TIMEOUT)
-    _, kept = state.decoded(data := (tmp_path / "history.json").read_bytes(), Chronicle)
-    assert len(data) <= private.MAX_BYTES
-    assert (kept.spells[0], kept.spells[-1]) == (spells[0], spells[-1])
-    assert len(kept.spells) <= chronicle.MOST_OTHERS + 1
+    episodes = (episode(1), *(episode(n, Status.WARN, summary) for n in range(2, 3000)))
+    update = HistoryUpdate("hook", 5000)
+    add_on_disk(str(tmp_path), add_in_memory(History(episodes), update), update)
+    _, kept = HISTORY.read_file(str(tmp_path), os.geteuid(), History)
+    assert (tmp_path / "history.json").stat().st_size <= private.MAX_BYTES
+    assert (kept.episodes[0], kept.episodes[-1]) == (episodes[0], episodes[-1])
+    assert len(kept.episodes) <= history.MOST_OTHERS + 1
 
 
 def test_a_history_of_format_1_opens_whole():
     stored = (CHECKOUT / "tests/unit/stored/chronicle-1.json").read_bytes()
-    _, opened = state.decoded(stored, Chronicle)
+    _, opened = HISTORY.decode(stored, History)
     assert json.loads(wire.encode(opened)).items() <= json.loads(stored).items()
-    shown = history.as_text("ep", NOW, opened.distinct, 0, opened.began)
+    shown = history_page.as_text("ep", NOW, opened.distinct, 0, opened.began)
     assert all(words in shown for words in ("Closed to all jobs for 3 h", "8 jobs lost", "reboot"))
 
 
 def test_a_failure_that_a_wrong_clock_dated_ahead_is_not_the_last():
-    past, ahead = spell(NOW - 60), spell(NOW + 2 * chronicle.DAY)
-    assert Chronicle((past, ahead)).last_failure(NOW) == past
+    past, ahead = episode(NOW - 60), episode(NOW + 2 * history.DAY)
+    assert History((past, ahead)).last_failure(NOW) == past

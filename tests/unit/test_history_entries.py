@@ -4,12 +4,12 @@ import pytest
 
 from nodecheck.condor.job_runs import JobRun
 from nodecheck.condor.starter_log import Blame
-from nodecheck.model.chronicle import Chronicle
-from nodecheck.model.facts import Occasion
+from nodecheck.model.facts import RunContext
 from nodecheck.model.finding import Status
+from nodecheck.model.history import History
 from nodecheck.model.maintenance import Maintenance, Notice
-from nodecheck.model.memory import AgentReport, History
 from nodecheck.model.record import replace
+from nodecheck.model.run_state import AgentReport, RunState
 from nodecheck.probes.gpu.offer import Holding, Offer
 from nodecheck.probes.host.machine import Machine
 from nodecheck.probes.site.scripts import SiteResult, SiteScripts
@@ -37,14 +37,14 @@ NOTICE = Notice("disks", "carol", NOW - 9)
 CLOSED, SILENCED = Maintenance(NOTICE), Maintenance(silenced={"disk.log": NOTICE})
 
 
-def spells(*runs):
+def episodes(*runs):
     """After these runs, 100 s apart, of which the last is now."""
-    past = Chronicle()
+    past = History()
     for number, changes in enumerate(runs, 1):
-        occasion = Occasion("ep.test", NOW - 100 * (len(runs) - number))
-        look = decide(changed(CRON, occasion, past, *changes), AgentReport(), History()).look
+        context = RunContext("ep.test", NOW - 100 * (len(runs) - number))
+        look = decide(changed(CRON, context, past, *changes), AgentReport(), RunState()).update
         past = replace(past.after(look), is_on_disk=True) if look else past
-    return past.spells
+    return past.episodes
 
 
 def script(words):
@@ -65,7 +65,7 @@ def script(words):
             },
         ),
         ([FULL, AGENT], "disk.execute", {"witness": "agent"}),
-        ([FULL, Occasion("ep", NOW, instance="-2")], "disk.execute", {"witness": "hook-2"}),
+        ([FULL, RunContext("ep", NOW, instance="-2")], "disk.execute", {"witness": "hook-2"}),
         ([FULL, *ENFORCED], "disk.execute", {"is_enforced": True}),
         ([ECC], "gpu.ecc", {"blocks": ("gpu",), "gpus_out": (IDS[1],)}),
         ([ECC, STATIC], "gpu.ecc", {"blocks": (), "is_enforced": None, "gpus_out": (IDS[1],)}),
@@ -91,8 +91,8 @@ def script(words):
     ],
 )
 def test_an_entry_says_who_saw_it_and_what_was_closed(changes, check, expected):
-    (spell,) = (one for one in spells(changes) if one.check == check)
-    assert {name: getattr(spell, name) for name in expected} == expected
+    (episode,) = (one for one in episodes(changes) if one.check == check)
+    assert {name: getattr(episode, name) for name in expected} == expected
 
 
 ELSEWHERE = replace(CRON, only=("cpu",))
@@ -118,13 +118,15 @@ ELSEWHERE = replace(CRON, only=("cpu",))
 )
 def test_when_an_entry_ends(first, second, ends):
     of_it = (
-        one for one in spells(first, second) if one.check not in ("config.maintenance", "site.all")
+        one
+        for one in episodes(first, second)
+        if one.check not in ("config.maintenance", "site.all")
     )
     assert [one.until for one in of_it] == ends
 
 
 def test_a_history_that_cannot_be_read_does_not_stop_the_verdict():
-    report = decide(changed(CRON, FULL, (Chronicle, TIMEOUT)), AgentReport(), History()).report
+    report = decide(changed(CRON, FULL, (History, TIMEOUT)), AgentReport(), RunState()).report
     assert (report.accepts("all"), report.findings["disk.execute"].since) == (False, NOW)
 
 
@@ -134,7 +136,7 @@ def test_each_change_of_the_node_is_an_instant_and_only_the_hook_follows_the_con
         return [replace(healthy()[Machine], cpus=cpus), files]
 
     def changes(request):
-        found = spells(*([request, *node(cpus)] for cpus in (8, 16, 16, 32)))
+        found = episodes(*([request, *node(cpus)] for cpus in (8, 16, 16, 32)))
         return sorted(
             (s.code, s.witness, s.status.value, NOW - s.since, NOW - s.until)
             for s in found
@@ -187,4 +189,4 @@ COSTS = {
 @pytest.mark.parametrize("rule", COSTS)
 def test_which_jobs_a_fault_has_cost(rule):
     changes, lost = COSTS[rule]
-    assert sum(one.jobs_lost for one in spells(changes)) == lost
+    assert sum(one.jobs_lost for one in episodes(changes)) == lost

@@ -5,9 +5,9 @@ import pytest
 from nodecheck.condor.dropin import period_of
 from nodecheck.condor.knobs import Config
 from nodecheck.condor.slots import execute_folders
-from nodecheck.model.chronicle import DAY, Chronicle, Look, Spell
 from nodecheck.model.facts import NeedsRoot, NoAnswer, Refused, Why
 from nodecheck.model.finding import Status
+from nodecheck.model.history import DAY, Episode, History, HistoryUpdate
 from nodecheck.model.maintenance import Maintenance
 from nodecheck.model.record import replace
 from nodecheck.model.request import Mode, Request
@@ -22,7 +22,7 @@ from nodecheck.probes.gpu.xids import Xid, Xids
 from nodecheck.probes.host.accounts import JobAccounts
 from nodecheck.probes.host.maintenance import MaintenanceOnDisk
 from nodecheck.probes.host.volumes import Volumes
-from nodecheck.system import lasting, state
+from nodecheck.store import MAINTENANCE, durable
 from periodic import Node, holds
 from rule_rows import DROPIN
 from samples import ABSENT, NOW, TIMEOUT, config, daemons, problems, report, slots
@@ -115,17 +115,20 @@ def test_a_record_that_is_not_on_disk_warns():
 
 @pytest.mark.needs_root
 def test_each_unreadable_record_is_kept_once(tmp_path, monkeypatch):
-    monkeypatch.setattr(lasting, "FOLDER", str(tmp_path))
-    monkeypatch.setattr(state, "RUN_FOLDER", str(tmp_path / "run"))
+    monkeypatch.setattr(durable, "DISK_FOLDER", str(tmp_path))
+    monkeypatch.setattr(durable, "RUN_FOLDER", str(tmp_path / "run"))
     for junk in ("one", "two"):
-        (tmp_path / "record").write_text(junk)
+        (tmp_path / "maintenance.json").write_text(junk)
         tmp_path.chmod(0o777)  # so nothing may be written there
-        lasting.save("record", Maintenance())
-        assert lasting.flaw_of("record", Maintenance)
+        MAINTENANCE.save(Maintenance())
+        assert MAINTENANCE.disk_error(Maintenance)
         tmp_path.chmod(0o755)
-        lasting.save("record", Maintenance())
-        assert not lasting.flaw_of("record", Maintenance)
-    assert [path.read_text() for path in sorted(tmp_path.glob("record.*"))] == ["one", "two"]
+        MAINTENANCE.save(Maintenance())
+        assert not MAINTENANCE.disk_error(Maintenance)
+    assert [path.read_text() for path in sorted(tmp_path.glob("maintenance.json.*"))] == [
+        "one",
+        "two",
+    ]
 
 
 def test_a_block_that_the_site_asked_for_outlasts_the_agent():
@@ -142,19 +145,19 @@ def test_the_hooks_period_follows_the_startds_pause(text, seconds):
 
 
 def failure(since, until=0):
-    return Spell("hook", "disk.log", Status.FAIL, "full", "", since, until)
+    return Episode("hook", "disk.log", Status.FAIL, "full", "", since, until)
 
 
 def test_entries_dated_ahead_neither_flap_nor_push_others_out():
     ahead = [failure(NOW + DAY + 10 * n, NOW + DAY + 10 * n + 5) for n in range(600)]
-    whole = Chronicle((real := failure(NOW - 60, NOW - 30), *ahead))
+    whole = History((real := failure(NOW - 60, NOW - 30), *ahead))
     assert whole.flapping(NOW) == {}
-    assert real in whole.bounded(now=NOW).spells
+    assert real in whole.bounded(now=NOW).episodes
 
 
 def test_a_fault_that_began_by_a_clock_that_was_ahead_begins_again_and_can_end():
-    past = Chronicle((failure(NOW + DAY),))
-    goes_on = past.after(Look("hook", NOW, {"disk.log": failure(NOW)}))
+    past = History((failure(NOW + DAY),))
+    goes_on = past.after(HistoryUpdate("hook", NOW, {"disk.log": failure(NOW)}))
     assert goes_on.start_of("disk.log", Status.FAIL) == NOW
-    over = goes_on.joined(past).after(Look("hook", NOW + 60))
+    over = goes_on.joined(past).after(HistoryUpdate("hook", NOW + 60))
     assert over.last_failure(NOW + 60) == failure(NOW, NOW + 60)

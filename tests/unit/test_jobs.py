@@ -2,24 +2,23 @@
 
 import pytest
 
+from nodecheck.actions.canary.send import SentCanary
 from nodecheck.condor.ads import Ad
 from nodecheck.condor.alarms import Alarm, Alarms
-from nodecheck.condor.history import departures
+from nodecheck.condor.history import entries_in
 from nodecheck.condor.job_runs import JobRun, joined, latest_alarm
 from nodecheck.condor.starter_log import Blame, Failure, starter_runs
 from nodecheck.model.finding import Status
 from nodecheck.model.record import replace
 from nodecheck.model.request import Mode, Request
 from nodecheck.model.settings import Override, Settings
-from nodecheck.probes.canary.job import WithScripts
-from nodecheck.probes.canary.ledger import Fate, Ledger, Outcome
+from nodecheck.node.schedule import NextRunHints, RunScheduler
 from nodecheck.probes.canary.plan import CanaryPlans, Plan
-from nodecheck.probes.canary.route import Route, routes_of
+from nodecheck.probes.canary.route import CanaryRoute, routes_of
 from nodecheck.probes.canary.scripts import Conditions
-from nodecheck.probes.canary.send import SentCanary
+from nodecheck.probes.canary.state import CanaryResult, CanaryRun, CanaryState, WithScripts
 from nodecheck.probes.condor.executables import Executables, Obstacle
 from nodecheck.probes.condor.starters import Starters, read_last_runs
-from nodecheck.runs.pace import Outlook, Pace
 from samples import NOW, config, problems, report, slots
 
 GAVE_UP = "Failed to start job, exiting"
@@ -151,7 +150,7 @@ def test_the_log_says_what_happened_and_the_history_to_whom():
     logged = starter_runs(log(WRAPPED, spawning("/opt/w", 2), GAVE_UP), "/log")
     forged = ad(Owner='"a"', RequestGPUs=1, JobPid=1, ExitCode=0)
     silent = ad(NOW + 9, Owner='"b"', StarterExitStatus=127 * 256)
-    first, second = joined(logged, list(departures(forged + silent + "Owner = ")), lambda _: 0)
+    first, second = joined(logged, list(entries_in(forged + silent + "Owner = ")), lambda _: 0)
     assert (first.owner, first.kind, first.started, first.failure.blame.value) == (
         "a",
         "gpu",
@@ -162,7 +161,7 @@ def test_the_log_says_what_happened_and_the_history_to_whom():
 
 
 def job_of(lines, *earlier, **attributes):
-    left = departures("".join([*earlier, ad(Owner='"a"', **attributes)]))
+    left = entries_in("".join([*earlier, ad(Owner='"a"', **attributes)]))
     return joined(starter_runs(log(*lines), "/log") if lines else [], list(left), lambda _: 0)[-1]
 
 
@@ -185,7 +184,7 @@ def test_a_container_that_is_not_created_counts_only_if_its_image_has_worked_her
 def test_a_container_that_did_not_start_is_one_failed_try_on_a_slow_node_too():
     lines = [*DOCKER, "Error running docker job: exec: 'runc': not found", "Hold all jobs"]
     told = ad(CompletionDate=NOW + 40, RemoteWallClockTime=45, JobPid=8, DockerImage='"a:1"')
-    (job,) = joined(starter_runs(log(*lines), ""), left := list(departures(told)), lambda _: 0)
+    (job,) = joined(starter_runs(log(*lines), ""), left := list(entries_in(told)), lambda _: 0)
     assert (job.started, job.failure.blame, left[0].started) == (False, Blame.NODE, False)
 
 
@@ -317,12 +316,12 @@ def test_a_gpu_job_that_still_runs_shows_that_such_jobs_start():
         assert problems(*facts, slots({"TotalGPUs": 2}, busy)).get("jobs.starters") == expected
 
 
-DECLINED = Outcome(Fate.NOT_RUN, status=2, missing=("/gone",))
-CHOOSY = Outcome(Fate.NOT_RUN, status=2)
-RAN = Outcome(Fate.RAN)
+DECLINED = CanaryRun(CanaryResult.NOT_RUN, status=2, missing=("/gone",))
+CHOOSY = CanaryRun(CanaryResult.NOT_RUN, status=2)
+RAN = CanaryRun(CanaryResult.RAN)
 
 
-REFUSED = Outcome(Fate.NOT_STARTED, words="no seat 1; the prepare hook failed")
+REFUSED = CanaryRun(CanaryResult.NOT_STARTED, words="no seat 1; the prepare hook failed")
 ALIKE = [ran(9, 2)] * 3
 
 
@@ -338,12 +337,12 @@ def refused(words):
 
 def canary(*outcomes, jobs=(), mode=Mode.CRON, configured=0):
     """The facts after these canaries, sent 100 s apart, and the last one now."""
-    ledger = Ledger()
+    state = CanaryState()
     for number, outcome in enumerate(outcomes, 1):
         sent = NOW - 100 * (len(outcomes) - number)
-        ledger = ledger.after(outcome, sent, [job for job in jobs if job.began < sent])
-    plans = CanaryPlans({"type0": Plan(Route(), Ledger(), configured)})
-    return Request(mode), plans, {"type0": SentCanary(ledger)}, Starters(list(jobs), NOW)
+        state = state.after(outcome, sent, [job for job in jobs if job.began < sent])
+    plans = CanaryPlans({"type0": Plan(CanaryRoute(), CanaryState(), configured)})
+    return Request(mode), plans, {"type0": SentCanary(state)}, Starters(list(jobs), NOW)
 
 
 @pytest.mark.parametrize(
@@ -372,13 +371,13 @@ def canary(*outcomes, jobs=(), mode=Mode.CRON, configured=0):
             ),
             "fail all",
         ),
-        (canary(Outcome(Fate.NOT_STARTED), jobs=[lost(9, Blame.JOB)]), "warn"),
+        (canary(CanaryRun(CanaryResult.NOT_STARTED), jobs=[lost(9, Blame.JOB)]), "warn"),
         (canary(RAN, *[replace(DECLINED, status=0)] * 2, jobs=[ran(50, seconds=0)]), "fail all"),
-        (canary(*[replace(DECLINED, fate=Fate.NO_BASH)] * 2, jobs=[ran(50)]), "warn"),
+        (canary(*[replace(DECLINED, result=CanaryResult.NO_BASH)] * 2, jobs=[ran(50)]), "warn"),
         (canary(DECLINED, mode=Mode.MANUAL), "fail all"),
         (canary(DECLINED, mode=Mode.MANUAL, jobs=[ran(50)]), "warn"),
         (canary(replace(DECLINED, touched=NOW - 9), mode=Mode.MANUAL, jobs=[ran(50)]), "fail all"),
-        (canary(RAN, Outcome(Fate.HUNG)), "unknown"),
+        (canary(RAN, CanaryRun(CanaryResult.HUNG)), "unknown"),
         (canary(contained(CHOOSY)), None),
         (canary(contained(CHOOSY), mode=Mode.MANUAL), "unknown"),
         (canary(contained(CHOOSY), mode=Mode.MANUAL, jobs=[ran(50)]), None),
@@ -389,7 +388,10 @@ def canary(*outcomes, jobs=(), mode=Mode.CRON, configured=0):
         (canary(contained(RAN), contained(CHOOSY, used_the_network=True), jobs=ALIKE), None),
         (canary(contained(RAN), contained(DECLINED, used_the_network=True)), "fail all"),
         (canary(contained(RAN), contained(DECLINED, met_the_containment=True)), None),
-        (canary(contained(RAN), contained(Outcome(Fate.HUNG), used_the_network=True)), None),
+        (
+            canary(contained(RAN), contained(CanaryRun(CanaryResult.HUNG), used_the_network=True)),
+            None,
+        ),
         (canary(contained(RAN), contained(CHOOSY, on_the_node="pgrep"), jobs=ALIKE), None),
         (canary(*(contained(c, on_the_node="a") for c in (RAN, CHOOSY)), jobs=ALIKE), "fail all"),
         (canary(contained(RAN), contained(CHOOSY, on_the_job="new"), jobs=ALIKE), "warn"),
@@ -399,7 +401,7 @@ def canary(*outcomes, jobs=(), mode=Mode.CRON, configured=0):
         (canary(contained(REFUSED, used_the_network=True), jobs=refused("no seat 7")), "fail all"),
         (canary(contained(REFUSED, used_the_network=True), jobs=refused("no project")), None),
         (canary(contained(REFUSED, on_the_job="a"), jobs=refused("no seat 7")), "warn"),
-        (canary(RAN, Outcome(Fate.HUNG), mode=Mode.MANUAL), "fail all"),
+        (canary(RAN, CanaryRun(CanaryResult.HUNG), mode=Mode.MANUAL), "fail all"),
     ],
 )
 def test_a_failed_canary_is_weighed(facts, expected):
@@ -412,13 +414,13 @@ def test_a_failed_canary_is_weighed(facts, expected):
 )
 def test_roots_failed_canary_counts_while_it_is_the_latest_word(own, age, expected):
     request, _, *rest = canary(*own, jobs=[ran(9, 2)])
-    roots = Ledger().after(DECLINED, NOW - age, [])
-    plans = CanaryPlans({"type0": Plan(Route(), Ledger(), roots=roots)})
+    roots = CanaryState().after(DECLINED, NOW - age, [])
+    plans = CanaryPlans({"type0": Plan(CanaryRoute(), CanaryState(), roots=roots)})
     assert problems(request, plans, *rest).get("jobs.canary") == expected
 
 
 def test_a_monitors_short_timeout_does_not_make_a_slow_wrapper_a_failure():
-    _, *facts = canary(RAN, Outcome(Fate.HUNG))
+    _, *facts = canary(RAN, CanaryRun(CanaryResult.HUNG))
     assert problems(Request(is_rushed=True), *facts) == {"jobs.canary": "unknown"}
 
 
@@ -482,7 +484,7 @@ def test_jobs_that_end_at_once_are_one_alarm_and_not_many():
 
 @pytest.mark.parametrize("told", [{}, {"JobPid": 8}])
 def test_a_starter_that_is_killed_is_an_alarm_whether_or_not_it_had_told_of_its_job(told):
-    assert Alarms().in_history(ad(StarterExitStatus=9, **told)) is Alarm.NEW
+    assert Alarms().add_to_history(ad(StarterExitStatus=9, **told)) is Alarm.NEW
 
 
 def test_a_way_of_failing_is_new_the_first_time_and_the_third():
@@ -493,25 +495,25 @@ def test_a_way_of_failing_is_new_the_first_time_and_the_third():
 
 @pytest.mark.parametrize("alarm", [Alarm.FAMILIAR, Alarm.NEW])
 def test_endless_alarms_cost_under_one_percent_of_a_core(alarm):
-    pace, now, runs = Pace(), 1000, 0
+    pace, now, runs = RunScheduler(), 1000, 0
     while now < 4600:
         pace.note_a_run(now, now + 0.3, 0.2, was_alarmed=True)
-        now, runs = pace.heeds_from(Outlook(300))[alarm], runs + 1
+        now, runs = pace.heeds_from(NextRunHints(300))[alarm], runs + 1
     assert 60 < runs < 0.01 * 3600 / 0.2
 
 
 def test_a_slow_node_gets_the_looks_that_it_takes_to_close():
-    pace = Pace()
+    pace = RunScheduler()
     for now in (1000, 1020, 1040):
         pace.note_a_run(now, now + 10, 8, was_alarmed=True)
-        assert pace.heeds_from(Outlook(300))[Alarm.NEW] == now + 11
+        assert pace.heeds_from(NextRunHints(300))[Alarm.NEW] == now + 11
 
 
 def test_a_closed_node_is_looked_at_soon_and_a_new_failure_need_not_wait_for_old_ones():
-    pace = Pace()
+    pace = RunScheduler()
     pace.note_a_run(1000, 1001, 0.2, was_alarmed=True)
-    assert (pace.next_run(Outlook(300)), pace.next_run(Outlook(300, is_closed=True))) == (
+    assert (pace.next_run(NextRunHints(300)), pace.next_run(NextRunHints(300, is_closed=True))) == (
         1300,
         1026,
     )
-    assert pace.heeds_from(Outlook(300)) == {Alarm.NEW: 1002, Alarm.FAMILIAR: 1040}
+    assert pace.heeds_from(NextRunHints(300)) == {Alarm.NEW: 1002, Alarm.FAMILIAR: 1040}

@@ -5,7 +5,7 @@ import pytest
 from nodecheck.condor.job_runs import JobRun
 from nodecheck.condor.starter_log import Blame
 from nodecheck.model.record import replace
-from nodecheck.probes.canary.job import WithScripts
+from nodecheck.probes.canary.state import WithScripts
 from nodecheck.probes.condor.startd import Slots
 from samples import NOW, TIMEOUT, config, report, slots
 from verdicts import (
@@ -15,10 +15,10 @@ from verdicts import (
     canaries,
     ended,
     jobs,
-    ledger,
     not_started,
     plan,
     policy,
+    state,
     told,
 )
 
@@ -92,7 +92,10 @@ CASES = {
     "a change of the configuration ends the pause": case(
         "warn retrying trial:all", three(9), edited(7, 99)
     ),
-    "not within a second of the last loss": case(CLOSED, [*three(20), not_started(9)], edited(8)),
+    "even if a job that had begun was lost after it": case(
+        "warn retrying trial:all", [*three(20), replace(not_started(7), began=NOW - 9)], edited(9)
+    ),
+    "not if a later one was": case(CLOSED, [*three(20), not_started(8)], edited(9)),
     "one of this second does": case("warn retrying trial:all", three(9), edited(0)),
     "one that is dated ahead does not": case(CLOSED, three(9), edited(-1)),
     # Which kind
@@ -184,7 +187,7 @@ CASES = {
         DOUBTED, three(3, Blame.HOOK), *canaries(plan(BARE))
     ),
     "root's canary will do": case(
-        "ok", three(3, Blame.HOOK), *canaries(plan(BARE, roots=ledger(RAN)))
+        "ok", three(3, Blame.HOOK), *canaries(plan(BARE, roots=state(RAN)))
     ),
     "a canary that runs forgives nothing": case(
         "fail failing container",

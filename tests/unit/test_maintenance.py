@@ -9,14 +9,14 @@ from nodecheck.cli.moments import moment_in
 from nodecheck.condor.job_runs import JobRun
 from nodecheck.condor.starter_log import Blame, Failure
 from nodecheck.model import wire
-from nodecheck.model.facts import Occasion
+from nodecheck.model.facts import RunContext
 from nodecheck.model.maintenance import Maintenance, Notice
 from nodecheck.model.request import Request
 from nodecheck.model.settings import Settings
 from nodecheck.outputs import monitoring, text
 from nodecheck.probes.condor.starters import Starters
 from nodecheck.probes.host.folders import Scratch
-from nodecheck.system import state
+from nodecheck.store import MAINTENANCE
 from periodic import Node, holds
 from samples import NOW, TIMEOUT, cards, config, folder, problems, report
 from testpool.cache import CHECKOUT
@@ -41,7 +41,7 @@ def test_a_closure_outlasts_runs_that_cannot_read_it_and_then_ends_by_itself():
     node = Node()
     holds(node.hook(CLOSED), AcceptsJobs=False, AcceptsVmJobs=False, Healthy=True, update=True)
     holds(node.hook((Maintenance, TIMEOUT)), AcceptsJobs=False)
-    stopped = Occasion("ep.test", NOW + 900, interruption="stop")
+    stopped = RunContext("ep.test", NOW + 900, interruption="stop")
     holds(node.hook(stopped, (Maintenance, TIMEOUT)), AcceptsJobs=False)
     holds(node.hook(CLOSED), AcceptsJobs=True, BlockedBy="", update=True)
 
@@ -92,12 +92,12 @@ def test_a_silenced_cards_fault_closes_no_slot():
 
 
 def test_a_record_that_a_reboot_would_lose_warns():
-    assert problems(Maintenance(flaw="it cannot be read")) == {"config.maintenance": "warn"}
+    assert problems(Maintenance(disk_error="it cannot be read")) == {"config.maintenance": "warn"}
 
 
 def test_a_record_of_format_1_opens_whole():
     stored = (CHECKOUT / "tests/unit/stored/maintenance-1.json").read_bytes()
-    opened = json.loads(wire.encode(state.decoded(stored, Maintenance)[1]))
+    opened = json.loads(wire.encode(MAINTENANCE.decode(stored, Maintenance)[1]))
     assert opened | {"format": 1, "saved": 1799999999.0} == json.loads(stored)
 
 

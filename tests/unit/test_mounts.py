@@ -39,7 +39,7 @@ def test_a_forgotten_line_of_fstab_closes_nothing_and_lets_automounts_rest():
     node = Node()
     ad = node.hook(Fstab([], [LATER["/b"]]), RemoteMounts(FIRST), {"/a": MountAnswer()})
     holds(ad, Code="mounts.fstab:not-mounted", AcceptsJobs=True)
-    assert node.history.mounts_answered == NOW + 300
+    assert node.state.mounts_answered == NOW + 300
 
 
 def test_which_lines_of_fstab_need_a_server():

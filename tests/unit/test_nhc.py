@@ -12,7 +12,7 @@ from nodecheck.model.declared import Declared
 from nodecheck.model.facts import Unavailable
 from nodecheck.model.patterns import finds
 from nodecheck.probes.site import process_table, system
-from nodecheck.settings.nhc.importing import imported
+from nodecheck.settings.nhc.importing import import_settings
 from nodecheck.settings.nhc.lines import Untranslatable, lines_in
 from nodecheck.settings.nhc.matching import pattern_for
 from nodecheck.settings.nhc.words import commands_in, expand
@@ -20,7 +20,7 @@ from nodecheck.settings.parse import parse
 
 
 def settings_of(*lines):
-    result = imported("".join(f"{line}\n" for line in lines))
+    result = import_settings("".join(f"{line}\n" for line in lines))
     assert result.untranslated == 0, result.text
     return parse({"a": result.text})
 
@@ -62,7 +62,7 @@ def test_a_variable_of_some_hosts_holds_on_those():
     ],
 )
 def test_a_line_keeps_its_meaning(line, table):
-    assert table in imported(f"* || {line}\n").text
+    assert table in import_settings(f"* || {line}\n").text
 
 
 @pytest.mark.parametrize(
@@ -97,7 +97,7 @@ def test_a_line_keeps_its_meaning(line, table):
     ],
 )
 def test_or_says_that_it_cannot(line, why):
-    result = imported(f"* || {line}\n")
+    result = import_settings(f"* || {line}\n")
     assert (result.names, result.untranslated) == ({}, 1)
     assert why in result.text.rpartition("# Not translated: ")[2]
 
@@ -113,7 +113,7 @@ def test_or_says_that_it_cannot(line, why):
     ],
 )
 def test_or_has_a_note_on_how_it_differs(conf, note):
-    result = imported(conf)
+    result = import_settings(conf)
     assert (result.noted, bool(re.search(f"# Note: .*{note}", result.text))) == (1, True)
 
 
@@ -158,7 +158,9 @@ def test_a_pattern_matches_what_bash_matches(match):
 def test_a_process_whose_arguments_cannot_be_read_is_not_called_missing(monkeypatch):
     released = threading.Event()
     monkeypatch.setattr(process_table, "read_head", lambda *_: released.wait() and "")
-    monkeypatch.setattr(system, "outside_jobs", lambda: [process_table.Entry(7, "7 (logd) D 1 7")])
+    monkeypatch.setattr(
+        system, "outside_jobs", lambda: [process_table.ProcessEntry(7, "7 (logd) D 1 7")]
+    )
     with pytest.raises(Unavailable, match=r"process 7 \(logd\) is stuck"):
         list(system.processes(Declared({"command_line": ("*/sbin/logd*",)})))
     released.set()

@@ -14,13 +14,13 @@ from nodecheck.condor.addresses import Endpoint, parse_address
 from nodecheck.condor.ads import parse_ads
 from nodecheck.condor.events import events_of
 from nodecheck.condor.expressions import conjuncts, evaluate, mentions
-from nodecheck.condor.history import departures
+from nodecheck.condor.history import entries_in
 from nodecheck.condor.jobs import as_constraint
 from nodecheck.condor.knobs import as_seconds, parse_dump
 from nodecheck.condor.slots import SlotType, execute_folders, parse_shares
 from nodecheck.condor.starter_log import starter_runs
 from nodecheck.model import wire
-from nodecheck.model.memory import History
+from nodecheck.model.run_state import RunState
 from nodecheck.model.settings import SettingsError
 from nodecheck.probes.gpu.kernel_log import parse_driver_log
 from nodecheck.probes.network.iptables import parse_iptables
@@ -54,14 +54,14 @@ PARSERS = {
     "start log": lambda text: (logs.last_words(text), logs.refused_claims(text)),
     "starter log": lambda text: list(starter_runs(text, "")),
     "event log": lambda text: events_of(text, 1),
-    "history": lambda text: list(departures(text)),
+    "history": lambda text: list(entries_in(text)),
     "kernel log": lambda text: parse_driver_log(text, 0),
     "mounts": parse_mounts,
     "iptables": lambda text: parse_iptables(text, "iptables-save"),
 }
 REFUSING = {
     "ads": (parse_ads, ValueError),
-    "wire": (lambda text: wire.decode(History, text.encode()), ValueError),
+    "wire": (lambda text: wire.decode(RunState, text.encode()), ValueError),
     "settings": (lambda text: parse({"file": text}), SettingsError),
 }
 

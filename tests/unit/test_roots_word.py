@@ -3,10 +3,10 @@
 import pytest
 
 from nodecheck.model.cards import CardFault
-from nodecheck.model.facts import NeedsRoot, Occasion, Refused
+from nodecheck.model.facts import NeedsRoot, Refused, RunContext
 from nodecheck.model.finding import Status
-from nodecheck.model.memory import AgentFinding, AgentReport, History
 from nodecheck.model.record import replace
+from nodecheck.model.run_state import AgentFinding, AgentReport, RunState
 from nodecheck.model.settings import Override, Settings
 from nodecheck.probes.condor.startd import Slots
 from nodecheck.probes.gpu.cuda import CudaView
@@ -36,7 +36,7 @@ def hook(entry, *changes, age=0):
     agents = (
         AgentReport(NOW - age, NOW - age + 900, [entry], uptime=100) if entry else AgentReport()
     )
-    return decide(changed(CRON, *changes), agents, History()).report
+    return decide(changed(CRON, *changes), agents, RunState()).report
 
 
 def case(entry, *changes, stands, cards=(), age=0):
@@ -99,7 +99,7 @@ CASES = {
     "it is stale by the uptime, if the clock was set back": case(
         roots("gpu.xid", blocks="gpu"),
         NO_LOG,
-        Occasion("ep.test", NOW, uptime=1000),
+        RunContext("ep.test", NOW, uptime=1000),
         stands="unknown agent-stopped",
     ),
     "a block that the site asked for keeps its card when stale": case(

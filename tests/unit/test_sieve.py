@@ -5,17 +5,17 @@ import gzip
 import pytest
 
 from nodecheck.checks.batch.status import explain_status_error
-from nodecheck.condor.logs import Entry
+from nodecheck.condor.logs import LogEntry
 from nodecheck.model import wire
 from nodecheck.model.record import Record, replace
 from nodecheck.model.request import Mode, Request
+from nodecheck.node.snapshots import replay_snapshot, snapshot_of
 from nodecheck.probes.condor.blahp import BatchSystem, Blahp, StatusAnswer
 from nodecheck.probes.condor.wording import Wording
 from nodecheck.probes.network.rules import Rule
 from nodecheck.probes.site.scripts import SiteResult
-from nodecheck.runs.snapshots import replayed, snapshot_of
 from nodecheck.snapshot.form import snapshot_in
-from nodecheck.snapshot.rewriting import Place, rewritten, texts_in
+from nodecheck.snapshot.rewriting import Place, rewrite, texts_in
 from nodecheck.snapshot.sieve import Sieve
 from nodecheck.system.wording import messages_in, own_messages
 from rule_rows import ROWS
@@ -26,8 +26,14 @@ from snapshots.planted import OF_KNOWN_WORDS, SECRETS, traces_in
 MESSAGES = ["The \0 (pid \0) exited with status \0", "No such file or directory", "cannot open \0"]
 FREE_TEXT = [
     *("SiteResult.output", "SiteResult.arguments", "Sight.words", "Sight.look", "Sight.subject"),
-    *("Outcome.words", "Outcome.missing", "Failure.words", "Entry.message", "NoAnswer.reason"),
-    *("Spell.summary", "Spell.subjects", "Notice.reason", "Override.remedy"),
+    *(
+        "CanaryRun.words",
+        "CanaryRun.missing",
+        "Failure.words",
+        "LogEntry.message",
+        "NoAnswer.reason",
+    ),
+    *("Episode.summary", "Episode.subjects", "Notice.reason", "Override.remedy"),
     *("DaemonLogs.last_words", "DumpFailure.errors", "Runtime.error", "Request.settings_error"),
 ]
 PLACES = [
@@ -44,7 +50,7 @@ PLACES = [
 
 def sifted(value):
     sieve = Sieve(texts_in([value, config(USER_JOB_WRAPPER="/opt/site/wrapper")]), [], *WORDING)
-    return rewritten(value, sieve)
+    return rewrite(value, sieve)
 
 
 WORDING = own_messages(), MESSAGES
@@ -108,7 +114,7 @@ def test_a_name_with_credentials_is_no_name():
     ],
 )
 def test_known_messages_stay_whole(line):
-    assert sifted(Entry(0, line)).message == line
+    assert sifted(LogEntry(0, line)).message == line
 
 
 @pytest.mark.parametrize(
@@ -127,7 +133,7 @@ def test_so_do_the_words_that_a_check_goes_by(error):
 
 
 def test_what_is_hidden_gets_one_name_throughout():
-    first, second = sifted([Entry(0, "cannot open marmalade"), Entry(0, "marmalade")])
+    first, second = sifted([LogEntry(0, "cannot open marmalade"), LogEntry(0, "marmalade")])
     assert (first.message, second.message) == ("cannot open hidden1", "hidden1")
 
 
@@ -146,5 +152,5 @@ def test_each_rule_is_judged_alike_in_a_snapshot(name):
 
 @pytest.mark.parametrize("file", FILES, ids=lambda file: file.name)
 def test_so_are_the_facts_of_real_nodes(file):
-    facts = replayed(snapshot_in(gzip.decompress(file.read_bytes())))[1]
+    facts = replay_snapshot(snapshot_in(gzip.decompress(file.read_bytes())))[1]
     assert snapshot_of(facts, {}, Wording(), False)[1] == []

@@ -19,7 +19,7 @@ from nodecheck.model.settings import SettingsError
 from nodecheck.probes.host.remote_mounts import MountAnswer, RemoteMounts
 from nodecheck.probes.site import hardware
 from nodecheck.settings.nhc.checks import TRANSLATIONS
-from nodecheck.settings.nhc.importing import imported
+from nodecheck.settings.nhc.importing import import_settings
 from nodecheck.settings.parse import parse
 from periodic import Node
 from samples import NOW, TIMEOUT, ad
@@ -256,9 +256,9 @@ def test_automounts_rest_only_while_all_is_well():
     node, mounts = Node(), RemoteMounts({"/m": Mount("/m", "nfs", "s:/m")})
     node.hook(mounts, {"/m": MountAnswer()})
     node.hook(mounts, {"/m": MountAnswer()}, Request(Mode.CRON, spares_automounts=True))
-    assert node.history.mounts_answered == NOW + 300
+    assert node.state.mounts_answered == NOW + 300
     assert node.hook(mounts, (MountAnswer, {"/m": TIMEOUT}))["Code"] == "mounts.remote:hangs"
-    assert node.history.mounts_answered == 0
+    assert node.state.mounts_answered == 0
 
 
 @pytest.mark.parametrize(
@@ -284,7 +284,7 @@ def test_automounts_rest_only_while_all_is_well():
     ],
 )
 def test_a_line_that_cannot_be_translated_becomes_a_comment_that_says_why(line, why):
-    result = imported(line)
+    result = import_settings(line)
     assert (parse({"a": result.text}).site, result.untranslated) == ({}, 1)
     assert re.search(why, result.text.rpartition("# Not translated: ")[2])
 
@@ -296,7 +296,7 @@ def test_variables_continued_lines_and_actions():
              -f "$WHERE"  # a comment
         * || check_ps_service -0 -k miner
     """
-    settings = parse({"a": imported(conf).text})
+    settings = parse({"a": import_settings(conf).text})
     mount, process = settings.site.values()
     assert (mount.words, process.flags) == ({"mount": ("/my data",)}, {"running": False})
     assert [(one.blocks, one.severity) for one in settings.checks.values()] == [
@@ -309,7 +309,7 @@ def test_variables_continued_lines_and_actions():
     "change", ["D+=/more", "unset D", "read D < /etc/x", "export E=1 D=$(pwd)"]
 )
 def test_a_variable_that_may_have_changed_is_not_filled_in(change):
-    result = imported(f"* || D=/a\n* || {change}\n* || check_file_test -d $D")
+    result = import_settings(f"* || D=/a\n* || {change}\n* || check_file_test -d $D")
     assert (result.names, "$D is not known" in result.text) == ({}, True)
 
 
@@ -321,7 +321,7 @@ def test_a_command_gets_what_the_file_exports_and_nhcs_own_settings_count():
         * || check_cmd_status -r 0 tool
         * || check_fs_used / 100%
     """
-    settings = parse({"a": (text := imported(conf).text)})
+    settings = parse({"a": (text := import_settings(conf).text)})
     tool, disk = settings.site.values()
     assert tool.words["command"] == ("env", "PATH=/sbin:/usr/sbin:/bin:/usr/bin:/opt/x", "tool")
     assert disk.bounds["used"] == Bounds(None, Amount(99, "%"))
@@ -351,5 +351,5 @@ WORDS = (
 
 @given(st.sampled_from(sorted(TRANSLATIONS)), st.lists(st.sampled_from(WORDS), max_size=5))
 def test_whatever_is_imported_is_valid_settings(check, words):
-    result = imported(f"* || {check} {' '.join(words)}")
+    result = import_settings(f"* || {check} {' '.join(words)}")
     assert len(parse({"a": result.text}).site) == len(result.names)

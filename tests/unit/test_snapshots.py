@@ -80,7 +80,7 @@ def test_one_from_before_a_probe_existed_skips_its_checks_and_says_so(tmp_path):
 def test_names_are_masked_alike_everywhere_and_files_keep_theirs():
     hidden = "node17 NODE17.hep.uni.ac.uk *.uni.ac.uk /etc/node17.conf carol@x.org /home/carol"
     plain = "slot1@ StarterLog.slot1 libcuda.so.1 disk.execute 10-pool.conf 550.54.14 12:30:45 ::1"
-    masks = Masks([("Occasion.host", "node17.hep.uni.ac.uk"), ("", hidden), ("", plain)], b"")
+    masks = Masks([("RunContext.host", "node17.hep.uni.ac.uk"), ("", hidden), ("", plain)], b"")
     assert masks(plain) == plain
     assert masks(hidden).split() == [
         *("host2", "host2.dom3.dom4.dom5.dom6", "*.dom4.dom5.dom6", "/etc/host2.conf"),

@@ -9,9 +9,9 @@ import pytest
 from nodecheck.model import wire
 from nodecheck.model.finding import Status
 from nodecheck.model.kinds import GPU
-from nodecheck.model.memory import Block, History
 from nodecheck.model.record import replace
-from nodecheck.system.state import load, load_agent_report, save
+from nodecheck.model.run_state import Block, RunState
+from nodecheck.store import HOOK_STATE, agent_report
 from releases import FOLDERS
 
 STORED = Path(__file__).parent / "stored"
@@ -25,11 +25,11 @@ def state(tmp_path, monkeypatch):
 
 
 def test_history_of_format_1_is_read_and_written(state):
-    expected = History({"mounts.required": 5}, {"gpu.ecc": Block(GPU, 7)}, "41 fail", 300, True)
+    expected = RunState({"mounts.required": 5}, {"gpu.ecc": Block(GPU, 7)}, "41 fail", 300, True)
     state.write_bytes((STORED / "history-1.json").read_bytes())
-    assert load("cron-history", History) == expected
-    save("cron-history", replace(expected, period=60))
-    assert load("cron-history", History).period == 60
+    assert HOOK_STATE.load(RunState) == expected
+    HOOK_STATE.save(replace(expected, period=60))
+    assert HOOK_STATE.load(RunState).period == 60
 
 
 @pytest.mark.parametrize(
@@ -37,29 +37,29 @@ def test_history_of_format_1_is_read_and_written(state):
 )
 def test_history_that_is_damaged_or_newer_is_none(state, change):
     state.write_text(json.dumps({**json.loads((STORED / "history-1.json").read_text()), **change}))
-    assert load("cron-history", History) == History()
+    assert HOOK_STATE.load(RunState) == RunState()
 
 
 def test_a_planted_link_is_neither_read_nor_written_through(state, tmp_path):
     victim = tmp_path / "victim"
     victim.write_bytes(original := (STORED / "history-1.json").read_bytes())
     state.symlink_to(victim)
-    assert load("cron-history", History) == History()
-    save("cron-history", History())
+    assert HOOK_STATE.load(RunState) == RunState()
+    HOOK_STATE.save(RunState())
     assert victim.read_bytes() == original
 
 
 def test_a_folder_that_others_can_write_is_not_used(state):
-    save("cron-history", History(period=1))
+    HOOK_STATE.save(RunState(period=1))
     state.parent.chmod(0o777)
-    assert load("cron-history", History) == History()
+    assert HOOK_STATE.load(RunState) == RunState()
 
 
 @pytest.mark.parametrize(("form", "stranger", "read"), [(1, 0, True), (1, 1, False), (2, 0, False)])
 def test_the_agents_report_counts_if_it_is_roots_and_of_format_1(tmp_path, form, stranger, read):
     stored = json.loads((STORED / "report-1.json").read_text())
     (tmp_path / "report.json").write_text(json.dumps({**stored, "format": form}))
-    entries = load_agent_report(str(tmp_path), os.geteuid() + stranger).checks
+    entries = agent_report.load(str(tmp_path), os.geteuid() + stranger).checks
     assert [(one.status, one.blocks) for one in entries] == [(Status.FAIL, GPU)] * read
 
 
@@ -70,7 +70,7 @@ each_release = pytest.mark.parametrize("release", FOLDERS, ids=lambda folder: fo
 def test_a_releases_history_opens_whole(state, release):
     stored = json.loads((release / "cron-history.json").read_text())
     state.write_text(json.dumps(stored))
-    save("cron-history", load("cron-history", History))
+    HOOK_STATE.save(HOOK_STATE.load(RunState))
     again = json.loads(state.read_text())
     blocks = {check: block[:2] for check, block in again["blocks"].items()}
     assert blocks
@@ -81,7 +81,7 @@ def test_a_releases_history_opens_whole(state, release):
 def test_a_releases_report_opens_whole(tmp_path, release):
     stored = json.loads((release / "report.json").read_text())
     (tmp_path / "report.json").write_text(json.dumps(stored))
-    entries = load_agent_report(str(tmp_path), os.geteuid()).checks
+    entries = agent_report.load(str(tmp_path), os.geteuid()).checks
     fields = ("id", "status", "summary", "remedy", "blocks")
     opened = json.loads(wire.encode(entries))
     assert [[one[f] for f in fields] for one in opened] == [

@@ -4,7 +4,7 @@ import pytest
 
 from nodecheck.condor.events import events_of, setbacks
 from nodecheck.model.finding import Status
-from nodecheck.pool.fate import Past, thrown_back
+from nodecheck.pool.job_outcome import Past, thrown_back
 from nodecheck.pool.nodes import Node, Published
 from samples import ad
 

@@ -3,7 +3,7 @@
 import pytest
 
 from nodecheck.model.check import Check
-from nodecheck.model.facts import Occasion
+from nodecheck.model.facts import RunContext
 from nodecheck.model.finding import (
     Measurements,
     Status,
@@ -15,18 +15,18 @@ from nodecheck.model.finding import (
     unknown,
 )
 from nodecheck.model.kinds import ALL, GPU, NOTHING, VM
-from nodecheck.model.memory import AgentFinding, AgentReport, Block, History
 from nodecheck.model.report import NODE_AREAS, area_of
 from nodecheck.model.request import Mode, Request
+from nodecheck.model.run_state import AgentFinding, AgentReport, Block, RunState
 from nodecheck.model.settings import Settings, SettingsUnread
-from nodecheck.runs import periodic
-from nodecheck.runs.examination import examine
+from nodecheck.node import periodic
+from nodecheck.node.facts import gather_facts
 from nodecheck.verdict import decide
-from nodecheck.verdict.agents import with_agents
-from nodecheck.verdict.causes import one_failure_per_cause
+from nodecheck.verdict.causes import fold_into_causes
+from nodecheck.verdict.closures import steady
 from nodecheck.verdict.judge import judge
+from nodecheck.verdict.merge_agent import with_agents
 from nodecheck.verdict.spared import spared_by_the_canary
-from nodecheck.verdict.steady import steady
 from samples import NOW
 
 HUNG, BROKEN = hung("", "").blocking(ALL), fail("x", "", "").blocking(ALL)
@@ -34,7 +34,7 @@ WELL, UNKNOWN = ok("").blocking(NOTHING), unknown("x", "").blocking(NOTHING)
 
 
 def play(findings, check_id="disk.execute", period=300):
-    history, outcomes = History(), []
+    history, outcomes = RunState(), []
     for run, finding in enumerate(findings):
         steadied, history = steady({check_id: finding}, history, 1_000_000 + run * period)
         outcomes.append(" ".join((steadied[check_id].status.value, *steadied[check_id].blocks)))
@@ -63,7 +63,7 @@ def test_a_repair_is_not_forgotten():
 
 
 def test_a_block_stands_while_its_settings_or_its_area_are_unknown():
-    history = History(blocks={"site.x": Block(ALL, 0)})
+    history = RunState(blocks={"site.x": Block(ALL, 0)})
     for findings in (
         {"site.all": UNKNOWN},
         {"config.settings": UNKNOWN, "site.x": fail("x", "", "")},
@@ -102,7 +102,7 @@ def test_a_cause_hides_its_effects_unless_that_would_open_a_gate():
         "further": UNKNOWN.explained_by("effect"),
         "graver": BROKEN.explained_by("cause"),
     }
-    settled = one_failure_per_cause(findings)
+    settled = fold_into_causes(findings)
     assert [one.status.value for one in settled.values()] == ["fail", "skip", "skip", "fail"]
     assert settled["further"].depends_on == "cause"
 
@@ -133,7 +133,7 @@ def test_the_hook_takes_only_what_needs_root():
         "disk.execute": ok("as condor"),
         "vm.kvm": skip("needs root, but only in words"),
     }
-    merged = with_agents(own, agents(own), Occasion("ep", NOW), Settings())
+    merged = with_agents(own, agents(own), RunContext("ep", NOW), Settings())
     taken = [id_ for id_, one in merged.items() if one.summary == "root's"]
     assert taken == ["gpu.xid", "gpu.cuda"]
 
@@ -142,7 +142,7 @@ def test_the_hook_takes_site_checks_that_only_root_can_list():
     merged = with_agents(
         {"site.all": left_to_root("")},
         agents(["site.x", "cpu.count"]),
-        Occasion("ep", NOW),
+        RunContext("ep", NOW),
         Settings(),
     )
     assert list(merged) == ["site.all", "site.x"]
@@ -157,7 +157,7 @@ def test_the_agent_blocks_only_by_a_fresh_failure(status, age, blocks):
     merged = with_agents(
         {"gpu.xid": left_to_root("").blocking(NOTHING)},
         report,
-        Occasion("ep", NOW + age),
+        RunContext("ep", NOW + age),
         Settings(),
     )
     assert merged["gpu.xid"].blocks == blocks
@@ -168,7 +168,7 @@ def test_settings_that_give_no_answer_are_not_replaced_by_the_defaults(monkeypat
         raise SettingsUnread("no answer")
 
     monkeypatch.setattr(periodic, "load_settings", silent)
-    facts = examine(periodic.with_settings(Request(Mode.CRON), ""))
-    findings = decide(facts, AgentReport(), History()).report.findings
+    facts = gather_facts(periodic.with_settings(Request(Mode.CRON), ""))
+    findings = decide(facts, AgentReport(), RunState()).report.findings
     assert {one.status for one in findings.values()} == {Status.UNKNOWN}
     assert {area_of(id_) for id_ in findings} == set(NODE_AREAS)

@@ -4,14 +4,14 @@ import pytest
 
 from nodecheck.checks import catalogue
 from nodecheck.condor.knobs import Config
-from nodecheck.model.facts import Occasion
+from nodecheck.model.facts import RunContext
 from nodecheck.model.finding import Status, fail, hung, ok, unknown, warn
 from nodecheck.model.kinds import ALL, GPU, NOTHING, VM
 from nodecheck.model.maintenance import Maintenance, Notice
-from nodecheck.model.memory import AgentReport, History
 from nodecheck.model.record import Record, replace
 from nodecheck.model.report import NODE_AREAS
 from nodecheck.model.request import Request
+from nodecheck.model.run_state import AgentReport, RunState
 from nodecheck.model.settings import Settings
 from nodecheck.probes.condor.processes import Daemons
 from nodecheck.probes.site.scripts import SiteResult, SiteScripts
@@ -40,7 +40,7 @@ def judged(monkeypatch):
     def report(findings, *changes):
         for check_id in findings:
             monkeypatch.setitem(catalogue(), check_id, stand_in(check_id))
-        return decide(changed(Given(findings), *changes), AgentReport(), History()).report
+        return decide(changed(Given(findings), *changes), AgentReport(), RunState()).report
 
     return report
 
@@ -208,7 +208,7 @@ def test_what_closes_the_most_leads_the_report(judged):
 @pytest.mark.parametrize(
     ("change", "code", "areas"),
     [
-        (Occasion("ep", NOW, interruption="stop"), "interrupted", NODE_AREAS),
+        (RunContext("ep", NOW, interruption="stop"), "interrupted", NODE_AREAS),
         (
             replace(CRON, settings_are_unread=True, only=("config.settings",)),
             "unavailable",

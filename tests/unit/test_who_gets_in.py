@@ -6,11 +6,11 @@ import pytest
 from gate import JOBS, admits
 from nodecheck.condor.ads import as_text
 from nodecheck.condor.knobs import Config
-from nodecheck.model.facts import Occasion
+from nodecheck.model.facts import RunContext
 from nodecheck.model.maintenance import Maintenance, Notice
-from nodecheck.model.memory import AgentReport, History
 from nodecheck.model.record import replace
 from nodecheck.model.request import Mode, Request
+from nodecheck.model.run_state import AgentReport, RunState
 from nodecheck.model.settings import Override, Publish, Settings
 from nodecheck.outputs import classad
 from nodecheck.probes.condor.startd import Slots
@@ -31,7 +31,7 @@ CLASSES = {"cms": 'TARGET.Group == "cms"', "ligo": 'TARGET.Group == "ligo"'}
 
 
 def hooks_ad(*changes, history=None):
-    verdict = decide(changed(CRON, *changes), AgentReport(), history or History())
+    verdict = decide(changed(CRON, *changes), AgentReport(), history or RunState())
     return classad.for_the_startd(verdict).rpartition("\n-")[0] + "\n"
 
 
@@ -74,7 +74,7 @@ def test_a_fault_keeps_away_the_jobs_that_it_blocks(changes, expected):
     ],
 )
 def test_a_verdict_lasts_three_periods_and_fifteen_minutes_at_least(changes, seconds):
-    ad = hooks_ad(*changes, history=History(period=500))
+    ad = hooks_ad(*changes, history=RunState(period=500))
     assert [let_in(ad, MyCurrentTime=NOW + seconds + n) for n in (-1, 0)] == [EVERY, ""]
 
 
@@ -158,7 +158,7 @@ def test_a_blocked_class_stays_away_even_while_the_settings_cannot_be_read():
     facts = replace(CRON, settings=settings), FULL
     assert let_in(hooks_ad(facts[0]), asking) == "cms ligo other"
     assert let_in(hooks_ad(*facts), asking) == "ligo other"
-    history = decide(changed(*facts), AgentReport(), History()).history
+    history = decide(changed(*facts), AgentReport(), RunState()).state
     unread = replace(CRON, settings_error="a typo", skip=("disk",))
     assert let_in(hooks_ad(unread, history=history), asking) == "ligo other"
 
@@ -204,7 +204,7 @@ def test_node_is_healthy_follows_the_main_switch_and_outlasts_bad_settings():
         ad = node.hook(asked, fault)
         assert (ad["NODE_IS_HEALTHY"], word in ad["NODE_STATUS"]) == (False, True)
     holds(node.hook(replace(CRON, settings_error="a typo")), NODE_IS_HEALTHY=True)
-    holds(node.hook(Occasion("ep.test", node.time, interruption="stop")), NODE_IS_HEALTHY=True)
+    holds(node.hook(RunContext("ep.test", node.time, interruption="stop")), NODE_IS_HEALTHY=True)
     assert "NODE_IS_HEALTHY" not in node.hook()
 
 

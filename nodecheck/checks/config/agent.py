@@ -2,7 +2,7 @@ from nodecheck.model.check import check
 from nodecheck.model.finding import Finding, ok, skip, warn
 from nodecheck.model.request import Mode, Request
 from nodecheck.model.text import advice, duration
-from nodecheck.probes.host.agent import AgentsTraces
+from nodecheck.probes.host.agent import AgentStatus
 
 _CODES = {
     "stopped": "Start nodecheck-agent.timer. If the agent is not wanted, remove its last report.",
@@ -13,7 +13,7 @@ _START = ("systemctl enable --now nodecheck-agent.timer", "nodecheck agent")
 
 
 @check("config.agent", _CODES)
-def agent_reports(request: Request, traces: AgentsTraces, *, grace_seconds: float = 900) -> Finding:
+def agent_reports(request: Request, traces: AgentStatus, *, grace_seconds: float = 900) -> Finding:
     """The agent, where there is one, still reports.
 
     The hook learns from the agent what only root can see. Once the agent's report has expired,

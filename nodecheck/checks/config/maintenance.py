@@ -30,7 +30,7 @@ def maintenance_holds(
     until an admin opens it.
     """
     if record.is_a_lost_closure:
-        summary = f"the node may have been closed, and so stays closed: {record.flaw}"
+        summary = f"the node may have been closed, and so stays closed: {record.disk_error}"
         note = "Open it; the old record is kept. To have it closed instead, run nodecheck close"
         yield fail(UNREADABLE_CLOSURE, summary, advice(note, "nodecheck open"))
         return
@@ -39,10 +39,10 @@ def maintenance_holds(
         summary = f"jobs still come, since {leak}. It was closed {closed.words}"
         remedy = advice("Enforce the gate again, or end the maintenance", "nodecheck open")
         yield warn(NOT_ENFORCED, summary, remedy)
-    if flaw := record.flaw or known(disk, MaintenanceOnDisk()).flaw:
+    if disk_error := record.disk_error or known(disk, MaintenanceOnDisk()).error:
         note = "Mend the disk, then give the last close, open or silence again"
         remedy = advice(note, "df /var/lib/nodecheck")
-        yield warn("not-kept", f"the record of maintenance: {flaw}", remedy)
+        yield warn("not-kept", f"the record of maintenance: {disk_error}", remedy)
     if not (record.closed or record.silenced):
         yield skip("the node is not closed, and no check is silenced")
     elif isinstance(disk, NoAnswer):

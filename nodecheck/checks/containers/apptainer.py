@@ -1,3 +1,4 @@
+from nodecheck.actions.containers import Apptainer, all_jobs_are_contained
 from nodecheck.checks._gaps import unanswered
 from nodecheck.checks.containers._runtime import RUNTIME_CODES, judge_runtime
 from nodecheck.condor.knobs import RESTART_STARTD, Config
@@ -6,7 +7,6 @@ from nodecheck.model.facts import Attempt, NoAnswer
 from nodecheck.model.finding import Finding
 from nodecheck.model.kinds import ALL, CONTAINER
 from nodecheck.model.text import advice
-from nodecheck.probes.host.containers import Apptainer, all_jobs_are_contained
 
 
 @check("containers.apptainer", RUNTIME_CODES, blocks=CONTAINER, behind=("containers.userns",))

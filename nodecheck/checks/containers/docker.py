@@ -1,3 +1,4 @@
+from nodecheck.actions.docker import Docker
 from nodecheck.checks._gaps import unanswered
 from nodecheck.checks.containers._runtime import RUNTIME_CODES, judge_runtime
 from nodecheck.condor.knobs import RESTART_PEACEFULLY, Config
@@ -6,7 +7,6 @@ from nodecheck.model.facts import Attempt, NoAnswer, known
 from nodecheck.model.finding import unknown, warn
 from nodecheck.model.kinds import CONTAINER
 from nodecheck.model.text import advice
-from nodecheck.probes.host.docker import Docker
 
 _CODES = {
     **RUNTIME_CODES,

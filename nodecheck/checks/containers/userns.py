@@ -1,10 +1,10 @@
+from nodecheck.actions.containers import UserNamespaces, all_jobs_are_contained
 from nodecheck.condor.knobs import RESTART_STARTD, Config
 from nodecheck.model.check import check
 from nodecheck.model.finding import Finding, fail, ok
 from nodecheck.model.kinds import ALL, CONTAINER, NOTHING
 from nodecheck.model.text import advice
 from nodecheck.probes.condor.startd import Slots
-from nodecheck.probes.host.containers import UserNamespaces, all_jobs_are_contained
 
 _CODES = {
     "refused": "Allow user namespaces again, or restart the startd so that they are not advertised."

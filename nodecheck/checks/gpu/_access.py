@@ -18,13 +18,13 @@ LIBRARY_CODES = {
 }
 
 
-class Cause(Record):
+class Obstruction(Record):
     code: str
     why: str
     remedy: str
 
 
-NO_UVM = Cause(
+NO_UVM = Obstruction(
     "no-uvm",
     "/dev/nvidia-uvm is missing, and only root can create it",
     advice(
@@ -34,35 +34,37 @@ NO_UVM = Cause(
 )
 
 
-def closed_nodes(account: str, nodes: list[Barrier]) -> Cause:
+def closed_nodes(account: str, nodes: list[Barrier]) -> Obstruction:
     mode, group, paths = nodes[0].mode, nodes[0].group, [node.path for node in nodes]
     why = f"user {account} may not open {listing(paths, 3)} (mode {mode:o}, group {group})"
     if mode & 0o006 == 0o006:
         note = "The mode allows it, so a device cgroup or a security module refuses"
-        return Cause(
+        return Obstruction(
             "device-closed",
             why,
             advice(note, "systemctl show condor -p DevicePolicy -p PrivateDevices"),
         )
     if mode & 0o060 == 0o060 and group != "root":
         note = "Add every account that runs jobs; the daemons read groups when they start"
-        return Cause(
+        return Obstruction(
             "device-closed",
             why,
             advice(note, shell("usermod -aG {} {}", group, account), RESTART_PEACEFULLY),
         )
     open_all = shell("chmod a+rw" + " {}" * len(paths), *paths)
-    return Cause(
+    return Obstruction(
         "device-closed", why, advice("Open it, and make that last with a udev rule", open_all)
     )
 
 
-def unreadable(account: str, closed: Barrier) -> Cause:
+def unreadable(account: str, closed: Barrier) -> Obstruction:
     why = f"user {account} may not read {closed.path} (mode {closed.mode:o})"
-    return Cause("unreadable", why, advice("Open it to all", shell("chmod a+rX {}", closed.path)))
+    return Obstruction(
+        "unreadable", why, advice("Open it to all", shell("chmod a+rX {}", closed.path))
+    )
 
 
-def difference_from_root(account: str, root: RootView) -> Optional[Cause]:
+def difference_from_root(account: str, root: RootView) -> Optional[Obstruction]:
     if root.closed_libraries:
         return unreadable(account, root.closed_libraries[0])
     if not (variables := root.login_variables):
@@ -71,17 +73,17 @@ def difference_from_root(account: str, root: RootView) -> Optional[Cause]:
     if folders := list(filter(None, variables.get("LD_LIBRARY_PATH", "").split(":"))):
         add = [shell("echo {} >> /etc/ld.so.conf.d/gpu.conf", folder) for folder in folders]
         note = "Let every program find the libraries"
-        return Cause("login-only", why, advice(note, *add, "ldconfig", RESTART_STARTD))
+        return Obstruction("login-only", why, advice(note, *add, "ldconfig", RESTART_STARTD))
     lines = listing(f"Environment={name}={value}" for name, value in variables.items())
     note = f"Add {lines} here and to STARTER_JOB_ENVIRONMENT; then drain and restart HTCondor"
-    return Cause("login-only", why, advice(note, "systemctl edit condor"))
+    return Obstruction("login-only", why, advice(note, "systemctl edit condor"))
 
 
-def no_plain_name(library: str) -> Cause:
+def no_plain_name(library: str) -> Obstruction:
     find = f"lib=$(ldconfig -p | awk '$1 == \"{library}.1\" {{ print $NF; exit }}')"
     link = 'ln -s "$lib" "${lib%.1}" && ldconfig'
     why = f"it loads {library}, and only {library}.1 is installed"
-    return Cause("no-plain-name", why, advice("Add the link", find, link, RESTART_STARTD))
+    return Obstruction("no-plain-name", why, advice("Add the link", find, link, RESTART_STARTD))
 
 
 def weighed(finding: Finding, account: str, survey: GpuSurvey) -> Finding:

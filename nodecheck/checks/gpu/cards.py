@@ -8,10 +8,10 @@ from nodecheck.model.check import Findings, check
 from nodecheck.model.facts import Attempt, Each, NoAnswer, Why, known
 from nodecheck.model.finding import Finding, Measurements, fail, ok, skip, unknown, warn
 from nodecheck.model.kinds import GPU, NOTHING
+from nodecheck.model.offline_gpus import OfflineGpus
 from nodecheck.model.text import advice, count, listing
-from nodecheck.model.withdrawals import Withdrawals
 from nodecheck.probes.condor.startd import Slots
-from nodecheck.probes.gpu import withdrawn  # noqa: F401  (it declares the probe)
+from nodecheck.probes.gpu import offline  # noqa: F401  (it declares the probe)
 from nodecheck.probes.gpu.cuda import CudaView
 from nodecheck.probes.gpu.discovery import Discovery
 from nodecheck.probes.gpu.nvml import Nvml, pci_address
@@ -32,7 +32,7 @@ def cards_are_there(
     nvml: Attempt[Nvml],
     cuda: Each[CudaView],
     discovery: Attempt[Discovery],
-    taken_out: Attempt[Withdrawals],
+    taken_out: Attempt[OfflineGpus],
 ) -> Findings:
     """Every card that should be there is.
 
@@ -63,7 +63,7 @@ def cards_are_there(
         note = "Reseat or replace the card, or change gpu.expected"
         summary = f"gpu.expected is {expected}, and the node has {count(found, 'GPU')}"
         finding = fail("too-few", summary, advice(note, "lspci -nn | grep -iE 'nvidia|amd'"))
-        gone = {*missing, *known(taken_out, Withdrawals()).cards} - set(in_sight)
+        gone = {*missing, *known(taken_out, OfflineGpus()).cards} - set(in_sight)
         yield finding.blocking(NOTHING) if found and found + len(gone) >= expected else finding
     if found or survey.wanted:
         finding = ok(f"jobs can see {count(len(in_sight), 'GPU')}")

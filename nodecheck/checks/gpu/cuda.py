@@ -4,7 +4,7 @@ from nodecheck.checks.gpu._access import (
     DEVICE_CODES,
     LIBRARY_CODES,
     NO_UVM,
-    Cause,
+    Obstruction,
     closed_nodes,
     difference_from_root,
     weighed,
@@ -96,7 +96,7 @@ def _lacks(
     return skip("no NVIDIA card is in use here")
 
 
-def _cuda_cause(account: str, view: CudaView, root: RootView) -> Optional[Cause]:
+def _cuda_cause(account: str, view: CudaView, root: RootView) -> Optional[Obstruction]:
     closed = [node for node in view.closed_nodes if "nvidia" in node.path]
     if closed and not view.load_error:
         return closed_nodes(account, closed)

@@ -1,7 +1,7 @@
 from typing import Optional
 
 from nodecheck.checks._gaps import unanswered
-from nodecheck.checks.gpu._access import Cause, no_plain_name
+from nodecheck.checks.gpu._access import Obstruction, no_plain_name
 from nodecheck.checks.gpu._driver import ANY_CAUSE, SLOW_WAKE_SECONDS
 from nodecheck.condor.gpus import DETECT_KNOB, is_among, is_detection_rejected
 from nodecheck.condor.knobs import RESTART_STARTD, Config
@@ -84,12 +84,12 @@ def _rejected(config: Config, survey: GpuSurvey) -> Finding:
 
 def _why_none(
     discovery: Discovery, cuda: CudaView, opencl: OpenclView, survey: GpuSurvey
-) -> Optional[Cause]:
+) -> Optional[Obstruction]:
     if cuda.uuids and not cuda.has_plain_name:
         return no_plain_name("libcuda.so")
     wants_opencl = opencl.gpus or ("-opencl" in discovery.arguments and opencl.platforms)
     if wants_opencl and not opencl.has_plain_name:
         return no_plain_name("libOpenCL.so")
     if discovery.error and (survey.wanted or cuda.uuids):
-        return Cause("tool-fails", discovery.error, advice("Mend that, then", RESTART_STARTD))
+        return Obstruction("tool-fails", discovery.error, advice("Mend that, then", RESTART_STARTD))
     return None

@@ -2,8 +2,8 @@ from nodecheck.checks.gpu._driver import ANY_CARD_FAULT
 from nodecheck.model.check import Findings, check
 from nodecheck.model.finding import fail, ok, skip, warn
 from nodecheck.model.kinds import GPU
+from nodecheck.model.offline_gpus import MOST_STRIKES, STRIKE_DAYS, OfflineCard, OfflineGpus
 from nodecheck.model.text import advice, shell
-from nodecheck.model.withdrawals import MOST_STRIKES, STRIKE_DAYS, Withdrawal, Withdrawals
 from nodecheck.probes.gpu.survey import GpuSurvey
 
 _CODES = {
@@ -15,30 +15,30 @@ _CODES = {
 
 
 @check("gpu.offline", _CODES, blocks=GPU, behind=ANY_CARD_FAULT, is_first_hand=True)
-def no_card_is_kept_out(survey: GpuSurvey, taken_out: Withdrawals) -> Findings:
+def no_card_is_kept_out(survey: GpuSurvey, taken_out: OfflineGpus) -> Findings:
     """nodecheck keeps no card out of service that shows no fault now.
 
     It warns of such a card. It fails while a slot still offers it, as just after a restart of the
-    startd, so that the gate keeps jobs off the card until the agent has taken it out again.
+    startd, so that the gate keeps jobs off the card until the agent has taken it out again. It
+    also fails if the list of those cards is lost, since any of them may be on it.
     """
     yield (skip if survey.is_bare else ok)("nodecheck has taken no card out")
-    if taken_out.flaw:
+    if taken_out.disk_error:
         note = "Mend its disk. If the file is damaged, delete it, and take its cards out again"
-        yield warn(
-            "not-kept", f"the list of the cards that are out: {taken_out.flaw}", advice(note)
-        )
-    for gpu_id, withdrawal in taken_out.cards.items():
-        code, how = _how(withdrawal, taken_out.trouble)
-        why = f". Its fault was: {withdrawal.summary}" if withdrawal.summary else ""
+        summary = f"the list of the cards that are out: {taken_out.disk_error}"
+        yield (fail if taken_out.is_lost else warn)("not-kept", summary, advice(note))
+    for gpu_id, offline_card in taken_out.cards.items():
+        code, how = _how(offline_card, taken_out.trouble)
+        why = f". Its fault was: {offline_card.summary}" if offline_card.summary else ""
         note = "If it is repaired, put it back"
         remedy = advice(note, shell("nodecheck gpu online {}", gpu_id))
         yield fail(code, f"{gpu_id} {how}{why}", remedy).confined_to(gpu_id)
 
 
-def _how(withdrawal: Withdrawal, trouble: str) -> tuple[str, str]:
-    if withdrawal.by_hand:
+def _how(offline_card: OfflineCard, trouble: str) -> tuple[str, str]:
+    if offline_card.by_hand:
         return "by-hand", "was taken out by hand"
-    if withdrawal.keeps_failing:
+    if offline_card.keeps_failing:
         return (
             "keeps-failing",
             f"failed {MOST_STRIKES} times in {STRIKE_DAYS} days, so it stays out",

@@ -2,7 +2,7 @@ from typing import Optional
 
 from nodecheck.checks.gpu._access import (
     LIBRARY_CODES,
-    Cause,
+    Obstruction,
     difference_from_root,
     unreadable,
     weighed,
@@ -70,7 +70,7 @@ def _judge_opencl(account: str, view: OpenclView, advertised: int, root: RootVie
 
 def _opencl_cause(
     account: str, view: OpenclView, advertised: int, root: RootView
-) -> Optional[Cause]:
+) -> Optional[Obstruction]:
     has_loader = _NO_LOADER not in view.load_error
     broken = next((vendor for vendor in view.vendors if vendor.is_broken and has_loader), None)
     lacks_some = broken or not view.devices or view.gpus < advertised
@@ -83,17 +83,17 @@ def _opencl_cause(
     ):
         return found
     if view.load_error and (has_loader or advertised):
-        return Cause(
+        return Obstruction(
             "loader-broken", view.load_error, advice("Reinstall the OpenCL loader", "ldconfig")
         )
     if broken:
         aside = shell("mv {} {}", broken.file, f"{broken.file}.off")
-        return Cause(
+        return Obstruction(
             "vendor-broken",
             f"{broken.file} names a library that does not load ({broken.load_error})",
             advice("Reinstall that vendor's driver; if it is left over, set it aside", aside),
         )
     if view.gpus < advertised:
         remedy = advice("Reinstall the vendor's driver", RESTART_STARTD)
-        return Cause("too-few", f"the startd advertises {advertised}", remedy)
+        return Obstruction("too-few", f"the startd advertises {advertised}", remedy)
     return None

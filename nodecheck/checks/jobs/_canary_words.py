@@ -10,14 +10,14 @@ from nodecheck.condor.start_path import (
 from nodecheck.model.finding import Finding, fail, hung
 from nodecheck.model.kinds import CONTAINER
 from nodecheck.model.text import advice, ending, listing, shell
-from nodecheck.probes.canary.ledger import Fate, Outcome
-from nodecheck.probes.canary.route import Route
+from nodecheck.probes.canary.route import CanaryRoute
+from nodecheck.probes.canary.state import CanaryResult, CanaryRun
 
 _ENVIRONMENT = "STARTER_JOB_ENVIRONMENT"
 TRY_AGAIN = "nodecheck --only jobs"
 
 
-def failure(config: Config, route: Route, outcome: Outcome) -> Finding:
+def failure(config: Config, route: CanaryRoute, outcome: CanaryRun) -> Finding:
     knob = _suspect(config, route, outcome)
     summary = f"a test job{where(route)} {_what_happened(outcome)}"
     if knob:
@@ -25,29 +25,29 @@ def failure(config: Config, route: Route, outcome: Outcome) -> Finding:
     remedy = _remedy(config, knob, outcome)
     finding = (
         hung(summary, remedy)
-        if outcome.fate is Fate.HUNG
-        else fail(outcome.fate.value, summary, remedy)
+        if outcome.result is CanaryResult.HUNG
+        else fail(outcome.result.value, summary, remedy)
     )
     finding = finding.blocking(CONTAINER) if route.image else finding
     return finding.about(knob, *outcome.missing).noting(tested_as=outcome.account)
 
 
-def where(route: Route) -> str:
+def where(route: CanaryRoute) -> str:
     if route.image:
         return " in a container"
     return f" for slot type {route.slot_type}" if route.slot_type else ""
 
 
-def _what_happened(outcome: Outcome) -> str:
-    if outcome.fate is Fate.HUNG:
+def _what_happened(outcome: CanaryRun) -> str:
+    if outcome.result is CanaryResult.HUNG:
         return f"hung {outcome.words}"
-    if outcome.fate is Fate.NOT_STARTED:
+    if outcome.result is CanaryResult.NOT_STARTED:
         return f"did not start: {outcome.words}"
-    what = "could not run bash" if outcome.fate is Fate.NO_BASH else "never ran"
+    what = "could not run bash" if outcome.result is CanaryResult.NO_BASH else "never ran"
     return f"{what} ({ending(outcome.status or 0)}): {outcome.words or 'nothing was printed'}"
 
 
-def _suspect(config: Config, route: Route, outcome: Outcome) -> str:
+def _suspect(config: Config, route: CanaryRoute, outcome: CanaryRun) -> str:
     """The knob that most likely leads to the cause."""
 
     def if_set(name: str) -> str:
@@ -62,18 +62,18 @@ def _suspect(config: Config, route: Route, outcome: Outcome) -> str:
         knobs = [hooks[hook] for hook in reversed(PREPARE_HOOKS) if hook in hooks]
         return next((knob for knob in knobs if config.text(knob) in words), next(iter(knobs), ""))
     is_the_loaders = "error while loading" in words or "symbol lookup" in words
-    if outcome.fate is Fate.NOT_STARTED and words.startswith(config.text(STARTER)):
+    if outcome.result is CanaryResult.NOT_STARTED and words.startswith(config.text(STARTER)):
         return STARTER
-    if environment and (outcome.fate is Fate.NO_BASH or is_the_loaders):
+    if environment and (outcome.result is CanaryResult.NO_BASH or is_the_loaders):
         return environment
     if route.image:
         return if_set("SINGULARITY_EXTRA_ARGUMENTS") or if_set("SINGULARITY_BIND_EXPR")
-    if outcome.fate is Fate.NOT_STARTED and "errno" not in words:
+    if outcome.result is CanaryResult.NOT_STARTED and "errno" not in words:
         return ""
     return wrapper_knob(config, route.slot_type) or if_set("STARTER_RLIMIT_AS") or environment
 
 
-def _remedy(config: Config, knob: str, outcome: Outcome) -> str:
+def _remedy(config: Config, knob: str, outcome: CanaryRun) -> str:
     if knob == STARTER:
         return advice("Reinstall HTCondor, then try again", TRY_AGAIN)
     if outcome.missing and config.text(knob) not in outcome.missing:

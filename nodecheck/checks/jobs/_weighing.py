@@ -15,25 +15,26 @@ from nodecheck.model.kinds import ALL, NOTHING
 from nodecheck.model.record import replace
 from nodecheck.model.request import Mode
 from nodecheck.model.text import count
-from nodecheck.probes.canary.job import WithScripts
-from nodecheck.probes.canary.ledger import Fate, Ledger, Outcome
 from nodecheck.probes.canary.plan import Plan
+from nodecheck.probes.canary.state import CanaryResult, CanaryRun, CanaryState, WithScripts
 from nodecheck.probes.condor.starters import Starters
 
 # A user's mistake can end just as a wrapper ends the canary, so one job is too few.
 _JOBS_AGAINST_UNPROVEN_SCRIPTS = 3
 _FRESH_SECONDS = 900
-_UNPROVEN = Outcome(Fate.RAN)  # stands for the last pass, where there has been none
+_UNPROVEN = CanaryRun(CanaryResult.RAN)  # stands for the last pass, where there has been none
 
 
 class _Case:
     """All that is known of one route's failure."""
 
-    def __init__(self, plan: Plan, ledger: Ledger, outcome: Outcome, starters: Starters) -> None:
-        self.ledger, self.outcome = ledger, outcome
-        self.now = max(starters.time, ledger.sent)
+    def __init__(
+        self, plan: Plan, state: CanaryState, outcome: CanaryRun, starters: Starters
+    ) -> None:
+        self.state, self.outcome = state, outcome
+        self.now = max(starters.time, state.sent)
         self.jobs = list(filter(plan.route.was_taken_by, starters.runs))
-        self.has_run_here = bool(ledger.proof) and ledger.passed >= plan.configured
+        self.has_run_here = bool(state.proof) and state.passed >= plan.configured
         self.lost = self._lost_alike()
 
     def _lost_alike(self) -> list[JobRun]:
@@ -44,19 +45,19 @@ class _Case:
         alike = [job for job in since_a_success if self.outcome.resembles(job)][::-1]
         if self.may_be_containments:  # only a hook's words, and no exit status, can then tell
             alike = [job for job in alike if job.failure]
-        return [job for job in alike if job.ended >= int(self.ledger.passed)]
+        return [job for job in alike if job.ended >= int(self.state.passed)]
 
     @property
     def may_be_policy(self) -> bool:
         """The scripts look at the job, in lines that no canary has yet got past."""
-        passed = (self.ledger.proof or _UNPROVEN).conditions
+        passed = (self.state.proof or _UNPROVEN).conditions
         is_new = _has_more(self.outcome.conditions.on_the_job, passed.on_the_job)
-        return self.outcome.may_be_on_purpose and (is_new or self.ledger.overruled)
+        return self.outcome.may_be_on_purpose and (is_new or self.state.overruled)
 
     @property
     def may_be_containments(self) -> bool:
         """It withheld something from the scripts, which the last canary to run did not ask for."""
-        outcome, passed = self.outcome, self.ledger.proof or _UNPROVEN
+        outcome, passed = self.outcome, self.state.proof or _UNPROVEN
         if outcome.with_scripts is not WithScripts.CONTAINED:
             return False
         wants_the_network = outcome.used_the_network and not passed.used_the_network
@@ -75,16 +76,16 @@ class _Case:
     def tells_nothing(self) -> bool:
         """Scripts that have never let a contained canary by may have any reason."""
         is_contained = self.outcome.with_scripts is WithScripts.CONTAINED
-        is_untried = not self.ledger.proof and len(self.lost) < _JOBS_AGAINST_UNPROVEN_SCRIPTS
+        is_untried = not self.state.proof and len(self.lost) < _JOBS_AGAINST_UNPROVEN_SCRIPTS
         return is_contained and self.outcome.may_be_on_purpose and is_untried
 
     @property
     def needs_no_job(self) -> bool:
         """What worked is plainly broken, or hangs, as a real job would without a word."""
-        if not self.has_run_here or self.ledger.overruled or self.may_be_containments:
+        if not self.has_run_here or self.state.overruled or self.may_be_containments:
             return False
-        if self.outcome.fate is Fate.HUNG:  # only a real job can show that it spares them
-            return self.now < self.ledger.failing_since + LONG_PAUSE
+        if self.outcome.result is CanaryResult.HUNG:  # only a real job can show that it spares them
+            return self.now < self.state.failing_since + LONG_PAUSE
         return not self.outcome.may_be_on_purpose
 
 
@@ -93,12 +94,12 @@ def _has_more(lines: Iterable[str], than: Iterable[str]) -> bool:
 
 
 def weighed(
-    finding: Finding, mode: Mode, plan: Plan, outcome: Outcome, starters: Starters
+    finding: Finding, mode: Mode, plan: Plan, outcome: CanaryRun, starters: Starters
 ) -> Finding:
-    case = _Case(plan, plan.ledger, outcome, starters)
-    if plan.ledger.overruled and outcome.fate is Fate.NO_BASH:
+    case = _Case(plan, plan.state, outcome, starters)
+    if plan.state.overruled and outcome.result is CanaryResult.NO_BASH:
         return _doubted(finding, "Other jobs succeed")
-    if plan.ledger.overruled and not (case.has_run_here and case.is_confirmed):
+    if plan.state.overruled and not (case.has_run_here and case.is_confirmed):
         return _overruled(finding)
     if case.needs_no_job:
         return finding
@@ -112,10 +113,10 @@ def weighed(
 
 
 def weighed_as_roots(
-    finding: Finding, plan: Plan, outcome: Outcome, starters: Starters
+    finding: Finding, plan: Plan, outcome: CanaryRun, starters: Starters
 ) -> Optional[Finding]:
     """For the hook, which cannot see the fault or its repair. So the pause is short."""
-    fresh_since = max(plan.configured, plan.ledger.mended, starters.time - _FRESH_SECONDS)
+    fresh_since = max(plan.configured, plan.state.recovered_at, starters.time - _FRESH_SECONDS)
     if plan.roots.overruled or plan.roots.sent < fresh_since:
         return None
     return _confirmed(finding, _Case(plan, plan.roots, outcome, starters), SHORT_PAUSE)
@@ -150,7 +151,7 @@ def _unconfirmed(finding: Finding, mode: Mode, plan: Plan, case: _Case) -> Findi
         return _doubted(finding, "The next real jobs will show whether they are affected")
     if is_refuted:
         return _doubted(finding, "Real jobs have succeeded since the last change")
-    if outcome.fate is Fate.HUNG:
+    if outcome.result is CanaryResult.HUNG:
         return replace(_adding(finding, "It may only be slow"), status=Status.UNKNOWN)
     spares_a_boot = mode is Mode.PREFLIGHT and outcome.may_be_on_purpose
     return finding.blocking(NOTHING) if spares_a_boot else finding

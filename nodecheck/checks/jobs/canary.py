@@ -1,5 +1,6 @@
 from collections.abc import Iterator
 
+from nodecheck.actions.canary.send import SentCanary
 from nodecheck.checks._gaps import unanswered
 from nodecheck.checks.jobs._canaries import latest
 from nodecheck.checks.jobs._canary_words import failure, where
@@ -14,10 +15,9 @@ from nodecheck.model.finding import Finding, Status, ok, skip, unknown
 from nodecheck.model.kinds import ALL, NOTHING
 from nodecheck.model.request import Request
 from nodecheck.model.text import duration, listing
-from nodecheck.probes.canary.ledger import Fate, Outcome
 from nodecheck.probes.canary.plan import CanaryPlans, Plan
 from nodecheck.probes.canary.route import MAX_SLOT_TYPES
-from nodecheck.probes.canary.send import SentCanary
+from nodecheck.probes.canary.state import CanaryResult, CanaryRun
 from nodecheck.probes.condor.startd import Slots
 from nodecheck.probes.condor.starters import Starters
 
@@ -56,13 +56,13 @@ def a_test_job_runs(
     routes = list(latest(plans, sent))
     taken = [knob for plan in routes if plan.is_due for knob in _path_of(config, plan)]
     for plan in routes:
-        outcome = plan.ledger.outcome
+        outcome = plan.state.outcome
         if not outcome or (plan.route.image and not _plain_one_ran(routes, plan)):
             yield skip("the plain test job did not run, so none in a container could")
             continue
-        if outcome.fate is Fate.RAN:
+        if outcome.result is CanaryResult.RAN:
             finding = _ran(plan, outcome, routes, jobs.time).about(*taken)
-        elif outcome.fate is Fate.HUNG and request.is_rushed:
+        elif outcome.result is CanaryResult.HUNG and request.is_rushed:
             finding = unknown("timeout", "a test job did not end in the time that a monitor allows")
         else:
             finding = failure(config, plan.route, outcome)
@@ -76,32 +76,32 @@ def a_test_job_runs(
 def _plain_one_ran(routes: list[Plan], container: Plan) -> bool:
     """At least without the site's scripts, which is how the container's is sent."""
     same_slots = (one for one in routes if one.route.slot_type == container.route.slot_type)
-    plain = (one.ledger for one in same_slots if not one.route.image)
-    return any(ledger.has_met_the_scripts or not ledger.failing_since for ledger in plain)
+    plain = (one.state for one in same_slots if not one.route.image)
+    return any(state.has_met_the_scripts or not state.failing_since for state in plain)
 
 
 def _as_root_found(config: Config, plan: Plan, jobs: Starters) -> Findings:
     """A fault can spare condor's account, and condor may be unable to contain the scripts."""
     outcome = plan.roots.outcome
-    if outcome and outcome.fate is not Fate.RAN:
+    if outcome and outcome.result is not CanaryResult.RAN:
         finding = failure(config, plan.route, outcome)
         yield from filter(None, [weighed_as_roots(finding, plan, outcome, jobs)])
 
 
 def _path_of(config: Config, plan: Plan) -> Iterator[str]:
     """What a canary that ran has shown to work, as other checks' findings name it."""
-    if not plan.ledger.failing_since and not plan.route.image:
+    if not plan.state.failing_since and not plan.route.image:
         yield STARTER
-        if plan.ledger.has_met_the_scripts:
+        if plan.state.has_met_the_scripts:
             yield wrapper_knob(config, plan.route.slot_type)
         yield config.execute_of(plan.route.slot)
         # A bad value that another one overrides is in no job's way.
         yield from config.matching(r"(STARTER\.)?USE_PID_NAMESPACES")
 
 
-def _ran(plan: Plan, outcome: Outcome, routes: list[Plan], now: float) -> Finding:
-    age = "" if plan.is_due else f", {duration(max(1, now - plan.ledger.sent))} ago"
-    ways = [where(one.route).strip() or "plain" for one in routes if not one.ledger.failing_since]
+def _ran(plan: Plan, outcome: CanaryRun, routes: list[Plan], now: float) -> Finding:
+    age = "" if plan.is_due else f", {duration(max(1, now - plan.state.sent))} ago"
+    ways = [where(one.route).strip() or "plain" for one in routes if not one.state.failing_since]
     summary = f"a test job ran as user {outcome.account}{age}"
     if why := outcome.why_not_contained:
         summary += f", without the site's scripts, which cannot be contained here: {why}"

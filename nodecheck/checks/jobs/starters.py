@@ -1,3 +1,4 @@
+from nodecheck.actions.canary.send import SentCanary
 from nodecheck.checks.jobs._canaries import latest
 from nodecheck.checks.jobs._causes import KNOWN_CAUSES
 from nodecheck.checks.jobs._failed_starts import (
@@ -19,7 +20,6 @@ from nodecheck.model.kinds import ALL, JOB_KINDS
 from nodecheck.model.record import replace
 from nodecheck.model.text import advice, count, duration, shell
 from nodecheck.probes.canary.plan import CanaryPlans, Plan
-from nodecheck.probes.canary.send import SentCanary
 from nodecheck.probes.condor.startd import Slots
 from nodecheck.probes.condor.starters import Starters
 
@@ -71,7 +71,7 @@ def starters_start_jobs(
         if len(lost := culprits if is_the_nodes else run) < enough:
             continue
         reopens = pause_end([job.ended for job in lost], SHORT_PAUSE)
-        may_be_mended = configured > lost[-1].ended + 1
+        may_be_mended = configured >= lost[-1].began
         is_paused = is_the_nodes and not may_be_mended
         if (reopens if is_paused else lost[-1].ended) > since:  # a trial follows the longest too
             finding = _finding(config, lost)
@@ -92,9 +92,9 @@ def _unexplained(run: list[JobRun], routes: list[Plan]) -> list[JobRun]:
 
     Where the canary tries a hook, its own check says whether that refuses every job.
     """
-    ledgers = [plan.ledger for plan in routes if plan.route.was_taken_by(run[-1])]
-    mended = max((ledger.mended for ledger in ledgers), default=0)
-    tries_hooks = any(one.has_met_the_scripts for p in routes for one in (p.ledger, p.roots))
+    states = [plan.state for plan in routes if plan.route.was_taken_by(run[-1])]
+    mended = max((state.recovered_at for state in states), default=0)
+    tries_hooks = any(one.has_met_the_scripts for p in routes for one in (p.state, p.roots))
     return [
         job
         for job in run

@@ -1,7 +1,7 @@
 from typing import Optional
 
 from nodecheck.checks._gaps import unanswered
-from nodecheck.checks.mounts._mending import advice_if_hung, exporting_again, mounting_afresh
+from nodecheck.checks.mounts._remedies import advice_if_hung, exporting_again, mounting_afresh
 from nodecheck.model.check import Findings, check
 from nodecheck.model.facts import Attempt, Each, NoAnswer, Why, answered, known
 from nodecheck.model.finding import Finding, ok, skip, unknown, warn

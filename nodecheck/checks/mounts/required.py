@@ -1,7 +1,7 @@
 from typing import Optional
 
 from nodecheck.checks._gaps import unanswered
-from nodecheck.checks.mounts._mending import (
+from nodecheck.checks.mounts._remedies import (
     advice_if_hung,
     exporting_again,
     is_cvmfs,

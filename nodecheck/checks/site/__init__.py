@@ -3,7 +3,7 @@
 from typing import Optional
 
 from nodecheck.checks._gaps import unanswered
-from nodecheck.checks.mounts._mending import advice_if_hung
+from nodecheck.checks.mounts._remedies import advice_if_hung
 from nodecheck.checks.site._declared import CODES, findings_on, values_of
 from nodecheck.checks.site._script import finding_in, values_in
 from nodecheck.model.check import check

@@ -12,34 +12,32 @@ from nodecheck.model.facts import Attempt, NeedsRoot, NotApplicable, known
 from nodecheck.model.probe import Target, probe
 from nodecheck.model.record import Record, replace
 from nodecheck.model.request import Request
-from nodecheck.probes.canary.ledger import Ledger
-from nodecheck.probes.canary.route import Route, routes_of
+from nodecheck.probes.canary.route import CanaryRoute, routes_of
 from nodecheck.probes.canary.scripts import Scripts, read_scripts
+from nodecheck.probes.canary.state import CanaryState
 from nodecheck.probes.condor.startd import Slots
 from nodecheck.probes.condor.starters import Starters
 from nodecheck.probes.host.accounts import Identities
-from nodecheck.system import state
+from nodecheck.store import CANARY
 
 # With no other reason, a canary goes when nothing has shown a route to work for this long.
 _IDLE_PERIODS, _IDLE_PERIODS_OF_CONTAINERS = 3, 12
 
 
-class Plan(Record):
-    route: Route
-    ledger: Ledger
+class Plan(Record, rename={"state": "ledger"}):
+    route: CanaryRoute
+    state: CanaryState
     configured: float = 0  # when the knobs, or one of the scripts, last changed
     is_due: bool = True
-    roots: Ledger = Ledger()  # for the hook: of the canaries that ran under a job's own account
+    roots: CanaryState = (
+        CanaryState()
+    )  # for the hook: of the canaries that ran under a job's own account
     scripts: Scripts = Scripts()
 
 
 class CanaryPlans(Record):
     plans: dict[str, Plan]  # by the key of the route
     left_out: list[int] = []  # slot types
-
-
-def ledger_name(route: Route) -> str:
-    return f"canary-{route.key}"
 
 
 def _if_it_can_be_sent(request: Request, config: Config, who: Identities) -> Target:
@@ -68,30 +66,30 @@ def plan_canaries(
     for route in routes:
         # The slot types' canaries try the scripts. A runtime may not work inside their containment.
         scripts = Scripts() if route.image else read_scripts(config, route.slot_type)
-        ledger = state.load(ledger_name(route), Ledger)
-        plan = Plan(route, ledger, _last_change(config, route, scripts), scripts=scripts)
+        state = CANARY.of(route.key).load(CanaryState)
+        plan = Plan(route, state, _last_change(config, route, scripts), scripts=scripts)
         always = not request.mode.periodic or (request.doubts_jobs_start and not route.image)
         is_due = always or _has_a_reason(plan, jobs, period)
-        roots = state.load(ledger_name(route), Ledger, owner=0) if os.geteuid() else Ledger()
+        roots = CANARY.of(route.key).load(CanaryState, owner=0) if os.geteuid() else CanaryState()
         plans[route.key] = replace(plan, is_due=is_due, roots=roots)
     return CanaryPlans(plans, left_out)
 
 
 def _has_a_reason(plan: Plan, starters: Starters, period: int) -> bool:
-    ledger, now = plan.ledger, time.time()
+    state, now = plan.state, time.time()
     jobs = list(filter(plan.route.was_taken_by, starters.runs))
-    if not plan.configured <= ledger.sent <= now or latest_alarm(jobs) >= int(ledger.sent):
+    if not plan.configured <= state.sent <= now or latest_alarm(jobs) >= int(state.sent):
         return True
-    if ledger.failing_since and not (ledger.overruled and ledger.passed < plan.configured):
+    if state.failing_since and not (state.overruled and state.passed < plan.configured):
         return True
-    if plan.scripts.files and any(job.may_hang(now, since=ledger.sent) for job in jobs):
+    if plan.scripts.files and any(job.may_hang(now, since=state.sent) for job in jobs):
         return True
     worked = (job.began for job in jobs if job.status == 0 and not job.is_instant)
     idle_periods = _IDLE_PERIODS_OF_CONTAINERS if plan.route.image else _IDLE_PERIODS
-    return now - max([ledger.sent, *worked]) > (idle_periods - 0.5) * period
+    return now - max([state.sent, *worked]) > (idle_periods - 0.5) * period
 
 
-def _last_change(config: Config, route: Route, scripts: Scripts) -> float:
+def _last_change(config: Config, route: CanaryRoute, scripts: Scripts) -> float:
     times = list(config.changed.values())
     named = map(config.text, (STARTER, *script_knobs(config, route.slot_type)))
     for path in {*named, *scripts.files}:

@@ -11,7 +11,7 @@ from nodecheck.model.record import Record
 MAX_SLOT_TYPES = 16
 
 
-class Route(Record):
+class CanaryRoute(Record):
     slot_type: int = 0
     slot: int = 1  # the first of its type
     image: str = ""  # of a container
@@ -26,18 +26,18 @@ class Route(Record):
         return job.slot_type == self.slot_type and job.kind != "vm"
 
 
-def routes_of(config: Config, machine: Ad) -> tuple[list[Route], list[int]]:
+def routes_of(config: Config, machine: Ad) -> tuple[list[CanaryRoute], list[int]]:
     """With the slot types past the limit that differ from all of those."""
-    every = [Route(*pair) for pair in first_slots(slot_types(config)).items()]
+    every = [CanaryRoute(*pair) for pair in first_slots(slot_types(config)).items()]
     ways = {_way_of(config, route): route for route in reversed(every)}
     distinct = sorted(ways.values(), key=lambda route: route.slot_type)
     routes = list(dict.fromkeys([*distinct, *every]))[:MAX_SLOT_TYPES]
     if image := _test_image(config, machine):
-        routes.append(Route(routes[0].slot_type, routes[0].slot, image))
+        routes.append(CanaryRoute(routes[0].slot_type, routes[0].slot, image))
     return routes, [route.slot_type for route in distinct[MAX_SLOT_TYPES:]]
 
 
-def _way_of(config: Config, route: Route) -> object:
+def _way_of(config: Config, route: CanaryRoute) -> object:
     """The same for two slot types whose starters read the same knobs."""
     prefix = f"SLOT_TYPE_{route.slot_type}."
     own = (name for name in config.sources if name.startswith(prefix))

@@ -6,8 +6,8 @@ from collections.abc import Iterable
 
 from nodecheck.condor.knobs import Config
 from nodecheck.condor.start_path import PREPARE_HOOKS, hook_knobs, wrapper_knob
+from nodecheck.model.inventory import digest
 from nodecheck.model.record import Record
-from nodecheck.model.traits import digest
 from nodecheck.system.files import read_head
 from nodecheck.system.mounts import is_local
 from nodecheck.system.programs import is_a_program

@@ -11,11 +11,11 @@ from nodecheck.condor.offline import OFFLINE_FILE
 from nodecheck.model.facts import Attempt, NoAnswer, NotApplicable, Unavailable, Why
 from nodecheck.model.probe import Target, probe
 from nodecheck.model.record import Record, replace
-from nodecheck.model.request import Mode, Request, StartdsWord
+from nodecheck.model.request import Mode, Request, StartdConfig
 from nodecheck.model.text import without_secrets
 from nodecheck.probes.condor import config_files
 from nodecheck.probes.condor.config_files import is_closed, was_edited
-from nodecheck.probes.condor.startds_word import word_of_the_startd
+from nodecheck.probes.condor.startd_config import ask_for_startd_config
 from nodecheck.probes.condor.tools import BYPASS_FILE, NO_FILES, run_tool
 from nodecheck.system.mounts import is_local
 from nodecheck.system.parent import parent_startd
@@ -69,14 +69,14 @@ def read_config(request: Request) -> Config:
     unreadable = tuple(filter(is_closed, texts))
     config = replace(config, changed=dict(config_files.last_changes(texts)), unreadable=unreadable)
     doubt = config_files.why_root_may_read_otherwise(config, texts) if os.geteuid() else ""
-    is_asked = doubt or request.startds_word or _is_worth_asking(config, request)
-    if word := word_of_the_startd(config, request) if is_asked else None:
+    is_asked = doubt or request.startd_config or _is_worth_asking(config, request)
+    if word := ask_for_startd_config(config, request) if is_asked else None:
         config, doubt = _corrected(replace(config, doubt=doubt), dump, word, request), ""
     if doubt and unreadable:
         raise Unavailable(f"{doubt}; run nodecheck as root")
     config = replace(config, sources=config.sources | config_files.sites_own_places(config, texts))
     config = replace(config, digests=config_files.digests_of(config, texts))
-    config = replace(config, doubt=doubt, startds_word=word if request.watches else None)
+    config = replace(config, doubt=doubt, startd_config=word if request.watches else None)
     return _as_it_began(config, request)
 
 
@@ -87,7 +87,7 @@ def _is_worth_asking(config: Config, request: Request) -> bool:
     return not config.name_without_dns and is_local(config.text("STARTD_ADDRESS_FILE"))
 
 
-def _corrected(config: Config, dump: Output, word: StartdsWord, request: Request) -> Config:
+def _corrected(config: Config, dump: Output, word: StartdConfig, request: Request) -> Config:
     ours, startds = written.in_dump(dump.stdout), written.as_told(word)
     # An edit can include an old file, or stop including one.
     places = ({knob.place for knob in knobs.values()} for knobs in (ours, startds))
@@ -114,7 +114,7 @@ def _corrected(config: Config, dump: Output, word: StartdsWord, request: Request
 def _from_the_startd_alone(install: Config, dump: Output, request: Request) -> Config:
     """Files that the startd has read, and that are as they were then, are not at fault."""
     alone = replace(install, environment=NO_FILES)
-    if word := word_of_the_startd(alone, request):
+    if word := ask_for_startd_config(alone, request):
         knobs = written.as_told(word)
         files = {*re.findall(r"/[^\s\"<>,]*[\w+]", dump.stderr), install.main_file}
         files.update(knob.place for knob in knobs.values())

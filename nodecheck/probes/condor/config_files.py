@@ -10,7 +10,7 @@ from nodecheck.condor.dropin import GATE_FORM, HOOK_FORM, PERIOD_KNOB
 from nodecheck.condor.knobs import Config
 from nodecheck.condor.offline import OFFLINE_FILE, POINTER_NAME
 from nodecheck.condor.written import OF_THE_ACCOUNT
-from nodecheck.model.traits import digest
+from nodecheck.model.inventory import digest
 from nodecheck.system.files import read_text
 
 _MAIN_FILES = ("/etc/condor/condor_config", "/usr/local/etc/condor_config", "~condor/condor_config")

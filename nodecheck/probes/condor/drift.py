@@ -8,7 +8,7 @@ from nodecheck.model.request import Request
 from nodecheck.probes.condor.config import read_config
 from nodecheck.probes.condor.processes import Daemons
 from nodecheck.probes.condor.startd import Slots
-from nodecheck.probes.condor.startds_word import startds_word
+from nodecheck.probes.condor.startd_config import startd_config
 
 
 class Drift(Record):
@@ -30,6 +30,6 @@ def _if_files_are_newer(config: Config, daemons: Daemons, slots: Attempt[Slots])
 @probe(plan=_if_files_are_newer)
 def compare_with_startd(request: Request, config: Config, daemons: Daemons) -> Drift:
     """the startd"""
-    if not (word := startds_word(config, daemons.contact)):
+    if not (word := startd_config(config, daemons.contact)):
         raise Unavailable("the startd does not tell its configuration")
-    return Drift(read_config(replace(request, startds_word=word)).unread or {})
+    return Drift(read_config(replace(request, startd_config=word)).unread or {})

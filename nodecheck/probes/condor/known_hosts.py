@@ -12,9 +12,9 @@ from nodecheck.condor.knobs import Config
 from nodecheck.model.record import replace
 from nodecheck.probes.condor.tools import run_tool
 from nodecheck.system.files import read_text
-from nodecheck.system.homes import scratch_folder
 from nodecheck.system.parent import parent_startd
 from nodecheck.system.programs import MAX_OUTPUT_BYTES, Output
+from nodecheck.system.temp_home import temp_folder
 
 
 def ask_a_daemon(
@@ -29,7 +29,7 @@ def ask_a_daemon(
         # A startd's own child is let in without a certificate, and must cost little.
         if parent_startd().address not in arguments:
             with suppress(OSError):  # with no room for a copy, an answer matters more
-                config = _with_a_copy(config, stack.enter_context(scratch_folder()))
+                config = _with_a_copy(config, stack.enter_context(temp_folder()))
         return run_tool(config, tool, *arguments, patience=patience, limit=limit)
 
 

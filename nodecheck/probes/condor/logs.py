@@ -18,7 +18,7 @@ class DaemonLogs(Record):
     exits: list[logs.Exit]  # abnormal ones, oldest first
     cannot_execute: list[str] = []  # the master's complaints since it last started a startd
     last_words: list[str] = []  # the startd's
-    refused_claims: list[logs.Entry] = []  # when the startd last refused each address, lately
+    refused_claims: list[logs.LogEntry] = []  # when the startd last refused each address, lately
     updates_fail: bool = False  # the startd has lately failed to update a collector
     lvm_failed: bool = False  # it could not measure its volume group
 

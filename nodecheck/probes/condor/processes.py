@@ -13,7 +13,7 @@ from nodecheck.model.facts import NotApplicable
 from nodecheck.model.probe import probe
 from nodecheck.model.record import Record, replace
 from nodecheck.model.request import Mode, Request
-from nodecheck.probes.condor.startds_word import read_address
+from nodecheck.probes.condor.startd_config import read_address
 from nodecheck.system.files import read_text
 from nodecheck.system.mounts import processes_are_hidden
 from nodecheck.system.parent import local_name_of, parent_startd

@@ -41,7 +41,7 @@ def read_starter_logs(config: Config) -> Starters:
         raise NotApplicable(f"cannot read {error.filename}: {error.strerror}") from None
     logged.sort(key=lambda run: run.began)
     senders = [run.access_point for run in reversed(logged) if now - run.began < _DAY]
-    left, is_cut = _departures(config)
+    left, is_cut = _read_history(config)
     runs = joined(logged, left, partial(type_of_slot, slot_types(config)))
     recent = [run for run in runs if run.began <= now and now - (run.ended or run.began) < _DAY]
     complete_since = left[0].ended if left and is_cut else 0
@@ -76,7 +76,7 @@ def newest_logs(base: str, since: float) -> list[str]:
     return [path for modified, path in sorted(dated)[-MAX_LOGS:] if modified > since]
 
 
-def _departures(config: Config) -> tuple[list[history.Departure], bool]:
+def _read_history(config: Config) -> tuple[list[history.HistoryEntry], bool]:
     """And whether there are earlier ones."""
     path = config.text("STARTD_HISTORY")
     try:
@@ -84,4 +84,4 @@ def _departures(config: Config) -> tuple[list[history.Departure], bool]:
         is_cut = os.stat(path).st_size > MAX_HISTORY_BYTES
     except OSError:  # a site can turn it off
         return [], False
-    return list(history.departures(history.from_an_ads_start(tail) if is_cut else tail)), is_cut
+    return list(history.entries_in(history.from_an_ads_start(tail) if is_cut else tail)), is_cut

@@ -11,8 +11,8 @@ from nodecheck.model.record import Record
 from nodecheck.probes.gpu.opencl import LastOpenclView
 from nodecheck.probes.gpu.survey import DRIVER_DEADLINE, GpuSurvey
 from nodecheck.probes.host.accounts import Identities
-from nodecheck.system.homes import scratch_home
 from nodecheck.system.programs import run
+from nodecheck.system.temp_home import temp_home
 
 _ALLOW_LISTS = (
     "CUDA_VISIBLE_DEVICES",
@@ -49,7 +49,7 @@ def discover_gpus(config: Config, survey: GpuSurvey) -> Discovery:
     program, *arguments = discovery_command(config)
     restricted = "-device" in arguments or any(name in os.environ for name in _ALLOW_LISTS)
     try:
-        with scratch_home():
+        with temp_home():
             said = run([program, *arguments])
     except OSError as error:
         return Discovery([], arguments, f"{program}: {error.strerror}")

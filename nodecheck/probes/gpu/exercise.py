@@ -13,7 +13,7 @@ from nodecheck.probes.gpu.nvml import PROHIBITED, Card, Nvml
 from nodecheck.probes.gpu.opencl import OpenclView
 from nodecheck.probes.gpu.survey import GpuSurvey
 from nodecheck.probes.host.accounts import Identities
-from nodecheck.system.homes import scratch_home
+from nodecheck.system.temp_home import temp_home
 
 _KERNEL = "kernel void affine(global int *x) { int i = get_global_id(0); x[i] = 3 * x[i] + 1; }"
 
@@ -91,7 +91,7 @@ def run_kernels(survey: GpuSurvey, nvml: Attempt[Nvml]) -> Kernels:
 
     os.environ.pop("CUDA_VISIBLE_DEVICES", None)
     trials = []
-    with scratch_home():
+    with temp_home():
         for device in (one for platform in cl.get_platforms() for one in platform.get_devices()):
             uuid = _nvidia_uuid(device, nvml)
             if device.type & cl.device_type.GPU and not is_idle(uuid, survey, nvml):

@@ -25,7 +25,7 @@ _FELL = r"NVRM: (?:The NVIDIA )?GPU (?:at )?([0-9A-Fa-f:.]{7,}).*fallen off the 
 _NO_START = r"NVRM: GPU ([0-9A-Fa-f:.]{7,}) RmInitAdapter failed"
 
 
-class Event(Record):
+class XidEvent(Record):
     pci: str
     code: int
     uptime: float
@@ -34,12 +34,12 @@ class Event(Record):
 
 
 class DriverLog(Record):
-    events: list[Event] = []  # that none of the next three has ended
+    events: list[XidEvent] = []  # that none of the next three has ended
     loaded: float = -1  # when the driver last was
     recovered: dict[str, float] = {}  # when each card last ceased to need recovery
     cleared_until: float = -1  # by dmesg --clear
 
-    def has_ended(self, event: Event) -> bool:
+    def has_ended(self, event: XidEvent) -> bool:
         is_reloaded = event.uptime <= self.loaded and event.code not in LASTING
         return is_reloaded or event.uptime <= max(
             self.cleared_until, self.recovered.get(event.pci, -1)
@@ -77,25 +77,27 @@ def _records(device: int, start: int, enough: int) -> bytearray:
 
 def parse_driver_log(log: str, uptime: float, was_cleared: bool = False) -> DriverLog:
     """Reads the form of /dev/kmsg and that of dmesg."""
-    events: list[Event] = []
+    events: list[XidEvent] = []
     loaded, recovered = -1.0, {}
     for line in (line for line in log.split("\n") if "NVRM" in line):
         logged = _stamp(line, uptime)
         if "NVRM: loading NVIDIA" in line:
             events, loaded = [event for event in events if event.code in LASTING], logged
         elif (xid := re.search(_XID, line)) and int(xid[2]) != _NEW_RECOVERY_ACTION:
-            events.append(Event(pci_address(xid[1]), int(xid[2]), logged, is_fatal=_is_fatal(xid)))
+            events.append(
+                XidEvent(pci_address(xid[1]), int(xid[2]), logged, is_fatal=_is_fatal(xid))
+            )
         elif xid and (new := re.search(_ACTION, line)):
             if action := int(new[1], 16):
-                events.append(Event(pci_address(xid[1]), _NEW_RECOVERY_ACTION, logged, action))
+                events.append(XidEvent(pci_address(xid[1]), _NEW_RECOVERY_ACTION, logged, action))
             else:
                 pci = pci_address(xid[1])
                 recovered[pci] = logged
                 events = [event for event in events if event.pci != pci]
         elif fell := re.search(_FELL, line):
-            events.append(Event(pci_address(fell[1].rstrip(":")), FELL_OFF_THE_BUS, logged))
+            events.append(XidEvent(pci_address(fell[1].rstrip(":")), FELL_OFF_THE_BUS, logged))
         elif failed := re.search(_NO_START, line):
-            events.append(Event(pci_address(failed[1].rstrip(":")), FAILED_TO_START, logged))
+            events.append(XidEvent(pci_address(failed[1].rstrip(":")), FAILED_TO_START, logged))
     cleared_until = math.nextafter(_stamp(log, uptime), -1) if was_cleared else -1
     return DriverLog(events, loaded, recovered, cleared_until)
 

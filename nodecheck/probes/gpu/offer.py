@@ -7,9 +7,7 @@ from typing import Optional
 from nodecheck.condor.gpus import split_ids
 from nodecheck.model.record import Record
 from nodecheck.probes.condor.startd import Slots, is_claimed
-from nodecheck.system import state
-
-_LAST_OFFER = "gpu-offer"
+from nodecheck.store import GPU_OFFER
 
 
 class Holding(Record):
@@ -77,11 +75,11 @@ class _LastOffer(Record):
 
 def remember(offer: Offer, startd: int) -> None:
     if offer.ids:
-        state.save(_LAST_OFFER, _LastOffer(startd, time.monotonic(), offer))
+        GPU_OFFER.save(_LastOffer(startd, time.monotonic(), offer))
 
 
 def last_offer_of(startd: int) -> Optional[Offer]:
     """For when it is too busy to answer, or answers root alone."""
-    copies = (state.load(_LAST_OFFER, _LastOffer, owner) for owner in (None, 0))
+    copies = (GPU_OFFER.load(_LastOffer, owner) for owner in (None, 0))
     its_own = (copy for copy in copies if copy.startd == startd)
     return max(its_own, key=lambda copy: copy.uptime, default=_LastOffer()).offer

@@ -14,15 +14,15 @@ from nodecheck.model.request import Mode, Request
 from nodecheck.probes.gpu.cuda import as_each_account, can_load
 from nodecheck.probes.gpu.survey import DRIVER_DEADLINE, VENDORS_FOLDER, GpuSurvey
 from nodecheck.probes.host.accounts import Identities, JobAccounts
-from nodecheck.system import state
+from nodecheck.store import OPENCL_VIEW
 from nodecheck.system.files import read_head, read_text, stamps_of
-from nodecheck.system.homes import scratch_home
 from nodecheck.system.permissions import Barrier, barrier
+from nodecheck.system.temp_home import temp_home
 
 _GPU, _ANY_DEVICE, _PLATFORM_NAME = 4, 0xFFFFFFFF, 0x0902
 _MAX_PLATFORMS = 32
 _SYSTEMS_PATHS = ("/etc/ld.so.cache", "/etc/alternatives", "/dev/dri")
-_LAST_VIEW, _KEPT_SECONDS = "opencl", 6 * 3600
+_KEPT_SECONDS = 6 * 3600
 
 
 class Platform(Record):
@@ -79,7 +79,7 @@ def _if_it_is_kept(request: Request) -> Target:
 @probe(plan=_if_it_is_kept, quick=True)
 def recall_opencl_view() -> LastOpenclView:
     """OpenCL's files"""
-    last = state.load(_LAST_VIEW, LastOpenclView)
+    last = OPENCL_VIEW.load(LastOpenclView)
     holds = 0 <= time.time() - last.time < _KEPT_SECONDS and last.stamps == stamps_of(last.stamps)
     return last if holds else LastOpenclView()
 
@@ -106,7 +106,7 @@ def view_opencl(request: Request, survey: GpuSurvey, who: Identities) -> OpenclV
     is_plain = not (view.gpus or any(vendor.is_broken for vendor in view.vendors))
     if is_plain and survey.is_bare and request.mode is Mode.CRON and not who.is_root:
         stamps = stamps_of(_paths_behind(view))
-        state.save(_LAST_VIEW, LastOpenclView(view, survey.environment, stamps, began))
+        OPENCL_VIEW.save(LastOpenclView(view, survey.environment, stamps, began))
     return view
 
 
@@ -127,7 +127,7 @@ def list_opencl_devices() -> OpenclView:
     import ctypes
 
     os.environ.pop("CUDA_VISIBLE_DEVICES", None)
-    with scratch_home():
+    with temp_home():
         try:
             loader = ctypes.CDLL("libOpenCL.so.1")
         except OSError as error:

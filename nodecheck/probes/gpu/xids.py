@@ -7,12 +7,10 @@ from collections.abc import Iterable
 from nodecheck.model.facts import Attempt, NeedsRoot, NotApplicable, known
 from nodecheck.model.probe import Target, probe
 from nodecheck.model.record import Record, replace
-from nodecheck.probes.gpu.kernel_log import DriverLog, Event, read_driver_log
+from nodecheck.probes.gpu.kernel_log import DriverLog, XidEvent, read_driver_log
 from nodecheck.probes.gpu.nvml import Nvml
 from nodecheck.probes.gpu.survey import GpuSurvey
-from nodecheck.system import state
-
-_MEMORY = "xids"
+from nodecheck.store import XIDS
 
 
 class Xid(Record):
@@ -31,7 +29,7 @@ class Xids(Record):
 class XidMemory(Record):
     """Times are those since the boot, which ends this memory."""
 
-    events: list[Event] = []
+    events: list[XidEvent] = []
     resets: dict[str, float] = {}  # by PCI address
     distressed: list[str] = []  # the cards whose readings last bore out their Xids
 
@@ -57,8 +55,8 @@ def _if_there_are_cards(survey: GpuSurvey) -> Target:
 @probe(plan=_if_there_are_cards, deadline=5)
 def read_xids(nvml: Attempt[Nvml]) -> Xids:
     """the kernel's log"""
-    now, own = time.monotonic(), state.load(_MEMORY, XidMemory)
-    roots = state.load(_MEMORY, XidMemory, owner=0) if os.geteuid() else XidMemory()
+    now, own = time.monotonic(), XIDS.load(XidMemory)
+    roots = XIDS.load(XidMemory, owner=0) if os.geteuid() else XidMemory()
     try:
         log = read_driver_log(now)
     except NeedsRoot:
@@ -67,23 +65,23 @@ def read_xids(nvml: Attempt[Nvml]) -> Xids:
         return Xids(_aged(roots.events, now), are_roots=True)
     both = XidMemory(own.events + roots.events, _latest(own.resets, roots.resets), own.distressed)
     if (memory := both.after(log, known(nvml, Nvml()), now)) != own:
-        state.save(_MEMORY, memory)
+        XIDS.save(memory)
     return Xids(_aged(memory.events, now))
 
 
 def note_a_reset(pci: str) -> None:
     """On an admin's word."""
-    memory = state.load(_MEMORY, XidMemory)
+    memory = XIDS.load(XidMemory)
     events = [event for event in memory.events if event.pci != pci]
     resets = memory.resets | {pci: time.monotonic()}
-    state.save(_MEMORY, replace(memory, events=events, resets=resets))
+    XIDS.save(replace(memory, events=events, resets=resets))
 
 
 def _latest(*times: dict[str, float]) -> dict[str, float]:
     return dict(sorted(pair for some in times for pair in some.items()))
 
 
-def _aged(events: Iterable[Event], now: float) -> list[Xid]:
+def _aged(events: Iterable[XidEvent], now: float) -> list[Xid]:
     return [
         Xid(one.pci, one.code, max(0, now - one.uptime), one.action, one.is_fatal) for one in events
     ]

@@ -11,7 +11,7 @@ from nodecheck.model.record import Record
 from nodecheck.model.request import REQUIRED_MOUNTS_CHECK, Request
 from nodecheck.probes.host.accounts import Identities
 from nodecheck.system.mounts import is_within, listed_mounts, mount_of
-from nodecheck.system.visiting import ask_the_server, is_withdrawn
+from nodecheck.system.remote_fs import ask_the_server, is_withdrawn
 
 
 class RequiredPath(Record):

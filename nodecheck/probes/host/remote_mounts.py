@@ -13,7 +13,7 @@ from nodecheck.model.record import Record
 from nodecheck.model.request import Request
 from nodecheck.probes.host.mounts import paths_checked_by_name
 from nodecheck.system.mounts import is_automounted, is_within, mount_of, mount_table
-from nodecheck.system.visiting import ask_the_server, is_of_the_server, is_withdrawn
+from nodecheck.system.remote_fs import ask_the_server, is_of_the_server, is_withdrawn
 
 _DEADLINE = 2
 # A few of each server go first, so that one that hangs does not cost a process for each mount.

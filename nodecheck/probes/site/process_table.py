@@ -14,7 +14,7 @@ _PATIENCE_SECONDS = 0.5
 _INTERPRETER = r"((ba|da|z|k|t?c)?sh|(platform-)?python|perl|ruby|node|php|lua)[0-9.]*"
 
 
-class Entry:
+class ProcessEntry:
     """What is seldom needed is read only then."""
 
     def __init__(self, pid: int, stat: str) -> None:
@@ -71,16 +71,16 @@ class Entry:
 
 
 @cache
-def outside_jobs() -> list[Entry]:
+def outside_jobs() -> list[ProcessEntry]:
     stats = (
         (pid, read_head(f"/proc/{pid}/stat", 1024))
         for pid in os.listdir("/proc")
         if pid.isdecimal()
     )
-    table = {int(pid): Entry(int(pid), stat) for pid, stat in stats if stat}
+    table = {int(pid): ProcessEntry(int(pid), stat) for pid, stat in stats if stat}
 
     @cache
-    def is_of_a_job(entry: Entry) -> bool:
+    def is_of_a_job(entry: ProcessEntry) -> bool:
         parent = table.get(entry.parent)
         return parent is not None and (parent.name == "condor_starter" or is_of_a_job(parent))
 

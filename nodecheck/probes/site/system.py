@@ -12,7 +12,7 @@ from nodecheck.model.patterns import finds, is_one_of
 from nodecheck.model.text import listing
 from nodecheck.probes.site.hardware import cpu_counts
 from nodecheck.probes.site.kind import Figure, Sight, Sights, kind
-from nodecheck.probes.site.process_table import Entry, outside_jobs
+from nodecheck.probes.site.process_table import ProcessEntry, outside_jobs
 from nodecheck.system.files import read_text
 from nodecheck.system.mounts import processes_are_hidden
 from nodecheck.system.programs import Output, find_program, run
@@ -50,7 +50,7 @@ def _require_all_read(pattern: str, users: tuple[str, ...]) -> None:
             raise Unavailable(f"process {one.pid} ({one.name}) is stuck, and may be {pattern}")
 
 
-def _liveliest(found: Iterable[Entry]) -> Optional[Entry]:
+def _liveliest(found: Iterable[ProcessEntry]) -> Optional[ProcessEntry]:
     best = None
     for best in found:
         if not best.is_stopped:
@@ -58,18 +58,18 @@ def _liveliest(found: Iterable[Entry]) -> Optional[Entry]:
     return best
 
 
-def _sight_of(process: Entry, pattern: str, whose: str, is_wanted: bool) -> Sight:
+def _sight_of(process: ProcessEntry, pattern: str, whose: str, is_wanted: bool) -> Sight:
     which, look = f"process {process.pid} of {process.user}", ("ps", "-f", "-p", str(process.pid))
     if is_wanted and process.is_stopped:
         return Sight(f"{pattern}, {which}, is stopped by a signal", "missing", pattern, look)
     return Sight(f"{pattern} runs{whose}, as {which}", "present" * (not is_wanted), pattern, look)
 
 
-def _by_name(pattern: str, process: Entry) -> bool:
+def _by_name(pattern: str, process: ProcessEntry) -> bool:
     return finds(pattern, [process.name])
 
 
-def _by_program(pattern: str, process: Entry) -> bool:
+def _by_program(pattern: str, process: ProcessEntry) -> bool:
     """The kernel's name for it is cut at 15 letters, and has no path."""
     if finds(pattern, [*process.programs, *map(os.path.basename, process.programs)]):
         return True
@@ -78,17 +78,17 @@ def _by_program(pattern: str, process: Entry) -> bool:
     return bool(on_path) and os.path.realpath(on_path) == os.path.realpath(pattern)
 
 
-def _by_first_word(pattern: str, process: Entry) -> bool:
+def _by_first_word(pattern: str, process: ProcessEntry) -> bool:
     return finds(pattern, process.programs[:1])
 
 
-def _by_arguments(pattern: str, process: Entry) -> bool:
+def _by_arguments(pattern: str, process: ProcessEntry) -> bool:
     """One that has none, such as a thread of the kernel's, goes by its name too."""
     has_none = process.command_line == f"[{process.name}]"
     return finds(pattern, [process.command_line]) or (has_none and _by_name(pattern, process))
 
 
-def _is_of(users: tuple[str, ...], process: Entry) -> bool:
+def _is_of(users: tuple[str, ...], process: ProcessEntry) -> bool:
     return not users or is_one_of(users, [process.user, str(process.uid)])
 
 

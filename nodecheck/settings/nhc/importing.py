@@ -35,7 +35,7 @@ class Imported(Record):
     noted: int  # checks with a note on how they differ
 
 
-def imported(conf: str) -> Imported:
+def import_settings(conf: str) -> Imported:
     variables, names = Variables(), dict[str, int]()
     parts, built_in, untranslated, noted = [_HEAD], 0, 0, 0
     for line in lines_in(conf):

@@ -1,0 +1,132 @@
+"""What became of earlier canaries. These fields are stored: add, and never rename."""
+
+import re
+from collections.abc import Sequence
+from enum import Enum
+from typing import Optional
+
+from nodecheck.condor.job_runs import JobRun
+from nodecheck.condor.starter_log import Blame
+from nodecheck.model.record import Record, replace
+from nodecheck.probes.canary.scripts import Conditions
+
+
+class WithScripts(Enum):
+    """How a canary meets the site's wrapper and prepare hooks."""
+
+    NO = "no"
+    CONTAINED = "contained"
+    UNCONTAINED = "uncontained"
+
+
+class CanaryResult(Enum):
+    RAN = "ran"
+    NOT_STARTED = "not-started"  # the starter gave up
+    NOT_RUN = "not-run"  # the starter began the wrapper or the container, and that ended
+    NO_BASH = "no-bash"  # the script ran, and bash did not
+    HUNG = "timeout"
+
+
+class CanaryRun(Record, rename={"result": "fate"}):
+    result: CanaryResult
+    account: str = ""
+    status: Optional[int] = None  # of what the starter began; negative for a signal
+    words: str = ""  # of the starter, the wrapper or a hook
+    knob: str = ""  # that the words name
+    missing: tuple[str, ...] = ()  # files that the words name, and that do not exist
+    touched: float = 0  # when a file that they name, or its folder, last changed
+    stuck: int = 0  # a process that could not be ended
+    with_scripts: WithScripts = WithScripts.UNCONTAINED
+    why_not_contained: str = ""  # and so without the scripts
+    conditions: Conditions = Conditions()  # that the scripts had
+    used_the_network: bool = False  # they tried to, in vain
+    met_the_containment: bool = False  # the words tell of an error that a real job would not meet
+
+    @property
+    def signature(self) -> object:
+        """Whole words would differ from run to run, by a time or a temporary name."""
+        return self.result, self.status, [re.sub(r"\d+", "", path) for path in self.missing]
+
+    @property
+    def may_be_on_purpose(self) -> bool:
+        """A wrapper or a hook stopped it or kept it waiting, and was not plainly broken."""
+        is_broken = (
+            self.missing
+            or self.status in (126, 127)  # a shell could not run a program
+            or self.result is CanaryResult.NO_BASH
+            or (self.knob and "prepare hook" not in self.words)
+            or re.search(r"(?i)syntax ?error|Create_Process\(|error while loading", self.words)
+        )
+        return self.result is CanaryResult.HUNG or not (
+            is_broken or self.with_scripts is WithScripts.NO
+        )
+
+    def resembles(self, job: JobRun) -> bool:
+        """Whether a real job ended as this canary did."""
+        if job.failure and job.failure.blame is Blame.HOOK:
+            return self.result is CanaryResult.NOT_STARTED and _gist(self.words) == _gist(
+                job.failure.words
+            )
+        if job.failure:  # a real job's starter tests its container first, and gives up there
+            is_alike = self.result is CanaryResult.NOT_STARTED or job.kind == "container"
+            is_the_hooks = "prepare hook" in self.words
+            return is_alike and not is_the_hooks and job.failure.blame is not Blame.JOB
+        if self.status == 0:
+            return job.is_instant
+        return self.status is not None and job.failed_quickly and job.status == self.status
+
+    def is_refuted_by(self, job: JobRun, now: float) -> bool:
+        """Whether a real job got further than this canary did."""
+        if self.result is CanaryResult.HUNG:  # a job that hangs in the same place seems to last
+            return job.status == 0
+        if self.status == 0:
+            return job.lasted(now) or (
+                job.seconds is not None and job.started and not job.is_instant
+            )
+        return job.status == 0 or job.lasted(now)
+
+
+class CanaryState(Record, rename={"recovered_at": "mended"}):
+    """Of one route."""
+
+    outcome: Optional[CanaryRun] = None  # of the last canary
+    sent: float = 0
+    passed: float = 0  # when one last ran
+    failing_since: float = 0  # in this way
+    overruled: bool = False  # a real job has succeeded since then
+    recovered_at: float = 0  # when one last ran after a failure
+    last_pass: Optional[CanaryRun] = None
+
+    @property
+    def has_met_the_scripts(self) -> bool:
+        """The last canary has, and so had first run without them."""
+        return self.outcome is not None and self.outcome.with_scripts is not WithScripts.NO
+
+    @property
+    def proof(self) -> Optional[CanaryRun]:
+        """The last canary that ran, unless it went an easier way than the latest did."""
+        if not (self.outcome and self.last_pass):
+            return None
+        is_as_hard = self.outcome.with_scripts in (WithScripts.NO, self.last_pass.with_scripts)
+        return self.last_pass if is_as_hard else None
+
+    def after(self, outcome: CanaryRun, sent: float, jobs: Sequence[JobRun]) -> "CanaryState":
+        if outcome.result is CanaryResult.RAN:
+            recovered_at = sent if self.failing_since else self.recovered_at
+            return CanaryState(
+                outcome, sent, passed=sent, recovered_at=recovered_at, last_pass=outcome
+            )
+        failed = replace(self, outcome=outcome, sent=sent)
+        if not self.fails_like(outcome):
+            return replace(failed, failing_since=sent, overruled=False)
+        later = (job for job in jobs if job.began > self.failing_since)
+        overruled = self.overruled or any(outcome.is_refuted_by(job, sent) for job in later)
+        return replace(failed, overruled=overruled)
+
+    def fails_like(self, outcome: CanaryRun) -> bool:
+        return self.outcome is not None and self.outcome.signature == outcome.signature
+
+
+def _gist(words: str) -> str:
+    """What a hook said, without the numbers, or its name, which is another for the canary."""
+    return re.sub(r"the prepare hook|PREPARE_JOB\w* \(.*?\)|\d+", "", words)

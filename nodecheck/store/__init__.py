@@ -1,0 +1,25 @@
+"""Every record that nodecheck stores, with its grade and the version of its format.
+
+A cache may be lost: a later run finds out again. An order may not, since only a person knows it.
+To change a record's fields other than by adding one, raise its version and give it an upgrade.
+"""
+
+from nodecheck.store.cache import Cache
+from nodecheck.store.durable import Order
+
+MAINTENANCE = Order("maintenance", version=1)
+OFFLINE_GPUS = Order("gpus", version=1)
+
+HOOK_STATE = Cache("cron-history", version=1)
+AGENT_STATE = Cache("agent-history", version=1)
+DELIVERIES = Cache("deliveries", version=1)
+CANARY = Cache("canary", version=1)
+DOCKER_TEST = Cache("docker", version=1)
+GPU_OFFER = Cache("gpu-offer", version=1)
+OPENCL_VIEW = Cache("opencl", version=1)
+XIDS = Cache("xids", version=1)
+
+# All the startds of a node share these. history.py and agent_report.py say where they are.
+RECENT_HISTORY = Cache("recent-history", version=1, is_shared=True)
+HISTORY = Cache("history", version=1, is_shared=True)
+AGENT_REPORT = Cache("report", version=1, is_shared=True)
