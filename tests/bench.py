@@ -178,6 +178,7 @@ def large_pool(_):
         hook_ad = pool.ep.sh("nodecheck cron", "condor").rpartition("\n")[0]
         broken = hook_ad.replace('NodeCheckStatus = "ok"', 'NodeCheckStatus = "fail"')
         broken = broken.replace('Reason = ""', 'Reason = "disk.execute: /scratch is full"')
+        broken = broken.replace('Code = ""', 'Code = "disk.execute:full"')
         for first in range(0, 10_000, 500):
             nodes = range(first, first + 500)
             ads = (

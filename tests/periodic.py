@@ -5,10 +5,10 @@ import json
 from nodecheck.model import wire
 from nodecheck.model.facts import RunContext
 from nodecheck.model.request import Mode, Request
-from nodecheck.model.run_state import AgentReport, RunState
+from nodecheck.model.run_state import AgentReport, RunState, validity
+from nodecheck.node.hints import decide_with_hints as decide
 from nodecheck.outputs import classad
 from nodecheck.outputs.json import document
-from nodecheck.verdict import decide
 from samples import NOW, changed
 
 
@@ -23,7 +23,7 @@ class Node:
 
     def agent(self, *changes):
         report = decide(self.facts(Mode.AGENT, changes), AgentReport(), RunState()).report
-        stored = {**document(report), "valid_until": self.time + classad.LEAST_VALIDITY}
+        stored = {**document(report), "valid_until": self.time + validity()}
         self.agents = wire.decode(AgentReport, json.dumps(stored).encode())
 
     def hook(self, *changes, after=300):

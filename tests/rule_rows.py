@@ -23,8 +23,8 @@ from nodecheck.probes.gpu.opencl import OpenclView, Vendor
 from nodecheck.probes.gpu.survey import NVIDIA, PciCard
 from nodecheck.probes.gpu.xids import Xid, Xids
 from nodecheck.probes.host.accounts import Identities, JobAccounts
-from nodecheck.probes.host.agent import AgentStatus
 from nodecheck.probes.host.folders import Refusal, Scratch
+from nodecheck.probes.host.last_runs import AgentStatus
 from nodecheck.probes.host.libvirt import Guest, Libvirt
 from nodecheck.probes.host.machine import Interface, Machine, MemoryLimit
 from nodecheck.probes.host.memory import FreeMemory, MemoryHolder
@@ -456,10 +456,6 @@ ROWS = {
     "an old drop-in that enforces": (
         [config(**OLD_DROPIN), RUNNABLE_HOOK, IN_FORCE],
         {"config.gate": "warn"},
-    ),
-    "an old drop-in whose hook is dropped": (
-        [config(**{**OLD_DROPIN, "STARTD_CRON_JOBLIST": ""})],
-        {"config.gate": "fail"},
     ),
     "a hook whose attributes get a prefix": (
         [config(**DROPIN, STARTD_CRON_NODECHECK_PREFIX="x"), RUNNABLE_HOOK],

@@ -1,8 +1,7 @@
 """Real jobs and canaries as facts, and a finding as the few words of it that decide anything."""
 
 from nodecheck.actions.canary.send import SentCanary
-from nodecheck.condor.job_runs import JobRun
-from nodecheck.condor.starter_log import Blame, Failure
+from nodecheck.condor.job_outcome import Blame, Failure, JobRun
 from nodecheck.model.request import Mode, Request
 from nodecheck.model.settings import Override, Settings
 from nodecheck.probes.canary.plan import CanaryPlans, Plan
@@ -20,7 +19,7 @@ PLAIN, TYPE_2, CONTAINER = CanaryRoute(), CanaryRoute(2, 3), CanaryRoute(image="
 
 def told(finding):
     """Such as `fail full all`, or `fail retrying trial:gpu`."""
-    trials = (f"trial:{kind}" for kind in finding.trial_of)
+    trials = (f"trial:{kind}" for kind in finding.evidence.get("on_trial", ()))
     return " ".join(filter(None, (finding.status.value, finding.code, *finding.blocks, *trials)))
 
 

@@ -17,8 +17,7 @@ from nodecheck.model.probe import probe
 from nodecheck.model.record import Record, replace
 from nodecheck.probes.condor.processes import Daemons, find_process
 from nodecheck.probes.condor.startd import query_slots
-from nodecheck.probes.gpu.offer import Offer, offer_in, remember
-from nodecheck.probes.gpu.offline import read_offline_gpus
+from nodecheck.probes.gpu.offer import Offer, offer_in, read_offline_gpus, remember
 from nodecheck.store import OFFLINE_GPUS
 from nodecheck.store.format import RUN_FOLDER
 from nodecheck.system.files import read_text

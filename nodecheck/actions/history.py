@@ -4,7 +4,7 @@ import os
 
 from nodecheck.condor.knobs import Config
 from nodecheck.gather.scheduler import gather
-from nodecheck.model.facts import Done, Facts, known
+from nodecheck.model.facts import Done, Facts, fact_in
 from nodecheck.model.history import History, HistoryUpdate
 from nodecheck.model.probe import probe
 from nodecheck.model.record import Record
@@ -29,8 +29,8 @@ class HistoryWritten(Done): ...
 def record_in_history(verdict: Verdict, facts: Facts) -> None:
     """If the disk does not take it, the next run tries again."""
     if verdict.update:
-        addition = HistoryAddition(known(facts[History], History()), verdict.update)
-        gather({HistoryWritten}, [addition, known(facts[Config], Config({}))], _SECONDS)
+        addition = HistoryAddition(fact_in(facts, History()), verdict.update)
+        gather({HistoryWritten}, [addition, fact_in(facts, Config({}))], _SECONDS)
 
 
 @probe(deadline=2, stretches=False)

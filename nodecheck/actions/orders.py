@@ -1,10 +1,11 @@
-"""Records what an admin closes or silences.
+"""Records what an admin closes or silences, and wakes the hook to see it.
 
 An order goes to memory and then to disk, each in a child of its own, so that a disk that hangs
 neither stops an order nor hides it from the hook.
 """
 
 import os
+import signal
 import time
 from contextlib import suppress
 from typing import Optional
@@ -13,11 +14,14 @@ from nodecheck.model.facts import Done, Unavailable
 from nodecheck.model.maintenance import CLOSED_BY, MOST_SILENCES, Maintenance, Notice
 from nodecheck.model.probe import probe
 from nodecheck.model.record import Record, replace
+from nodecheck.probes.condor.processes import Daemons
 from nodecheck.probes.host.maintenance import CLOSED_SIGN, read_maintenance
 from nodecheck.store import MAINTENANCE
 from nodecheck.store.durable import Unreadable
 from nodecheck.store.format import DISK_FOLDER, RUN_FOLDER
 from nodecheck.system.private import locked, write_private
+
+WAKE_SIGNAL = signal.SIGCONT  # it harms no process that gets it by mistake
 
 
 class Amendment(Record):
@@ -91,3 +95,19 @@ def _copy_to_memory(record: Maintenance) -> None:
     with suppress(OSError), locked(RUN_FOLDER, MAINTENANCE.name):
         if _copy_in(RUN_FOLDER) is None:  # else an order has just come
             MAINTENANCE.write_copy(RUN_FOLDER, record)
+
+
+class HookWoken(Done): ...
+
+
+@probe(deadline=3)
+def wake_the_hook(daemons: Daemons) -> HookWoken:
+    """the hook"""
+    import psutil
+
+    os.utime(MAINTENANCE.path)  # without the signal, the hook sees this within seconds
+    for child in psutil.Process(daemons.startd.pid).children() if daemons.startd else ():
+        with suppress(psutil.Error):
+            if {"cron", "--watch"} <= set(child.cmdline()):
+                child.send_signal(WAKE_SIGNAL)
+    return HookWoken()

@@ -9,6 +9,7 @@ from nodecheck.model.facts import Done, NoAnswer, Unavailable
 from nodecheck.model.probe import probe
 from nodecheck.model.record import Record
 from nodecheck.model.report import Report
+from nodecheck.model.run_state import validity
 from nodecheck.model.settings import Agent
 from nodecheck.outputs import classad, monitoring
 from nodecheck.outputs.json import document
@@ -48,7 +49,7 @@ def deliver(report: Report, settings: Agent, config: Config, seconds: float) -> 
 
 def tell_the_hook(report: Report) -> dict[str, str]:
     try:
-        agent_report.save(document(report), report.time + classad.LEAST_VALIDITY)
+        agent_report.save(document(report), report.time + validity())
     except OSError as error:
         return {"hook": f"cannot write in {RUN_FOLDER}: {error.strerror or error}"}
     return {}

@@ -1,11 +1,13 @@
-"""What the checks of CPUs, memory and disk share: the offer, set against the hardware."""
+"""What the slots offer or ask for, set against the hardware."""
 
 from typing import Optional
 
 from nodecheck.checks._gaps import unanswered
+from nodecheck.condor.gpus import OFFLINE_KNOB
 from nodecheck.condor.knobs import RESTART_STARTD, Config
+from nodecheck.condor.slots import slot_types
 from nodecheck.model.facts import Attempt, NoAnswer, known
-from nodecheck.model.finding import Finding, fail, skip, warn
+from nodecheck.model.finding import TOO_FEW_GPUS, Finding, fail, skip, warn
 from nodecheck.model.text import advice
 from nodecheck.probes.condor.startd import Slots
 
@@ -43,3 +45,23 @@ def if_a_knob_is_the_figure(config: Attempt[Config], *knobs: str) -> Optional[Fi
 
 def with_no_ad(gap: NoAnswer, amount: str) -> Finding:
     return unanswered(gap) if gap.is_a_gap else skip(f"{amount}; no startd to compare with")
+
+
+def offline_knob_leaves_too_few(config: Config, detected: list[str]) -> bool:
+    left = [one for one in detected if one not in config.words(OFFLINE_KNOB)]
+    asked = sum(one.demand("gpus", 0) for one in slot_types(config) if not one.backfill)
+    return len(left) < asked <= len(detected)
+
+
+def blame_the_offline_knob(config: Config, what: str, then: str) -> Finding:
+    summary = f"{what}: {config.cite(OFFLINE_KNOB)} leaves too few GPUs for the slots"
+    note = "Remove this line. Once the startd runs, nodecheck gpu offline ID is the safe way"
+    remedy = config.advise_edit(OFFLINE_KNOB, note, then)
+    return fail(TOO_FEW_GPUS, summary, remedy).about(OFFLINE_KNOB)
+
+
+def shortage(of_gpus: bool) -> tuple[str, str]:
+    """The code and the words for what slots that do not fit ask for."""
+    if of_gpus:
+        return TOO_FEW_GPUS, "GPUs that discovery did not find"
+    return "too-large", "more than the machine has"

@@ -7,8 +7,7 @@ import click
 from click.core import ParameterSource
 
 from nodecheck.cli.options import Command, format_option
-from nodecheck.cli.progress import status_line
-from nodecheck.cli.terminal import show
+from nodecheck.cli.terminal import show, status_line
 from nodecheck.model.finding import Status
 from nodecheck.model.report import Report
 from nodecheck.model.request import Request

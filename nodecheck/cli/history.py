@@ -7,8 +7,7 @@ import click
 
 from nodecheck.cli.moments import moment_option
 from nodecheck.cli.options import format_option
-from nodecheck.cli.progress import status_line
-from nodecheck.cli.terminal import show
+from nodecheck.cli.terminal import show, status_line
 from nodecheck.model.text import one_line
 from nodecheck.node.manual import read_whole_history
 from nodecheck.outputs import history as pages

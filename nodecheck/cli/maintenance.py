@@ -9,14 +9,12 @@ import click
 from nodecheck.checks import known_selector
 from nodecheck.cli.moments import moment_option
 from nodecheck.cli.options import CannotRun, Command, config_option
-from nodecheck.cli.progress import status_line
-from nodecheck.cli.terminal import show
+from nodecheck.cli.terminal import show, status_line
 from nodecheck.model.facts import NoFact, NotApplicable
-from nodecheck.model.maintenance import MOST_NAME, MOST_REASON, Notice
+from nodecheck.model.maintenance import MOST_NAME, MOST_REASON, Notice, OrderResult
 from nodecheck.model.report import AREAS
 from nodecheck.model.text import one_line
 from nodecheck.node.maintenance import Maintainer
-from nodecheck.node.outcome import OrderResult
 from nodecheck.outputs.layout import page, wrapped
 
 

@@ -12,7 +12,7 @@ from nodecheck.model.request import Mode, Request
 from nodecheck.model.settings import DEFAULT_FILE, Settings, SettingsError
 from nodecheck.model.text import one_line
 from nodecheck.node.manual import WrongAccount, prepare_request
-from nodecheck.settings.load import load_settings
+from nodecheck.settings.files import load_settings
 from nodecheck.system import debug
 
 Command = TypeVar("Command", bound=Callable[..., Any])

@@ -8,8 +8,7 @@ from typing import Any, Optional
 import click
 
 from nodecheck.cli.options import CannotRun, format_option, timeout_option
-from nodecheck.cli.progress import status_line
-from nodecheck.cli.terminal import show
+from nodecheck.cli.terminal import show, status_line
 from nodecheck.condor.expressions import is_expression
 from nodecheck.condor.jobs import id_of
 from nodecheck.gather.scheduler import gather

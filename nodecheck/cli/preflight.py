@@ -16,7 +16,7 @@ from nodecheck.cli.terminal import show
 from nodecheck.gather.scheduler import USUAL_TIMEOUT
 from nodecheck.model.report import Report
 from nodecheck.model.request import Mode
-from nodecheck.node.preflight import wait_for_a_pass
+from nodecheck.node.manual import wait_for_a_pass
 
 
 @click.command(short_help="Check the machine before it joins the pool.")

@@ -8,11 +8,10 @@ import click
 
 from nodecheck.cli.checking import exit_status
 from nodecheck.cli.options import CannotRun, format_option, request_from, run_options
-from nodecheck.cli.progress import status_line
-from nodecheck.cli.terminal import show
+from nodecheck.cli.terminal import show, status_line
 from nodecheck.gather.scheduler import USUAL_TIMEOUT
 from nodecheck.model import wire
-from nodecheck.model.facts import known
+from nodecheck.model.facts import fact_in
 from nodecheck.model.history import History
 from nodecheck.model.report import Report
 from nodecheck.model.request import Mode, Request
@@ -78,7 +77,7 @@ def replay(file: str, logs: bool, strict: bool, form: str, verbose: bool) -> Non
             _keep_its_clock(taken)
             report, facts = replay_snapshot(taken)
             if logs:
-                shown = _past(taken, report, known(facts[History], History()))
+                shown = _past(taken, report, fact_in(facts, History()))
             else:
                 shown = json.render(report) if form == "json" else text.render(report, verbose)
             versions = ", ".join(" ".join(pair) for pair in taken.versions.items())

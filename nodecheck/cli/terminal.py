@@ -1,9 +1,16 @@
-"""Printing, with colour only on a terminal that wants it."""
+"""Writes to the terminal: a result, and a line of progress while a person waits."""
 
 import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Optional
 
 import click
+
+from nodecheck.system import debug
+
+_NOTICEABLE_SECONDS = 0.7
 
 
 def show(text: str, err: bool = False) -> None:
@@ -11,3 +18,49 @@ def show(text: str, err: bool = False) -> None:
     text = text.encode(encoding, "replace").decode(encoding)
     is_plain = os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb"
     click.echo(text, nl=False, err=err, color=False if is_plain else None)
+
+
+class StatusLine:
+    def __init__(self) -> None:
+        is_terminal = sys.stderr is not None and sys.stderr.isatty()
+        self._watched = is_terminal and os.environ.get("TERM") != "dumb" and not debug.is_enabled()
+        self._shown = ""
+
+    def waiting(self, seconds_by_subject: dict[str, float]) -> None:
+        """Name what has been awaited longest."""
+        subject, seconds = max(
+            seconds_by_subject.items(), key=lambda item: item[1], default=("", 0)
+        )
+        others = len(seconds_by_subject) - 1
+        if seconds < _NOTICEABLE_SECONDS:
+            self.clear()
+        else:
+            self._draw(
+                f"{seconds:.0f} s: waiting for {subject}" + f" and {others} more" * (others > 0)
+            )
+
+    def connecting(self, done: int, total: int) -> None:
+        self._draw(f"Connecting {done}/{total}", done / total)
+
+    def awaiting_jobs(self, done: int, total: int) -> None:
+        self._draw(f"Jobs done {done}/{total}", done / total)
+
+    def clear(self) -> None:
+        if self._shown:
+            self._draw("")
+
+    def _draw(self, words: str, share_done: Optional[float] = None) -> None:
+        if self._watched and words != self._shown:
+            from nodecheck.outputs.layout import passing_line
+
+            show(f"\r{passing_line(words, share_done)}\r", err=True)
+            self._shown = words
+
+
+@contextmanager
+def status_line() -> Iterator[StatusLine]:
+    line = StatusLine()
+    try:
+        yield line
+    finally:
+        line.clear()

@@ -8,8 +8,7 @@ import click
 
 from nodecheck.cli.options import format_option, timeout_option
 from nodecheck.cli.pool import EXIT_STATUS, NoAnswerError, checked_hosts, nodes_of, verbose_option
-from nodecheck.cli.progress import status_line
-from nodecheck.cli.terminal import show
+from nodecheck.cli.terminal import show, status_line
 from nodecheck.condor.jobs import is_plain_name
 from nodecheck.model.facts import NoFact
 from nodecheck.model.finding import Status, worst

@@ -3,12 +3,12 @@
 import re
 from enum import IntEnum
 
-from nodecheck.condor.history import ads_in, entry_in
-from nodecheck.condor.job_runs import INSTANT_SECONDS, INSTANTS_IN_A_ROW, silent_death
+from nodecheck.condor.history import entries_in
+from nodecheck.condor.job_outcome import INSTANTS_IN_A_ROW, Blame, JobOutcome
+from nodecheck.condor.job_runs import run_in_history
 from nodecheck.condor.starter_log import (
     EXITED,
     GAVE_UP,
-    Blame,
     left_after_the_exit_hook,
     starter_runs,
     status_of,
@@ -42,19 +42,16 @@ class Alarms:
         self._suspects_the_node = not failures or failures[-1].blame is not Blame.JOB
         return Alarm.NEW if self._suspects_the_node else Alarm.FAMILIAR
 
-    def add_to_history(self, added: str) -> Alarm:
-        """Most ads are of jobs that ran, and those are not worth parsing."""
+    def in_history(self, added: str) -> Alarm:
         alarm = Alarm.NONE
-        for ad in ads_in(added):
-            if "\nJobPid = " in ad:
-                took = re.search(r"\nJobDuration = (0\.\d+)\n", ad)
-                is_instant = took and float(took[1]) < INSTANT_SECONDS and "\nExitCode = 0\n" in ad
-                self._instants = self._instants + 1 if is_instant else 0
+        for entry in entries_in(added):
+            run = run_in_history(entry, slot_type=0)
+            if run.started:
+                self._instants = self._instants + 1 if run.outcome is JobOutcome.INSTANT else 0
                 is_new = self._instants == INSTANTS_IN_A_ROW
             else:  # only now are the owner and the kind of a job that did not start known
-                is_new = self._suspects_the_node or bool(silent_death(entry_in(ad)))
-            is_new = is_new or _was_its_starter_killed(ad)
-            alarm = max(alarm, Alarm.NEW if is_new else Alarm.JOB_ENDED)
+                is_new = self._suspects_the_node or run.outcome is JobOutcome.NOT_STARTED
+            alarm = max(alarm, Alarm.NEW if is_new or entry.starter_signal else Alarm.JOB_ENDED)
         return alarm
 
     def _for_status(self, status: int, now: float) -> Alarm:
@@ -64,10 +61,6 @@ class Alarms:
         times = times + 1 if now - last < _FAMILIAR_SECONDS else 1
         self._last_seen[status] = now, times
         return Alarm.NEW if times in _TELLING_TIMES else Alarm.FAMILIAR
-
-
-def _was_its_starter_killed(ad: str) -> bool:
-    return "\nStarterExitStatus = 0\n" not in ad and bool(entry_in(ad).starter_signal)
 
 
 def wrapped_jobs_in(added: str) -> list[tuple[int, str]]:

@@ -16,8 +16,8 @@ HOOK_FORM, GATE_FORM = "NODECHECK_HOOK_FORM", "NODECHECK_GATE_FORM"  # only the 
 DISK_LIMIT = "NodeCheckDiskLimitKiB"
 SWITCH = "NODECHECK_ENFORCE"
 _SWITCHED_OFF = ("false", "f", "no", "n", "off", "0")
-# The switch's value is in the gate's first test, as this version or 0.1 writes that.
-_SWITCH_SAYS_OFF = rf'(regexp\("[^"]*", ?|stringListIMember\()"({"|".join(_SWITCHED_OFF)})[ #"]'
+# The switch's value is in the gate's first test.
+_SWITCH_SAYS_OFF = rf'regexp\("[^"]*", ?"({"|".join(_SWITCHED_OFF)})[ #"]'
 _GATE_IS_OFF = re.compile(f"(?i)$|undefined|true|{_SWITCH_SAYS_OFF}")
 PROGRAM_KNOB, PERIOD_KNOB = f"STARTD_CRON_{JOB}_EXECUTABLE", f"STARTD_CRON_{JOB}_PERIOD"
 PERIOD_VARIABLE = "NODECHECK_PERIOD"
@@ -132,7 +132,7 @@ def knob_that_stops_the_hook(config: Config) -> str:
         PROGRAM_KNOB: ".+",
         PERIOD_KNOB: r"\+?[0-9]+([smh].*)?" if stays(config) else r"0*[1-9][0-9]*([smh].*)?",
         f"STARTD_CRON_{JOB}_MODE": "WaitForExit|Periodic",
-        f"STARTD_CRON_{JOB}_JOB_LOAD": "0" if config.is_set(HOOK_FORM) else ".*",
+        f"STARTD_CRON_{JOB}_JOB_LOAD": "0",
         **{f"STARTD_CRON_{JOB}_{part}": "" for part in _RISKY_PARTS},
     }
     unmet = (k for k, p in patterns.items() if not re.fullmatch(f"(?is){p}", config.text(k)))
@@ -144,7 +144,7 @@ def stays(config: Config) -> bool:
 
 
 def has_the_packages_gate(config: Config) -> bool:
-    """Not if a drop-in of the older form is read after it."""
+    """Not if another file defines the gate after it."""
     return config.is_set(GATE_FORM) and config.file_of(GATE) == config.file_of(GATE_FORM)
 
 
@@ -153,8 +153,7 @@ def runs_the_hook(config: Config) -> bool:
 
 
 def is_shut_without_a_verdict(config: Config) -> bool:
-    is_left_open = has_the_packages_gate(config) and knob_that_stops_the_hook(config)
-    return gate_in(config.text).is_enforced and not is_left_open
+    return gate_in(config.text).is_enforced and not knob_that_stops_the_hook(config)
 
 
 def heeds_the_verdict(config: Config, node_is_healthy: bool) -> bool:

@@ -4,7 +4,13 @@ import re
 from collections.abc import Iterator
 from typing import Optional
 
-from nodecheck.condor import vacating
+from nodecheck.condor.job_outcome import (
+    Blame,
+    Failure,
+    JobRun,
+    is_vacated_by_choice,
+    is_vacated_by_error,
+)
 from nodecheck.condor.logs import time_of
 from nodecheck.model.record import Record
 from nodecheck.model.text import one_line, without_secrets
@@ -27,14 +33,6 @@ class Event(Record):
     words: str
     status: Optional[int] = None  # with which the job ended; negative for a signal
     vacate_code: int = 0  # of an eviction, if the log gives one
-
-
-class Setback(Record):
-    """A try at running the job, which a node ended with an error."""
-
-    host: str
-    words: str
-    seconds: float
 
 
 def events_of(log: str, cluster: int) -> dict[int, list[Event]]:
@@ -67,14 +65,15 @@ def quotable(words: str) -> str:
     return one_line(without_secrets(re.sub(r"^Error from \S+: ", "", words[:2000])), 400)
 
 
-def setbacks(events: list[Event]) -> list[Setback]:
-    """Those since the job last got anywhere."""
-    found: list[Setback] = []
+def lost_runs(events: list[Event]) -> list[JobRun]:
+    """The tries that a node ended with an error, since the job last got anywhere."""
+    found: list[JobRun] = []
     for attempt in _attempts(events):
         errors = [one for one in attempt if _is_an_error(one)]
         host = next((one.host for one in reversed(attempt) if one.host), "")
         if errors:
-            found.append(Setback(host, errors[0].words, errors[0].time - attempt[0].time))
+            failure = Failure(Blame.UNCLEAR, errors[0].words)
+            found.append(JobRun(attempt[0].time, errors[0].time, failure=failure, host=host))
         elif attempt[0].code in (TRANSFER, EXECUTING) and attempt[-1].code in (EVICTED, ENDED):
             found = found if _was_removed_at_once(attempt, events) else []
     return found
@@ -88,10 +87,10 @@ def _was_removed_at_once(attempt: list[Event], events: list[Event]) -> bool:
 
 def _is_an_error(event: Event) -> bool:
     if event.code == EVICTED:
-        if vacating.is_a_choice(event.vacate_code):
+        if is_vacated_by_choice(event.vacate_code):
             return False
         is_worded_so = bool(re.search(r"(?i)error|fail", event.words))
-        return is_worded_so or vacating.is_an_error(event.vacate_code)
+        return is_worded_so or is_vacated_by_error(event.vacate_code)
     return event.code in (REMOTE_ERROR, LOST, SHADOW_FAILED)
 
 

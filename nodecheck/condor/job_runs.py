@@ -5,13 +5,10 @@ from collections.abc import Callable, Container, Iterable, Sequence
 from typing import Optional
 
 from nodecheck.condor.history import HistoryEntry
-from nodecheck.condor.starter_log import Blame, Failure, StarterRun
-from nodecheck.model.record import Record, replace
+from nodecheck.condor.job_outcome import INSTANTS_IN_A_ROW, Blame, Failure, JobOutcome, JobRun
+from nodecheck.condor.starter_log import StarterRun
+from nodecheck.model.record import replace
 
-# A job that lasts this long has got past whatever the node does to start it.
-SETTLED_SECONDS = 60
-# Jobs that a wrapper drops, with status 0, differ from others only by ending at once.
-INSTANT_SECONDS, INSTANTS_IN_A_ROW = 0.2, 3
 # A wrapper that has kept its job for this long may hang.
 WRAPPER_SECONDS = 10
 _SAME_START_SECONDS = 2
@@ -19,36 +16,9 @@ _DROPPED = "the starter left after the exit hook, without reporting that the job
 _LOST_ITS_SHADOW, _KILLED = 2, 9  # a starter's exit status, and its signal
 
 
-class JobRun(Record):
-    began: float
-    ended: float = 0  # 0 while it runs, or is on its way
-    slot_type: int = 0
-    kind: str = "all"
-    owner: str = ""  # empty until the history has it
-    started: bool = True
-    status: Optional[int] = None  # with which it ended by itself; negative for a signal
-    seconds: Optional[float] = None  # exactly, once the history has it
-    failure: Optional[Failure] = None  # why it did not start
-    log: str = ""
-    account: str = ""  # that it runs as
-    is_docker: bool = False
-    ran_out_of_memory: bool = False
-    loss: str = ""  # how the node lost it after its start
-
-    @property
-    def is_instant(self) -> bool:
-        return self.status == 0 and self.seconds is not None and self.seconds < INSTANT_SECONDS
-
-    @property
-    def failed_quickly(self) -> bool:
-        return bool(self.failure or (self.status and self.ended - self.began < SETTLED_SECONDS))
-
-    def lasted(self, now: float) -> bool:
-        return self.started and (self.ended or now) - self.began >= SETTLED_SECONDS
-
-    def may_hang(self, now: float, since: float) -> bool:
-        """In a hook or the wrapper, for all that was known at `since`."""
-        return not self.ended and since < self.began + WRAPPER_SECONDS <= now
+def may_hang(run: JobRun, now: float, since: float) -> bool:
+    """In a hook or the wrapper, for all that was known at `since`."""
+    return not run.ended and since < run.began + WRAPPER_SECONDS <= now
 
 
 def joined(
@@ -70,7 +40,7 @@ def joined(
         else:
             runs.append(_from_the_log(run))
     unlogged = (one for some in by_shadow.values() for one in some)
-    runs += (_from_history(one, type_of(one.slot)) for one in unlogged)
+    runs += (run_in_history(one, type_of(one.slot)) for one in unlogged)
     return sorted(runs, key=lambda run: (run.began, run.ended))
 
 
@@ -82,7 +52,10 @@ def _is_the_same_try(logged: StarterRun, entry: HistoryEntry) -> bool:
 
 def _from_the_log(run: StarterRun) -> JobRun:
     return JobRun(
-        *(run.began, run.ended, run.slot_type, run.kind),
+        run.began,
+        run.ended,
+        run.slot_type,
+        run.kind,
         started=run.started,
         status=run.status,
         failure=run.failure,
@@ -98,7 +71,7 @@ def _from_both(logged: StarterRun, entry: HistoryEntry, working_images: Containe
     """A job can write its own ad, so the log is believed where it speaks."""
     run = _from_the_log(logged)
     if not run.started and not run.failure:  # VMs are started in other words
-        told = _from_history(entry, run.slot_type)
+        told = run_in_history(entry, run.slot_type)
         is_its_own_end = not (logged.was_stopped or logged.is_docker)
         run = replace(told, log=run.log, failure=told.failure if is_its_own_end else None)
     elif run.failure and run.failure.blame is Blame.UNCLEAR:
@@ -116,17 +89,21 @@ def _from_both(logged: StarterRun, entry: HistoryEntry, working_images: Containe
     )
 
 
-def _from_history(entry: HistoryEntry, slot_type: int) -> JobRun:
+def run_in_history(entry: HistoryEntry, slot_type: int) -> JobRun:
     return JobRun(
-        *(entry.began, entry.ended, slot_type, entry.kind, entry.owner),
+        entry.began,
+        entry.ended,
+        slot_type,
+        entry.kind,
+        entry.owner,
         started=entry.started,
         status=entry.exit_code if entry.started and entry.exit_code >= 0 else None,
         seconds=entry.seconds,
-        failure=silent_death(entry),
+        failure=_silent_death(entry),
     )
 
 
-def silent_death(entry: HistoryEntry) -> Optional[Failure]:
+def _silent_death(entry: HistoryEntry) -> Optional[Failure]:
     """The startd kills a starter itself, and an access point that goes away is not the node."""
     status, signal = entry.starter_status >> 8, entry.starter_signal
     if entry.started or signal == _KILLED or (not signal and status in (0, _LOST_ITS_SHADOW)):
@@ -142,8 +119,10 @@ def latest_alarm(runs: Sequence[JobRun]) -> float:
     """When a job last ended as one does on a node that eats jobs; 0 if none has."""
     latest, instants = 0.0, 0
     for run in runs:
+        is_instant = run.outcome is JobOutcome.INSTANT
         if run.seconds is not None:
-            instants = instants + 1 if run.is_instant else 0
-        if run.failed_quickly or (run.is_instant and instants == INSTANTS_IN_A_ROW):
+            instants = instants + 1 if is_instant else 0
+        is_eaten = run.outcome in (JobOutcome.NOT_STARTED, JobOutcome.FAILED_QUICKLY)
+        if is_eaten or (is_instant and instants == INSTANTS_IN_A_ROW):
             latest = max(latest, run.ended)
     return latest

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from nodecheck.condor.gpus import OFFLINE_KNOB
 
 OFFLINE_FILE = "/run/nodecheck/offline.conf"  # hook.conf includes it
-# For a node that lacks hook.conf, or sets the knob in a later file.
+# For a node that has no hook, or sets the knob in a later file.
 POINTER_NAME = "zz-nodecheck-gpus.conf"
 POINTER = f"""\
 # Written by nodecheck while it keeps a GPU out of service, and removed afterwards.

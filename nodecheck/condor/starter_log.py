@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Container, Iterator
-from enum import Enum
 from typing import Optional
 
+from nodecheck.condor.job_outcome import Blame, Failure
 from nodecheck.condor.knobs import LVM_KNOB
 from nodecheck.condor.logs import time_of
 from nodecheck.model.record import Record
@@ -45,15 +45,6 @@ _DOCKERS_LAYERS = r"""(?x)
 """
 
 
-class Blame(Enum):
-    NODE = "node"
-    ACCOUNT = "account"  # the node's, but perhaps for this owner alone
-    LIKELY_NODE = "likely-node"  # the node's, once a second owner's job meets it
-    HOOK = "hook"  # a prepare hook's, which may refuse a job on purpose
-    UNCLEAR = "unclear"
-    JOB = "job"  # or its access point's, or the network's
-
-
 # A starter logs harmless errors too. A line of this form is the one that it gave up over.
 _DECISIVE = rf'Failed to transfer|Create_Process\(|ERROR in \w*Hook|ERROR "|{_OF_DOCKER}'
 # After one of these it blames the procd, which has no part in it.
@@ -89,14 +80,6 @@ _SIGNS = (
     (Blame.NODE, r"^(?!Create_Process\().*(LVM|ProcD|couldn't (create|chown|move to)|'/dev/null')"),
     (Blame.NODE, r"^ERROR.*failed to execute PREPARE_JOB"),
 )
-
-
-class Failure(Record):
-    blame: Blame
-    words: str
-    knob: str = ""  # one that the site set, and that the words name or that led to them
-    cgroup: str = ""  # in which it could not make the job's
-    lacks_a_volume: bool = False  # LVM had no room for the job's
 
 
 class StarterRun(Record):

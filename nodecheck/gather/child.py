@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import Any
 
 from nodecheck.gather import stuck, worker
-from nodecheck.gather.task import Task
+from nodecheck.gather.worker import Task
 from nodecheck.model import wire
 from nodecheck.model.facts import NoAnswer, Packed, Why
 from nodecheck.system import debug

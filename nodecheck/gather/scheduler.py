@@ -10,8 +10,7 @@ from typing import Any
 
 from nodecheck.gather.child import Child, abandon
 from nodecheck.gather.stuck import StuckProcesses
-from nodecheck.gather.task import Task
-from nodecheck.gather.worker import SHARING_SECONDS, STOP_SIGNALS
+from nodecheck.gather.worker import SHARING_SECONDS, STOP_SIGNALS, Task
 from nodecheck.model.facts import Facts, NoAnswer, NoFact, Why
 from nodecheck.model.probe import PROBES, AlreadyKnown, Probe, Target, arguments_for
 from nodecheck.model.record import replace

@@ -8,10 +8,9 @@ import time
 from contextlib import suppress
 from typing import NoReturn
 
-from nodecheck.gather.task import Task
 from nodecheck.model import wire
 from nodecheck.model.facts import Facts, NoAnswer, NoFact, Packed, Why, pack, unpack
-from nodecheck.model.probe import PROBES, Target, arguments_for
+from nodecheck.model.probe import PROBES, Probe, Target, arguments_for
 from nodecheck.model.record import Record, replace
 from nodecheck.system import debug
 from nodecheck.system.accounts import become
@@ -21,6 +20,29 @@ STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 SHARING_SECONDS = 0.1
 _ANSWER_FD, _MARKER_FD = 3, 4
 _LINKER_VARIABLES = ("LD_LIBRARY_PATH", "LD_PRELOAD")
+
+
+class Task(Record):
+    probe: Probe
+    target: Target
+    facts: Facts  # those that it reads
+    seconds: float = 0
+    may_share: bool = False  # a child, with other tasks of the same identity
+
+    @property
+    def is_a_follower(self) -> bool:
+        """It needs facts that earlier tasks of its child are still to find."""
+        return not self.probe.needs <= self.facts.keys()
+
+    @property
+    def name(self) -> str:
+        return f"{self.probe.fact.__name__}:{self.target.key}"
+
+    @property
+    def subject(self) -> str:
+        """What is being looked at, to complete "no answer from ..."."""
+        title = (self.probe.read.__doc__ or self.probe.read.__name__).partition("\n")[0]
+        return title.format(self.target.key)
 
 
 class Reply(Record):

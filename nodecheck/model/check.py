@@ -1,15 +1,19 @@
 """How a check is declared."""
 
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any, Union
+from typing import Any, Optional, Union
 
-from nodecheck.model.finding import Finding
+from nodecheck.model.closure import Release, UntilItPasses
+from nodecheck.model.facts import Facts
+from nodecheck.model.finding import Basis, Finding
 from nodecheck.model.kinds import NOTHING, Blocks
-from nodecheck.model.probe import Function, facts_for
+from nodecheck.model.probe import Function, facts_behind, facts_for
 from nodecheck.model.record import Record
 from nodecheck.model.report import AREAS, area_of
 
 Findings = Iterator[Finding]
+Reviser = Callable[[dict[str, Finding], Facts], dict[str, Finding]]
+_UNTIL_IT_PASSES = UntilItPasses()
 
 
 class Check(Record):
@@ -20,7 +24,10 @@ class Check(Record):
     blocks: Blocks
     behind: tuple[str, ...]
     needs_root: bool
-    is_first_hand: bool = False
+    basis: Basis = Basis.INDIRECT
+    release: Release = _UNTIL_IT_PASSES
+    may_be_slow: bool = False
+    revises: Optional[Reviser] = None
 
     @property
     def area(self) -> str:
@@ -38,6 +45,9 @@ class Check(Record):
     def paragraphs(self) -> list[str]:
         return [" ".join(text.split()) for text in (self.rule.__doc__ or "").split("\n\n")[1:]]
 
+    def rests_on(self, fact: type) -> bool:
+        return any(fact in facts_behind(need) for need in self.needs)
+
 
 CHECKS: dict[str, Check] = {}
 
@@ -49,7 +59,10 @@ def check(
     blocks: Blocks = NOTHING,
     behind: tuple[str, ...] = (),
     needs_root: bool = False,
-    is_first_hand: bool = False,
+    basis: Basis = Basis.INDIRECT,
+    release: Release = _UNTIL_IT_PASSES,
+    may_be_slow: bool = False,
+    revises: Optional[Reviser] = None,
 ) -> Callable[[Function], Function]:
     """Declare a rule: a pure function from facts to a finding.
 
@@ -63,7 +76,10 @@ def check(
     blocks: the jobs that a failure keeps away, unless the finding says otherwise.
     behind: checks whose failure explains any problem that this one finds.
     needs_root: only root sees all that it looks at, so the hook prefers the agent's finding.
-    is_first_hand: what it blocks for holds even if we have misread HTCondor's configuration.
+    basis: how it knows, unless the finding says otherwise.
+    release: how its closures end.
+    may_be_slow: its subject is often just busy, so no number of timeouts fails it in the hook.
+    revises: given all the findings, gives those that it changes. It runs even if the check is off.
     """
 
     def register(rule: Function) -> Function:
@@ -74,7 +90,17 @@ def check(
                 f"{check_id} is already declared in {CHECKS[check_id].rule.__module__}"
             )
         CHECKS[check_id] = Check(
-            check_id, rule, facts_for(rule), codes, blocks, behind, needs_root, is_first_hand
+            check_id,
+            rule,
+            facts_for(rule),
+            codes,
+            blocks,
+            behind,
+            needs_root,
+            basis,
+            release,
+            may_be_slow,
+            revises,
         )
         return rule
 

@@ -103,6 +103,11 @@ def known(attempt: Attempt[Fact], otherwise: Fact) -> Fact:
     return otherwise if isinstance(attempt, NoAnswer) else attempt
 
 
+def fact_in(facts: Facts, otherwise: Fact) -> Fact:
+    """The fact of that type, if it was asked for and had."""
+    return known(facts.get(type(otherwise), otherwise), otherwise)
+
+
 def answered(attempts: Attempt[Each[Fact]]) -> dict[str, Fact]:
     found = () if isinstance(attempts, NoAnswer) else attempts.items()
     return {key: fact for key, fact in found if not isinstance(fact, NoAnswer)}

@@ -1,12 +1,12 @@
 """What a check finds. Code acts on the typed fields; the words are for people alone."""
 
 from collections.abc import Iterable, Mapping
-from enum import Enum
+from enum import Enum, IntEnum
 from typing import Any, Optional
 
 from msgspec.structs import asdict
 
-from nodecheck.model.cards import CardFault
+from nodecheck.model.closure import Closure, Scope, Streak
 from nodecheck.model.declared import Scalar
 from nodecheck.model.kinds import NOTHING, Blocks
 from nodecheck.model.record import Record, replace
@@ -32,6 +32,8 @@ AGENT_STOPPED = "agent-stopped"
 NOT_ENFORCED = "not-enforced"
 # The code of a closure whose record is lost, which must quiet none either.
 UNREADABLE_CLOSURE = "unreadable-closure"
+# The code of a check that had closed something, and that a wider gap now hides.
+OUT_OF_SIGHT = "out-of-sight"
 # The codes of a host that was never meant to run jobs.
 NOT_INSTALLED, OTHER_ROLE = "not-installed", "other-role"
 # From this code, `why` learns that a node with no slots was meant to have GPUs.
@@ -63,6 +65,37 @@ def worst(statuses: Iterable[Status]) -> Status:
     return min(statuses, key=lambda status: status.rank, default=Status.SKIP)
 
 
+class Basis(IntEnum):
+    """How a finding knows. Where two disagree, the higher wins."""
+
+    INFERRED = 1  # it follows from the knobs or the files, and nothing was seen to fail
+    INDIRECT = 2  # it was seen, where our own reading of the knobs said to look
+    OBSERVED = 3  # it was seen, and holds however the knobs are read
+    CANARY = 4
+    JOB = 5  # real jobs
+
+
+class CardFault(Record):
+    id: str  # gpu.cards changes it to the one that the startd advertises
+    code: str
+    summary: str
+    remedy: str = ""
+    is_mended_at_once: bool = False  # by the remedy's commands, so it need not be taken out
+    since: int = 0
+
+    def narrow(self, closure: Closure) -> Closure:
+        """That closure, of this card alone and in its words."""
+        scope, since = Scope(closure.scope.kind, self.id), self.since or closure.since
+        return replace(
+            closure,
+            scope=scope,
+            since=since,
+            code=self.code,
+            reason=self.summary,
+            remedy=self.remedy,
+        )
+
+
 class Measurements(Record):
     """What attributes and metrics publish; None where nothing was measured."""
 
@@ -73,8 +106,6 @@ class Measurements(Record):
     gpus_in_sight: Optional[tuple[str, ...]] = None  # of jobs; the verdict counts the usable ones
     gpus_usable: Optional[int] = None
     gate_enforced: Optional[bool] = None
-    # During a trial, the CPUs that each slot must have free to take a job; by its number.
-    trial_cpus: Optional[tuple[int, ...]] = None
 
     @property
     def taken(self) -> dict[str, Any]:
@@ -97,14 +128,23 @@ class Finding(Record):
     depends_on: str = ""  # the one of those for which it was skipped
     since: int = 0  # when the hook or the agent first saw the check with this status
     timed_out: bool = False
-    is_inferred: bool = False  # a test job that gets past its subjects disproves it
+    basis: Optional[Basis] = None  # None: the check's own default
     is_partial: bool = False  # this account saw only a part, so root's graver finding stands
-    trial_of: Blocks = NOTHING  # jobs that it blocked, and that may now come one at a time
+    streaks: Mapping[str, Streak] = {}  # by each kind of job of which only real ones can tell
 
     @property
     def details(self) -> dict[str, object]:
         """All the figures and notes, to show to a person."""
-        return {**replace(self.measurements, trial_cpus=None).taken, **self.evidence}
+        return {**self.measurements.taken, **self.evidence}
+
+    @property
+    def needs_root(self) -> bool:
+        return self.code == NEEDS_ROOT
+
+    @property
+    def is_of_jobs(self) -> bool:
+        """Such a finding tells of lost jobs, whatever cost them."""
+        return self.basis in (Basis.CANARY, Basis.JOB)
 
     def about(self, *subjects: str) -> "Finding":
         joined = dict.fromkeys((*self.subjects, *filter(None, subjects)))
@@ -133,7 +173,8 @@ class Finding(Record):
         )
 
     def inferred(self, *subjects: str) -> "Finding":
-        return replace(self.about(*subjects), is_inferred=True)
+        """A test job that gets past those subjects disproves it."""
+        return replace(self.about(*subjects), basis=Basis.INFERRED)
 
     def partial(self) -> "Finding":
         return replace(self, is_partial=True)
@@ -144,8 +185,16 @@ class Finding(Record):
     def blocking(self, blocks: Blocks) -> "Finding":
         return replace(self, blocks=blocks)
 
-    def on_trial(self, kinds: Blocks) -> "Finding":
-        return replace(self, blocks=NOTHING, trial_of=kinds)
+    def with_streak(self, kind: str, streak: Streak) -> "Finding":
+        return replace(self, streaks={**self.streaks, kind: streak})
+
+    def closing_nothing(self) -> "Finding":
+        """It also ends the closures that its check had."""
+        no_limit = replace(self.measurements, disk_limits_kib=None)
+        return replace(self, blocks=NOTHING, streaks={}, measurements=no_limit)
+
+    def adding(self, sentence: str) -> "Finding":
+        return replace(self, summary=f"{self.summary}. {sentence}")
 
     def explained_by(self, *check_ids: str) -> "Finding":
         """This finding, to be skipped in favour of any of those checks that fails."""

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Optional
 
+from nodecheck.model.closure import Closure, Reopens, Scope, Source
 from nodecheck.model.record import Record
 from nodecheck.model.text import moment
 
@@ -25,6 +26,10 @@ class Notice(Record):
         """To follow "closed" or "silenced"."""
         until = f" until {moment(self.until)}" if self.until else ""
         return f"by {self.by}{until}: {self.reason}"
+
+    def closure(self) -> Closure:
+        ending = Source.ADMIN, Reopens.BY_HAND, self.until
+        return Closure(Scope("all"), CLOSED_BY, "closed", self.reason, self.since, *ending)
 
 
 class Maintenance(Record, rename={"disk_error": "flaw"}):
@@ -54,3 +59,8 @@ class Maintenance(Record, rename={"disk_error": "flaw"}):
         """0 if nothing ends by itself."""
         notices = (self.closed, *self.silenced.values())
         return min((one.until for one in notices if one and one.until), default=0)
+
+
+class OrderResult(Record):
+    sentences: list[str]
+    is_done: bool  # it is on disk, and the startd, if one runs, was seen to have it

@@ -2,9 +2,11 @@
 
 from collections.abc import Mapping
 
+from nodecheck.model.closure import Closure, Latch, Reopens, Scope, Source
 from nodecheck.model.record import Record, replace
 
-MOST_STRIKES, STRIKE_DAYS = 3, 7
+LATCH = Latch(strikes=3, days=7)
+OFFLINE_CHECK = "gpu.offline"  # which speaks for a card that shows no fault now
 
 
 class OfflineCard(Record):
@@ -17,6 +19,18 @@ class OfflineCard(Record):
     is_the_cards_fault: bool = True
     keeps_failing: bool = False
     readings: tuple[str, ...] = ()  # that the card gave then, and must give again to be believed
+
+    def closure(self, gpu_id: str) -> Closure:
+        is_latched = self.by_hand or self.keeps_failing
+        return Closure(
+            Scope(card=gpu_id),
+            self.check or OFFLINE_CHECK,
+            self.code or "by-hand",
+            self.summary,
+            self.since,
+            Source.ADMIN if self.by_hand else Source.AGENT,
+            Reopens.BY_HAND if is_latched else Reopens.WHEN_IT_PASSES,
+        )
 
 
 class OfflineChange(Record):
@@ -37,7 +51,7 @@ class OfflineGpus(Record, rename={"disk_error": "flaw"}):
     def revised(self, change: OfflineChange) -> "OfflineGpus":
         """What a person decided, only a person undoes."""
         cards = {id_: one for id_, one in self.cards.items() if id_ not in change.replaced}
-        oldest = change.time - STRIKE_DAYS * 86400
+        oldest = change.time - LATCH.days * 86400
         strikes = {id_: tuple(t for t in ts if t > oldest) for id_, ts in self.strikes.items()}
         for id_ in change.release:
             if change.by_hand:
@@ -48,7 +62,8 @@ class OfflineGpus(Record, rename={"disk_error": "flaw"}):
             if change.by_hand:
                 cards[id_] = replace(cards.get(id_, offline_card), by_hand=True)
             elif id_ not in cards:
-                times = strikes.get(id_, ()) + (change.time,) * offline_card.is_the_cards_fault
-                strikes[id_] = times
-                cards[id_] = replace(offline_card, keeps_failing=len(times) >= MOST_STRIKES)
+                times = strikes.get(id_, ())
+                if offline_card.is_the_cards_fault:
+                    strikes[id_] = times = (*times, change.time)
+                cards[id_] = replace(offline_card, keeps_failing=len(times) >= LATCH.strikes)
         return OfflineGpus(cards, {id_: ts for id_, ts in strikes.items() if ts}, self.trouble)

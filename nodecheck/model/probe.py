@@ -97,6 +97,15 @@ class Probe(Record):
 
 
 PROBES: dict[type, Probe] = {}
+
+
+@cache
+def facts_behind(fact: type) -> frozenset[type]:
+    """The fact, and all that its probe needs."""
+    needs = PROBES[fact].needs if fact in PROBES else ()
+    return frozenset([fact]).union(*map(facts_behind, needs))
+
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 

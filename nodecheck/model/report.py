@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Optional
 
-from nodecheck.model.cards import Gpus
+from nodecheck.model.closure import Closure, Source
 from nodecheck.model.declared import Scalar
 from nodecheck.model.finding import (
     NOT_ENFORCED,
@@ -35,10 +35,19 @@ def area_of(check_id: str) -> str:
     return check_id.partition(".")[0]
 
 
+class Gpus(Record):
+    out: tuple[Closure, ...] = ()  # one for each card
+    gated: tuple[str, ...] = ()  # the gate closes each slot that holds one of these
+    has_an_open_slot: bool = False
+
+
 class Report(Record):
     host: str
     time: int
     findings: dict[str, Finding]  # by check id
+    closures: tuple[Closure, ...] = ()  # all that keeps jobs away
+    lingering: tuple[Closure, ...] = ()  # of the hook, for faults that a run by hand does not find
+    trial_cpus: tuple[int, ...] = ()  # that each slot must have free, to take a job on trial
     gpus: Gpus = Gpus()
     classes: Mapping[str, str] = {}  # of job, each with its expression
     published: Mapping[str, Optional[Scalar]] = {}  # by the site's checks
@@ -91,8 +100,8 @@ class Report(Record):
         return [*JOB_KINDS, *self.classes]
 
     @property
-    def closure(self) -> Optional[Notice]:
-        """For maintenance, if it keeps jobs away and is known to be meant."""
+    def closed_for_maintenance(self) -> Optional[Notice]:
+        """The order, if it keeps jobs away and is known to be meant."""
         codes = {finding.code for finding in self.findings.values()}
         is_void = not codes.isdisjoint((NOT_ENFORCED, UNREADABLE_CLOSURE))
         return None if is_void else self.maintenance.closed
@@ -104,17 +113,17 @@ class Report(Record):
 
     def accepts(self, kind: str) -> bool:
         """Whether the gate of some slot is open to jobs of that kind; `all` is the main switch."""
-        return self.is_of_an_execute_node and self.is_fit_for(kind) and not self.maintenance.closed
+        return self.is_of_an_execute_node and not any(self._shuts(c, kind) for c in self.closures)
 
     def is_fit_for(self, kind: str) -> bool:
         """The same, as far as faults decide it."""
-        blocked = {
-            blocked
-            for finding in self.findings.values()
-            for blocked in finding.blocks or ()
-            if not (blocked == "gpu" and finding.cards and self.gpus.has_an_open_slot)
-        }
-        return not blocked & {"all", kind}
+        of_faults = (one for one in self.closures if one.source is Source.CHECK)
+        return not any(self._shuts(one, kind) for one in of_faults)
+
+    def _shuts(self, closure: Closure, kind: str) -> bool:
+        if closure.scope.card and closure.scope.kind == "gpu" and self.gpus.has_an_open_slot:
+            return False
+        return closure.blocked_kind in ("all", kind)
 
     @property
     def measurements(self) -> Measurements:
@@ -129,11 +138,11 @@ class Report(Record):
         )
         notices = {"closed": self.maintenance.closed, **self.maintenance.silenced}
         asked = (f"{what}:{one.since}:{one.until}" for what, one in notices.items() if one)
-        return " ".join((*problems, *(card.id for card in self.gpus.out), *asked))
+        return " ".join((*problems, *(one.scope.card for one in self.gpus.out), *asked))
 
 
 class Verdict(Record):
     report: Report
     state: RunState  # for the next run
     is_news: bool  # whether its gist has changed since the last
-    update: Optional[HistoryUpdate] = None  # if the chronicle has to be written
+    update: Optional[HistoryUpdate] = None  # if the history has to be written

@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping
 
-from nodecheck.model.cards import CardFault
+from nodecheck.model.closure import Closure
 from nodecheck.model.declared import Scalar
-from nodecheck.model.finding import Status
+from nodecheck.model.finding import CardFault, Status
 from nodecheck.model.kinds import Blocks
 from nodecheck.model.maintenance import Maintenance
 from nodecheck.model.record import Record
@@ -13,16 +13,10 @@ from nodecheck.model.settings import Agent
 _CLOCK_SLACK_SECONDS = 60
 
 
-class Block(Record, array_like=True):
-    kinds: Blocks
-    seen: int
-    subjects: tuple[str, ...] = ()
-    cards: tuple[CardFault, ...] = ()
-
-
 class RunState(Record):
+    time: int = 0
+    closures: tuple[Closure, ...] = ()  # those of checks; orders have records of their own
     timeouts: Mapping[str, int] = {}  # when each check that timed out last run did so
-    blocks: Mapping[str, Block] = {}  # each check's last definite block
     announced: str = ""  # the verdict that others were last told
     # For a run that cannot read HTCondor's configuration or its own settings:
     period: int = 0
@@ -35,7 +29,18 @@ class RunState(Record):
 
     @property
     def doubts_jobs_start(self) -> bool:
-        return self.spared or any("all" in block.kinds for block in self.blocks.values())
+        return self.spared or any(one.blocked_kind == "all" for one in self.closures)
+
+
+def validity(period: int = 0) -> int:
+    """The seconds for which a verdict counts."""
+    return max(15 * 60, 3 * period)
+
+
+class HookClosures(Record):
+    """For a run by hand: those that the gate has now."""
+
+    closures: tuple[Closure, ...] = ()
 
 
 class AgentFinding(Record):
@@ -44,7 +49,7 @@ class AgentFinding(Record):
     summary: str
     remedy: str
     blocks: Blocks
-    code: str = ""  # an agent of version 0.1 gives none of these
+    code: str = ""
     subjects: tuple[str, ...] = ()
     cards: tuple[CardFault, ...] = ()
     values: Mapping[str, Scalar] = {}
@@ -56,7 +61,7 @@ class AgentReport(Record):
     time: int = 0
     valid_until: int = 0
     checks: list[AgentFinding] = []
-    uptime: float = 0  # an agent of version 0.1 gives none
+    uptime: float = 0  # 0 in a report that has none
 
     def age(self, now: float, uptime: float) -> float:
         """It is kept until the next boot, so its uptime tells even after the clock is set back."""

@@ -8,18 +8,18 @@ from nodecheck.actions.orders import Mirrored
 from nodecheck.actions.publish import deliver, tell_the_hook
 from nodecheck.condor.knobs import Config
 from nodecheck.gather.scheduler import gather
-from nodecheck.model.facts import Facts, known
+from nodecheck.model.facts import Facts, fact_in
 from nodecheck.model.record import replace
 from nodecheck.model.report import Verdict
 from nodecheck.model.request import Mode, Request
 from nodecheck.model.run_state import AgentReport, Deliveries, RunState
 from nodecheck.node.facts import gather_facts
 from nodecheck.node.gpu_offline import update_offline_gpus
+from nodecheck.node.hints import decide_with_hints
 from nodecheck.node.periodic import TIMEOUT, with_hints, with_settings
 from nodecheck.probes.condor.config import read_config
 from nodecheck.probes.condor.processes import Daemons, find_daemons
 from nodecheck.store import AGENT_STATE, DELIVERIES, agent_report
-from nodecheck.verdict import decide
 
 _SHARE_FOR_ORDERS, _SHARE_FOR_DELIVERY = 0.1, 0.2
 
@@ -36,13 +36,13 @@ def run_agent(request: Request, settings_file: str) -> tuple[Optional[Verdict], 
     state = AGENT_STATE.load(RunState)
     request = with_settings(with_hints(request, state), settings_file)
     facts = gather_facts(request, first=[read_config, find_daemons])
-    config = known(facts[Config], Config({}))
-    if _is_no_execute_node(config, known(facts[Daemons], Daemons(0))):
+    config = fact_in(facts, Config({}))
+    if _is_no_execute_node(config, fact_in(facts, Daemons(0))):
         agent_report.forget()
         return None, []
 
     def verdict_on(facts: Facts) -> Verdict:
-        return decide(facts, AgentReport(), state)
+        return decide_with_hints(facts, AgentReport(), state)
 
     verdict, began_tending = verdict_on(facts), time.monotonic()
     tended = update_offline_gpus(

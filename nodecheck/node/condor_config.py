@@ -11,9 +11,8 @@ from nodecheck.model.facts import Facts, NoAnswer, Why
 from nodecheck.model.record import Record
 from nodecheck.model.request import Mode, Request
 from nodecheck.model.settings import Settings
-from nodecheck.probes.condor.dropin_trial import Draft, DropinTrial
+from nodecheck.probes.condor.dropin_trial import Draft, DropinTrial, HookCommand, HookTrial
 from nodecheck.probes.condor.startd import Slots
-from nodecheck.probes.host.self_test import HookCommand, HookTrial
 from nodecheck.system.files import read_text
 from nodecheck.system.permissions import barrier_to_others, writable_by_others
 from nodecheck.verdict.judge import judge

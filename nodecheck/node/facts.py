@@ -14,9 +14,16 @@ from nodecheck.model.record import replace
 from nodecheck.model.report import AREAS
 from nodecheck.model.request import Mode, Request
 from nodecheck.probes.host.history import read_recent_history
+from nodecheck.probes.host.last_runs import read_hook_closures
 from nodecheck.probes.host.maintenance import read_maintenance
 from nodecheck.store.cache import instance
 from nodecheck.system.parent import parent_startd
+
+_FOR_THE_VERDICT = (
+    fact_of(read_maintenance),
+    fact_of(read_recent_history),
+    fact_of(read_hook_closures),
+)
 
 
 def gather_facts(
@@ -32,8 +39,7 @@ def gather_facts(
         for area in AREAS:
             checks += (one for one in checks_of(area).values() if request.runs(one.id))
             gathering.keep_up()
-        for_the_verdict = fact_of(read_maintenance), fact_of(read_recent_history)
-        gathering.start({*for_the_verdict, *(fact for check in checks for fact in check.needs)})
+        gathering.start({*_FOR_THE_VERDICT, *(fact for check in checks for fact in check.needs)})
         import_module("nodecheck.verdict")  # every run needs it next, and now it only waits
         return {**gathering.finish(progress), RunContext: read_context(request)}
 

@@ -8,9 +8,10 @@ from nodecheck.condor.gpus import OFFLINE_KNOB, is_among, short_id
 from nodecheck.condor.knobs import Config
 from nodecheck.condor.offline import OFFLINE_FILE
 from nodecheck.gather.scheduler import gather
-from nodecheck.model.facts import Facts, NoAnswer, NoFact, Unavailable, known
+from nodecheck.model.facts import Facts, NoAnswer, NoFact, Unavailable, fact_in
 from nodecheck.model.finding import Status
-from nodecheck.model.offline_gpus import OfflineCard, OfflineChange, OfflineGpus
+from nodecheck.model.maintenance import OrderResult
+from nodecheck.model.offline_gpus import OFFLINE_CHECK, OfflineCard, OfflineChange, OfflineGpus
 from nodecheck.model.record import replace
 from nodecheck.model.report import Report, area_of
 from nodecheck.model.request import Request
@@ -23,7 +24,6 @@ from nodecheck.node.gpu_offline_rules import (
     offline_card_for,
     replaced_cards,
 )
-from nodecheck.node.outcome import OrderResult
 from nodecheck.probes.condor.processes import Daemons
 from nodecheck.probes.condor.startd import Slots
 from nodecheck.probes.gpu.nvml import Nvml
@@ -31,12 +31,11 @@ from nodecheck.probes.gpu.offer import Offer
 from nodecheck.probes.gpu.survey import GpuSurvey
 from nodecheck.probes.gpu.xids import note_a_reset
 from nodecheck.verdict import decide
-from nodecheck.verdict.naming import OFFLINE_CHECK, offer_of
 
 
 def update_offline_gpus(facts: Facts, report: Report, forewarn: Callable[[Facts], object]) -> Facts:
     """The facts as they are afterwards. A reconfig makes the hook look, so it is told first."""
-    offer, before = offer_of(facts), facts.get(OfflineGpus)
+    offer, before = fact_in(facts, GpuSurvey()).offer, facts.get(OfflineGpus)
     if not (offer and isinstance(before, OfflineGpus) and isinstance(facts.get(Slots), Slots)):
         return facts
     if before.is_lost:  # only an admin knows which cards were out
@@ -76,8 +75,8 @@ def take_out(name: str, request: Request) -> OrderResult:
 def put_back(name: str, request: Request) -> OrderResult:
     """The same. It is the admin's word that the card was reset, so its Xids are forgotten."""
     facts, report, offer = _look(request)
-    ids = _ids_of(name, [*offer.ids, *known(facts[OfflineGpus], OfflineGpus()).cards], facts)
-    for card in known(facts[Nvml], Nvml()).cards:
+    ids = _ids_of(name, [*offer.ids, *fact_in(facts, OfflineGpus()).cards], facts)
+    for card in fact_in(facts, Nvml()).cards:
         if any(is_among(one, (*card.names, f"CUDA{card.index}")) for one in ids):
             note_a_reset(card.pci)
     result = _apply(OfflineChange(report.time, release=ids, by_hand=True), offer, facts, report)
@@ -107,7 +106,7 @@ def _look(request: Request) -> tuple[Facts, Report, Offer]:
 def _ids_of(name: str, choices: list[str], facts: Facts) -> tuple[str, ...]:
     """A card can also go by its whole UUID, and in MIG mode stands for its instances."""
     cards, name, choices = (
-        known(facts[Nvml], Nvml()).cards,
+        fact_in(facts, Nvml()).cards,
         name.lower(),
         list(dict.fromkeys(choices)),
     )

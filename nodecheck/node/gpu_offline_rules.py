@@ -2,15 +2,14 @@
 
 from nodecheck.checks.gpu.processes import LEFTOVER
 from nodecheck.condor.gpus import is_among, is_uuid
-from nodecheck.model.cards import OutCard
-from nodecheck.model.facts import Facts, known
+from nodecheck.model.closure import Closure
+from nodecheck.model.facts import Facts, fact_in
 from nodecheck.model.finding import Status
-from nodecheck.model.offline_gpus import OfflineCard, OfflineChange, OfflineGpus
+from nodecheck.model.offline_gpus import OFFLINE_CHECK, OfflineCard, OfflineChange, OfflineGpus
 from nodecheck.model.report import Report
 from nodecheck.model.request import Request
 from nodecheck.probes.gpu.nvml import Card, Nvml
 from nodecheck.probes.gpu.offer import Offer
-from nodecheck.verdict.naming import OFFLINE_CHECK
 
 
 def change_for(report: Report, facts: Facts, offer: Offer) -> OfflineChange:
@@ -40,24 +39,24 @@ def change_for(report: Report, facts: Facts, offer: Offer) -> OfflineChange:
     return OfflineChange(report.time, take, tuple(release))
 
 
-def faulty_cards(report: Report) -> dict[str, OutCard]:
+def faulty_cards(report: Report) -> dict[str, Closure]:
     """Of those that are out, the ones that a check finds at fault now."""
     return {
-        card.id: card
+        card.scope.card: card
         for card in report.gpus.out
         if card.check != OFFLINE_CHECK and (finding := report.findings.get(card.check))
-        if any(one.id == card.id for one in finding.cards)
+        if any(one.id == card.scope.card for one in finding.cards)
     }
 
 
-def offline_card_for(card: OutCard, offer: Offer, facts: Facts) -> OfflineCard:
-    offline_card = (card.since, len(offer.ids), card.check, card.code, card.summary)
-    readings = tuple(name for one in _cards_named(card.id, facts) for name in one.readings)
+def offline_card_for(card: Closure, offer: Offer, facts: Facts) -> OfflineCard:
+    offline_card = (card.since, len(offer.ids), card.check, card.code, card.reason)
+    readings = tuple(name for one in _cards_named(card.scope.card, facts) for name in one.readings)
     return OfflineCard(*offline_card, is_the_cards_fault=card.code != LEFTOVER, readings=readings)
 
 
 def _cards_named(gpu_id: str, facts: Facts) -> list[Card]:
-    cards = known(facts.get(Nvml, Nvml()), Nvml()).cards
+    cards = fact_in(facts, Nvml()).cards
     return [card for card in cards if is_among(gpu_id, [*card.names, f"CUDA{card.index}"])]
 
 

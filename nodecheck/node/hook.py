@@ -72,9 +72,9 @@ def _look(request: Request, state: RunState) -> tuple[Verdict, Facts]:
 
 
 def _decide(facts: Facts, agents: AgentReport, state: RunState) -> Verdict:
-    from nodecheck.verdict import decide  # only now, so that the first probes start sooner
+    from nodecheck.node.hints import decide_with_hints  # only now, so the first probes start sooner
 
-    return decide(facts, agents, state)
+    return decide_with_hints(facts, agents, state)
 
 
 def _is_forgetful(request: Request, state: RunState) -> bool:

@@ -61,7 +61,7 @@ class _Reader:
 
     def alarm_in(self, path: str) -> Alarm:
         if path == os.path.normpath(self._logs.history):
-            return self._alarms.add_to_history(self._changes.added_to(path))
+            return self._alarms.in_history(self._changes.added_to(path))
         if not is_a_jobs_log(path, os.path.normpath(self._logs.starters)):
             return Alarm.NONE
         added, now = self._changes.added_to(path), time.monotonic()

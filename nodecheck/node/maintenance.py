@@ -4,15 +4,22 @@ import time
 from collections.abc import Callable
 from typing import Optional
 
-from nodecheck.actions.orders import Amended, Amendment, Mirrored
-from nodecheck.actions.wake_hook import HookWoken
+from nodecheck.actions.orders import Amended, Amendment, HookWoken, Mirrored
 from nodecheck.condor import dropin
 from nodecheck.condor.ads import Ad
 from nodecheck.condor.knobs import Config
+from nodecheck.condor.verdict_ad import blockers_in
 from nodecheck.gather.scheduler import USUAL_TIMEOUT, Progress, gather
-from nodecheck.model.facts import Facts, NoAnswer, NoFact, NotApplicable, Unavailable, known
+from nodecheck.model.facts import (
+    Facts,
+    NoAnswer,
+    NoFact,
+    NotApplicable,
+    Unavailable,
+    fact_in,
+)
 from nodecheck.model.finding import Finding, Status
-from nodecheck.model.maintenance import CLOSED_BY, Maintenance, Notice
+from nodecheck.model.maintenance import CLOSED_BY, Maintenance, Notice, OrderResult
 from nodecheck.model.record import Record
 from nodecheck.model.report import Report
 from nodecheck.model.request import Request
@@ -20,14 +27,13 @@ from nodecheck.model.run_state import AgentReport, RunState
 from nodecheck.model.text import listing
 from nodecheck.node.agent import run_agent_again
 from nodecheck.node.facts import gather_facts
-from nodecheck.node.outcome import OrderResult
 from nodecheck.node.periodic import TIMEOUT, with_settings
 from nodecheck.probes.condor.processes import Daemons
 from nodecheck.probes.condor.startd import Slots
 from nodecheck.verdict import decide
 
 _GATE_CHECK = "config.gate"
-_LEAKS = ("bypassed", "draining", "attribute-dropped", "hook-dropped")
+_LEAKS = ("bypassed", "draining", "attribute-dropped", "hook-dropped", "outdated")
 # The hook may have just begun a run, and must end that first.
 _PATIENCE_SECONDS, _POLL_SECONDS = TIMEOUT + 15, 0.4
 _NO_GATE = (
@@ -120,7 +126,7 @@ class Maintainer:
 
     @property
     def _config(self) -> Config:
-        return known(self._facts[Config], Config({}))
+        return fact_in(self._facts, Config({}))
 
     def _has_no_startd(self) -> bool:
         daemons = self._facts[Daemons]
@@ -164,10 +170,9 @@ def _outcome(said: list[str], *doubts: str) -> OrderResult:
 
 
 def _is_closed(ad: Ad) -> bool:
-    return f"{CLOSED_BY}:all" in ad.text("NodeCheckBlockedBy").split(",")
+    return CLOSED_BY in blockers_in(ad)
 
 
 def _what_still_blocks(ad: Ad) -> str:
-    blockers = (item.partition(":")[0] for item in ad.text("NodeCheckBlockedBy").split(","))
-    causes = listing(filter(None, dict.fromkeys(blockers)))
+    causes = listing(blockers_in(ad))
     return f"Some or all jobs are still blocked, by {causes}." if causes else ""

@@ -1,7 +1,8 @@
-"""A run that a person watches: bad settings or a wrong account stop it. It keeps no history."""
+"""Runs that a person or a script waits for. Bad settings stop them, and they store nothing."""
 
 import os
 import time
+from collections.abc import Callable
 
 from nodecheck.checks import catalogue
 from nodecheck.condor.knobs import Config
@@ -15,8 +16,10 @@ from nodecheck.model.run_state import AgentReport, RunState
 from nodecheck.node.facts import gather_facts
 from nodecheck.probes.host.accounts import JobAccounts
 from nodecheck.probes.host.history import WholeHistory
-from nodecheck.settings.load import load_settings
+from nodecheck.settings.files import load_settings
 from nodecheck.verdict import decide
+
+_PAUSE_SECONDS = 2
 
 
 class WrongAccount(Exception):
@@ -54,3 +57,20 @@ def read_whole_history(progress: Progress) -> tuple[History, list[str]]:
     gaps = (one for one in attempts if isinstance(one, NoAnswer))
     whole = History().joined(*(one.history for one in answered(copies).values()))
     return whole, [gap.reason for gap in gaps if gap.why is not Why.NOT_APPLICABLE]
+
+
+def wait_for_a_pass(
+    run: Callable[[], Report],
+    passes: Callable[[Report], bool],
+    seconds: float,
+    tell: Callable[[Report, float], None],
+) -> Report:
+    """The first report that passes, or the last. `tell` gets each new one, and the time left."""
+    end = time.monotonic() + seconds
+    awaited = ""
+    while not passes(report := run()) and (left := end - time.monotonic()) > 0:
+        if report.gist != awaited:
+            awaited = report.gist
+            tell(report, left)
+        time.sleep(min(_PAUSE_SECONDS, left))
+    return report

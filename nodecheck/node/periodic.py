@@ -6,7 +6,7 @@ from nodecheck.model.record import replace
 from nodecheck.model.request import SETTINGS_CHECK, Request
 from nodecheck.model.run_state import RunState
 from nodecheck.model.settings import SettingsError, SettingsUnread
-from nodecheck.settings.load import load_settings
+from nodecheck.settings.files import load_settings
 
 TIMEOUT = 60
 # Over twice autofs's usual timeout, since the hook and the agent each visit.

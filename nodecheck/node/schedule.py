@@ -1,12 +1,12 @@
-"""When the watching hook looks next. No I/O: times are those of a monotonic clock."""
+"""When the watching hook runs next. No I/O: times are those of a monotonic clock."""
 
 from nodecheck.condor.alarms import Alarm
 from nodecheck.model.record import Record
 
 _RECHECK_SECONDS, _LEAST_GAP_SECONDS = 25, 1
-# Failing jobs may cost this share of a core. A new kind of failure may borrow from the future:
-# enough for the looks that it takes to close a node, however slow the node is.
-_SHARE_OF_A_CORE, _CREDIT_SECONDS, _CREDIT_LOOKS = 0.005, 120, 4
+# Failing jobs get one run in this long. A new kind of failure gets a few at once, which is enough
+# to close a node.
+_ALARM_GAP_SECONDS, _BURST = 30, 4
 
 
 class NextRunHints(Record):
@@ -22,17 +22,16 @@ class NextRunHints(Record):
 
 class RunScheduler:
     def __init__(self) -> None:
-        self._began = self._ended = self._paid_for_until = self._price = 0.0
+        self._began = self._ended = self._alarms_until = 0.0
 
-    def note_a_run(self, began: float, ended: float, cpu_seconds: float, was_alarmed: bool) -> None:
+    def note_a_run(
+        self, began: float, ended: float, was_alarmed: bool, hints: NextRunHints
+    ) -> None:
         self._began, self._ended = began, ended
-        if was_alarmed:
-            self._price = cpu_seconds / _SHARE_OF_A_CORE
-            self._paid_for_until = max(self._paid_for_until, began) + self._price
-
-    def forgive(self) -> None:
-        """The alarms were right, so the next fault must not wait for them to be paid off."""
-        self._paid_for_until = 0
+        if hints.is_closed_to_all:  # the alarms were right, so the next fault must not wait
+            self._alarms_until = 0
+        elif was_alarmed:
+            self._alarms_until = max(self._alarms_until, began) + _ALARM_GAP_SECONDS
 
     def next_run(self, hints: NextRunHints) -> float:
         due = max(self._began + hints.period, self._ended + _LEAST_GAP_SECONDS)
@@ -43,10 +42,9 @@ class RunScheduler:
         if hints.is_closed_to_all:
             return {}
         soonest = self._ended + _LEAST_GAP_SECONDS
-        credit = max(_CREDIT_SECONDS, _CREDIT_LOOKS * self._price)
         times = {
-            Alarm.NEW: max(soonest, self._paid_for_until - credit),
-            Alarm.FAMILIAR: max(soonest, self._paid_for_until),
+            Alarm.NEW: max(soonest, self._alarms_until - _BURST * _ALARM_GAP_SECONDS),
+            Alarm.FAMILIAR: max(soonest, self._alarms_until),
         }
         if hints.awaits_a_job:
             times[Alarm.JOB_ENDED] = times[Alarm.FAMILIAR]

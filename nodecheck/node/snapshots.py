@@ -17,6 +17,7 @@ from nodecheck.model.facts import (
     Packed,
     RunContext,
     Why,
+    fact_in,
     known,
     pack,
     unpack,
@@ -28,8 +29,7 @@ from nodecheck.model.request import Mode, Request
 from nodecheck.model.run_state import AgentReport, RunState
 from nodecheck.node.facts import gather_facts
 from nodecheck.probes.condor.drift import Drift
-from nodecheck.probes.condor.log_ends import LogEnds, read_log_ends
-from nodecheck.probes.condor.wording import Wording, read_wording
+from nodecheck.probes.condor.snapshot import LogEnds, Wording, read_log_ends, read_wording
 from nodecheck.snapshot.form import FORMAT, KIND, Snapshot, disagreements, results_of
 from nodecheck.snapshot.knobs import with_only
 from nodecheck.snapshot.masks import Masks
@@ -82,7 +82,7 @@ def take(request: Request, is_masked: bool, progress: Progress) -> tuple[Snapsho
 def snapshot_of(
     facts: Facts, logs: dict[str, str], wording: Wording, is_masked: bool
 ) -> tuple[Snapshot, list[str]]:
-    config = known(facts[Config], Config({}))
+    config = fact_in(facts, Config({}))
     with noting_answers() as answers:
         report = _report_on(facts)
     facts, logs, sieve = _sifted(facts, logs, wording)
@@ -114,7 +114,7 @@ def snapshot_of(
 def _sifted(
     facts: Facts, logs: dict[str, str], wording: Wording
 ) -> tuple[Facts, dict[str, str], Sieve]:
-    config = known(facts[Config], Config({}))
+    config = fact_in(facts, Config({}))
     if config.values:
         facts = facts | with_only(_knobs_read_in(facts), config, facts.get(Drift, _NOT_TAKEN))
     parts = [list(facts.values()), logs]

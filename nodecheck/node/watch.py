@@ -12,7 +12,7 @@ from contextlib import suppress
 from typing import NoReturn
 
 import nodecheck
-from nodecheck.actions.wake_hook import WAKE_SIGNAL
+from nodecheck.actions.orders import WAKE_SIGNAL
 from nodecheck.checks import catalogue
 from nodecheck.condor.dropin import PERIOD_VARIABLE, USUAL_PERIOD, period_of
 from nodecheck.gather.worker import Reply
@@ -41,11 +41,11 @@ def watch(request: Request = PLAIN, settings_file: str = "") -> None:
     _load_what_runs_need()
     watcher = _Watcher(replace(request, watches=True), settings_file)
     try:
-        watcher.look()
+        watcher.run()
         if watcher.is_superseded:
             return
         while watcher.wait():
-            watcher.look()
+            watcher.run()
     finally:
         watcher.stop_log_watcher()
     if watcher.starts_afresh:
@@ -56,8 +56,8 @@ def _load_what_runs_need() -> None:
     import ctypes  # noqa: F401
     import shutil  # noqa: F401
 
-    import nodecheck.settings.parse
-    import nodecheck.verdict  # noqa: F401
+    import nodecheck.node.hints
+    import nodecheck.settings.parse  # noqa: F401
 
     with suppress(Exception):  # the checks that need it will say so
         import psutil  # noqa: F401
@@ -71,48 +71,44 @@ class _Watcher:
         self.request, self.settings_file = request, settings_file
         self.startd, self.installed = os.getppid(), _installation()
         began_with = wire.decode(dict[str, str], os.environ.get(_KNOBS_VARIABLE, "{}").encode())
-        self.watch_state = WatchState(
-            NextRunHints(_period_from_the_startd()), began_with=began_with
-        )
+        self.state = WatchState(NextRunHints(_period_from_the_startd()), began_with=began_with)
         # The startd does not pass on a reconfig that comes before our first ad.
         is_new = _COMMAND_VARIABLE not in os.environ
         self.may_have_missed_a_reconfig = is_new and bool(parent_startd().pid)
         self.agent_reported = _last_change(agent_report.PATH)
         self.maintenance_changed = 0.0
-        self.pace, self.was_alarmed = RunScheduler(), False
+        self.scheduler, self.was_alarmed = RunScheduler(), False
         self.log_watcher, self.watched = 0, WatchedLogs()
         self.starts_afresh = False
 
-    def look(self) -> None:
+    def run(self) -> None:
         """Have a child publish a verdict."""
         while signal.sigtimedwait(SIGNALS.values(), 0):
             pass
         began, self.maintenance_changed = time.monotonic(), _last_change(MAINTENANCE.path)
         with open(os.memfd_create("watch_state"), "r+b", buffering=0) as note:
             child = _fork(lambda: note.write(wire.encode(self._run())))
-            cpu_seconds = _see_out(child, began + self.request.timeout + _GRACE_SECONDS)
+            _wait_for(child, began + self.request.timeout + _GRACE_SECONDS)
             told = os.pread(note.fileno(), note.seek(0, os.SEEK_END), 0)
         try:
-            self.watch_state = wire.decode(WatchState, told)
+            self.state = wire.decode(WatchState, told)
         except ValueError:  # it was killed
-            self.watch_state = self.watch_state.after_a_lost_run()
-        self.pace.note_a_run(began, time.monotonic(), cpu_seconds, self.was_alarmed)
-        if self.watch_state.hints.is_closed_to_all:
-            self.pace.forgive()
-        os.environ[PERIOD_VARIABLE] = str(self.watch_state.hints.period)
-        os.environ[_KNOBS_VARIABLE] = wire.encode(self.watch_state.began_with).decode()
+            self.state = self.state.after_a_lost_run()
+        self.scheduler.note_a_run(began, time.monotonic(), self.was_alarmed, self.state.hints)
+        os.environ[PERIOD_VARIABLE] = str(self.state.hints.period)
+        os.environ[_KNOBS_VARIABLE] = wire.encode(self.state.began_with).decode()
         self._start_log_watcher()
 
     @property
     def is_superseded(self) -> bool:
         """Only the startd can start another command, and it does so a pause after this ends."""
-        command = self.watch_state.command
+        command = self.state.command
         return bool(command) and command != os.environ.setdefault(_COMMAND_VARIABLE, command)
 
     def wait(self) -> bool:
         """Until there is a reason to look. False if it is time to go."""
-        hints = self.watch_state.hints
-        due, alarms = self.pace.next_run(hints), self.pace.heeds_from(hints)
+        hints = self.state.hints
+        due, alarms = self.scheduler.next_run(hints), self.scheduler.heeds_from(hints)
         heard = None
         while not heard and (now := time.monotonic()) < due:
             heeded = [SIGNALS[alarm] for alarm, since in alarms.items() if since <= now]
@@ -134,30 +130,30 @@ class _Watcher:
     def _has_news(self) -> bool:
         if self.may_have_missed_a_reconfig:
             self.may_have_missed_a_reconfig = False
-            self.watch_state = replace(self.watch_state, startd_config=None)
+            self.state = replace(self.state, startd_config=None)
             return True
         before, self.agent_reported = self.agent_reported, _last_change(agent_report.PATH)
-        hints = self.watch_state.hints
+        hints = self.state.hints
         has_run_out = 0 < hints.maintenance_ends <= time.time()
         if has_run_out or _last_change(MAINTENANCE.path) != self.maintenance_changed:
             return True
         return before != self.agent_reported and (hints.is_closed or hints.lacks_the_agent)
 
     def _run(self) -> WatchState:
-        last = self.watch_state
+        last = self.state
         request = replace(
             self.request, startd_config=last.startd_config, began_with=last.began_with
         )
         return last.after(*run_hook(lambda: (request, self.settings_file), last.state))
 
     def _start_log_watcher(self) -> None:
-        if self.watch_state.logs != self.watched:
+        if self.state.logs != self.watched:
             self.stop_log_watcher()
         with suppress(ChildProcessError):
             while ended := os.waitpid(-1, os.WNOHANG)[0]:
                 self.log_watcher = 0 if ended == self.log_watcher else self.log_watcher
-        if not self.log_watcher and self.watch_state.logs.starters:
-            self.watched, parent = self.watch_state.logs, os.getpid()
+        if not self.log_watcher and self.state.logs.starters:
+            self.watched, parent = self.state.logs, os.getpid()
             self.log_watcher = _fork(lambda: watch_logs(self.watched, parent))
 
     def stop_log_watcher(self) -> None:
@@ -187,16 +183,15 @@ def _fork(work: Callable[[], object]) -> int:
     return pid
 
 
-def _see_out(child: int, deadline: float) -> float:
-    """The CPU time that it took. An order to stop is passed on, and stays pending for us."""
-    while child and not (ended := os.wait4(child, os.WNOHANG))[0]:
+def _wait_for(child: int, deadline: float) -> None:
+    """An order to stop is passed on, and stays pending for us."""
+    while child and not os.waitpid(child, os.WNOHANG)[0]:
         heard = signal.sigtimedwait([*_STOP, signal.SIGCHLD], max(0, deadline - time.monotonic()))
         if not heard or heard.si_signo in _STOP:
             os.kill(child, heard.si_signo if heard else signal.SIGKILL)
             if heard:
                 signal.raise_signal(heard.si_signo)
-            return 0
-    return ended[2].ru_utime + ended[2].ru_stime if child else 0
+            return
 
 
 def _installation() -> float:

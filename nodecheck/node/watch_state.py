@@ -4,6 +4,7 @@ from typing import Optional
 
 from nodecheck.condor.dropin import command_in
 from nodecheck.condor.knobs import Config
+from nodecheck.model.closure import Source
 from nodecheck.model.facts import Facts
 from nodecheck.model.finding import AGENT_STOPPED, Status
 from nodecheck.model.record import Record, replace
@@ -43,14 +44,15 @@ class WatchState(Record):
 
 def _hints_from(verdict: Verdict, last_period: int) -> NextRunHints:
     report, findings = verdict.report, verdict.report.findings.values()
-    limits_disk = report.measurements.disk_limits_kib is not None
+    limits_disk = any(one.scope.disk_limits_kib for one in report.closures)
+    of_faults = [one for one in report.closures if one.source is Source.CHECK]
     # A small shortfall of disk can last for months, and must not cost a look every half minute.
     lacks_much_disk = limits_disk and "disk.advertised" in report.ids(Status.FAIL)
     # A canary that has hung once is believed the second time.
     may_close = CANARY_CHECK in verdict.state.timeouts
     return NextRunHints(
         verdict.state.period or last_period,
-        is_closed=lacks_much_disk or may_close or any(f.blocks or f.trial_of for f in findings),
+        is_closed=lacks_much_disk or may_close or any(one.scope.kind for one in of_faults),
         awaits_a_job=limits_disk or report.area_status("jobs").is_problem,
         lacks_the_agent=any(one.code == AGENT_STOPPED for one in findings),
         is_closed_to_all=not report.is_fit_for("all"),

@@ -75,6 +75,8 @@ def _explanation(check: Check, settings: Settings) -> Iterator[Lines]:
     yield from (wrapped(text, indent="  ") for text in check.paragraphs)
     yield _codes(check.codes)
     facts = [f"A failure blocks: {', '.join(_blocks(check, settings)) or 'nothing'}."]
+    if _blocks(check, settings):
+        facts.append(check.release.words)
     if severity := settings.override(check.id).severity:
         facts.append(f"Severity, from the settings: {severity}.")
     if thresholds := _thresholds(check, settings):

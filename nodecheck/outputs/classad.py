@@ -7,13 +7,16 @@ from typing import Union
 from nodecheck import __version__
 from nodecheck.condor.dropin import DISK_LIMIT
 from nodecheck.condor.job_classes import REFUSED_AS, refusal
+from nodecheck.condor.verdict_ad import LINE_BREAK
+from nodecheck.model.closure import Closure
 from nodecheck.model.declared import Scalar
 from nodecheck.model.finding import Status, ok
 from nodecheck.model.inventory import digest
-from nodecheck.model.kinds import JOB_KINDS, as_blocks
-from nodecheck.model.maintenance import CLOSED_BY, Notice
+from nodecheck.model.kinds import JOB_KINDS
+from nodecheck.model.maintenance import Notice
 from nodecheck.model.record import Record
 from nodecheck.model.report import NODE_AREAS, Report, Verdict
+from nodecheck.model.run_state import validity
 from nodecheck.model.text import one_line
 
 
@@ -23,9 +26,7 @@ class Expression(Record):
 
 Value = Union[Scalar, Expression, tuple[int, ...], None]  # a tuple has one for each slot
 
-LEAST_VALIDITY = 15 * 60
 SITE_PREFIX = "NodeCheckSite_"  # no name of ours or of HTCondor's begins so
-LINE_BREAK = " ;; "  # a string in an ad cannot hold a real one
 # The startd may cut an ad that is over 8 KiB.
 _MAX_AD, _MAX_REASON, _MAX_SUBJECTS, _MAX_LIST = 8100, 400, 300, 1300
 _MAX_PLACES = 2048  # characters, enough for 1,024 slots
@@ -44,7 +45,7 @@ def for_the_startd(verdict: Verdict) -> str:
 def for_the_collector(report: Report, name: str) -> str:
     """The agent's own ad, which outlives the startd."""
     identity: dict[str, Value] = {"MyType": "NodeCheck", "Name": name, "Machine": name}
-    extras = {"ClassAdLifetime": LEAST_VALIDITY, "DetectedCpus": report.measurements.cpus}
+    extras = {"ClassAdLifetime": validity(), "DetectedCpus": report.measurements.cpus}
     return as_ad({**identity, **extras, **attributes(report), _GPU_SWITCH: report.accepts("gpu")})
 
 
@@ -53,11 +54,11 @@ def attributes(report: Report, period: int = 0, node_is_healthy: bool = False) -
     problems = report.problems.items()
     worst_id, worst = next(iter(problems), ("", ok("")))
     measured, out = report.measurements, report.gpus.out[:_MOST_CARDS]
-    blocked = {kind for _, one in problems for kind in one.blocks or ()}
+    closures = _in_the_order_of_the_problems(report)
+    blocked = {one.blocked_kind for one in closures}
     refused = {name: test for name, test in report.classes.items() if name in blocked}
     closed = report.maintenance.closed
-    blockers = [f"{CLOSED_BY}:all"] * bool(closed)
-    blockers += (f"{id_}:{kind}" for id_, one in problems for kind in one.blocks or ())
+    blockers = dict.fromkeys(f"{c.check}:{c.scope.kind}" for c in closures if c.blocked_kind)
     values: dict[str, Value] = {
         "NodeCheckHealthy": report.status is not Status.FAIL,
         "NodeCheckStatus": report.status.value,
@@ -75,14 +76,14 @@ def attributes(report: Report, period: int = 0, node_is_healthy: bool = False) -
         "NodeCheckAwaitsTrial": _awaits_a_trial(report),
         "NodeCheckBlockedBy": _joined(blockers),
         "NodeCheckTime": report.time,
-        "NodeCheckValidUntil": report.time + max(LEAST_VALIDITY, 3 * period),
+        "NodeCheckValidUntil": report.time + validity(period),
         "NodeCheckGpusUsable": measured.gpus_usable,
-        "NodeCheckGpusOut": _joined(card.id for card in out),
+        "NodeCheckGpusOut": _joined(one.scope.card for one in out),
         "NodeCheckGpusOutWhy": _joined(f"{card.check}:{card.code}" for card in out),
         "NodeCheckGpusOutSince": _joined(str(card.since) for card in out),
         "NodeCheckMemoryMiB": measured.memory_mib,
         "NodeCheckDiskFreeKiB": measured.execute_free_kib,
-        DISK_LIMIT: measured.disk_limits_kib or 0,
+        DISK_LIMIT: max((one.scope.disk_limits_kib for one in closures), default=()) or 0,
         "NodeCheckVersion": __version__,
         **_of_maintenance(report),
         **_of_the_past(report),
@@ -103,17 +104,23 @@ def attributes(report: Report, period: int = 0, node_is_healthy: bool = False) -
     return _fitted(values)
 
 
+def _in_the_order_of_the_problems(report: Report) -> list[Closure]:
+    places = {check_id: place for place, check_id in enumerate(report.problems)}
+    return sorted(report.closures, key=lambda one: places.get(one.check, -1))
+
+
 def _awaits_a_trial(report: Report) -> Value:
     """True for a job that must wait, since another has been let in to try the node."""
-    kinds = as_blocks(kind for one in report.findings.values() for kind in one.trial_of)
-    if not kinds or not (cpus := report.measurements.trial_cpus):
+    on_trial = {one.scope.kind for one in report.closures if one.is_on_trial}
+    kinds = [kind for kind in JOB_KINDS if kind in on_trial]
+    if not kinds or not (cpus := report.trial_cpus):
         return False
     is_spared = " && ".join(f"({JOB_KINDS[kind].excludes})" for kind in kinds)
     return Expression(f"!({is_spared}) && MY.DynamicSlot =!= true && MY.Cpus < {_literal(cpus)}")
 
 
 def _of_maintenance(report: Report) -> dict[str, Value]:
-    closed = report.closure or Notice("", "", 0)
+    closed = report.closed_for_maintenance or Notice("", "", 0)
     silenced = report.maintenance.silenced
     reasons = (one_line(f"{one.by}: {one.reason}", _MAX_VALUE) for one in silenced.values())
     return {
@@ -171,8 +178,9 @@ def _remedy(remedy: str) -> str:
     if len(remedy) <= _MAX_REASON and ";;" not in remedy and _literal(commands) == f'"{commands}"':
         return LINE_BREAK.join(lines)
     note = lines[0] if lines[0].startswith("#") else ""
-    rest = LINE_BREAK * bool(note) + "# For the commands, run nodecheck on the node"
-    return one_line(note.replace(";;", ";"), _MAX_REASON - len(rest)) + rest * bool(commands)
+    rest = "# For the commands, run nodecheck on the node" if commands else ""
+    note = one_line(note.replace(";;", ";"), _MAX_REASON - len(LINE_BREAK + rest))
+    return LINE_BREAK.join(filter(None, (note, rest)))
 
 
 def _joined(items: Iterable[str], limit: int = _MAX_LIST) -> str:

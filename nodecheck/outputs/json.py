@@ -6,6 +6,7 @@ from typing import Any, Optional
 from msgspec.structs import asdict
 
 from nodecheck import __version__
+from nodecheck.model.closure import Closure
 from nodecheck.model.finding import Finding
 from nodecheck.model.maintenance import Notice
 from nodecheck.model.report import Report
@@ -22,11 +23,31 @@ def document(report: Report) -> dict[str, Any]:
         "status": report.status.value,
         "reason": report.reason,
         "accepts": {kind: report.accepts(kind) for kind in report.kinds},
-        "gpus_out": [asdict(card) for card in report.gpus.out],
+        "gpus_out": [_card(one) for one in report.gpus.out],
+        "closures": [_closure(one) for one in report.closures],
         "published": dict(report.published),
-        "maintenance": _notice(report.closure),
+        "maintenance": _notice(report.closed_for_maintenance),
         "silenced": {id_: _notice(one) for id_, one in report.maintenance.silenced.items()},
         "checks": [_check(check_id, finding) for check_id, finding in report.findings.items()],
+    }
+
+
+def _card(closure: Closure) -> dict[str, Any]:
+    cause = {"check": closure.check, "code": closure.code, "summary": closure.reason}
+    return {"id": closure.scope.card, **cause, "since": closure.since}
+
+
+def _closure(closure: Closure) -> dict[str, Any]:
+    return {
+        "kind": closure.scope.kind or None,
+        "gpu": closure.scope.card or None,
+        "check": closure.check,
+        "code": closure.code,
+        "summary": closure.reason,
+        "since": closure.since,
+        "until": closure.until or None,
+        "reopens": closure.reopens.value,
+        "on_trial": closure.is_on_trial,
     }
 
 

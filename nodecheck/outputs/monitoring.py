@@ -36,7 +36,7 @@ def _measured(report: Report) -> Iterator[_Metric]:
 
 
 def nagios_code(report: Report, strict: bool) -> int:
-    if report.closure:
+    if report.closed_for_maintenance:
         return 0
     return 2 if strict and report.ids(Status.WARN) else NAGIOS_CODES[report.status]
 
@@ -50,7 +50,7 @@ def nagios(report: Report, strict: bool) -> str:
     for metric in _measured(report):
         name, in_bytes, _ = metric.name.partition("_bytes")
         figures.append(f"{name}={metric.value}{'B' if in_bytes else ''};;;0")
-    closed = report.closure
+    closed = report.closed_for_maintenance
     parts = (
         f"closed for maintenance {closed.words}" if closed else "",
         report.reason or f"{len(report.ids(Status.OK))} checks passed",
@@ -73,7 +73,7 @@ def prometheus(report: Report) -> str:
         for check_id, finding in report.findings.items()
     }
     accepts = {f'kind="{kind}"': int(report.accepts(kind)) for kind in report.kinds}
-    out = {labels(gpu=c.id, check=c.check, code=c.code): c.since for c in report.gpus.out}
+    out = {labels(gpu=c.scope.card, check=c.check, code=c.code): c.since for c in report.gpus.out}
     severities = {f'check="{id_}"': SEVERITIES.get(f.status) for id_, f in report.findings.items()}
     since = {f'check="{id_}"': one.since or None for id_, one in report.problems.items()}
     silenced = {labels(check=id_): one.until for id_, one in report.maintenance.silenced.items()}
@@ -81,7 +81,7 @@ def prometheus(report: Report) -> str:
     flapping = {labels(check=id_): times for id_, times in report.flapping.items()}
     last = report.last_failure
     failed = {labels(check=last.check, code=last.code): last.start} if last else {}
-    is_closed = int(bool(report.closure))
+    is_closed = int(bool(report.closed_for_maintenance))
     metrics = [
         gauge("status", f"The worst status: {codes}", {"": NAGIOS_CODES[report.status]}),
         gauge("check_status", f"Each check that is not skipped: {codes}", checks),

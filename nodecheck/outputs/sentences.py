@@ -1,11 +1,13 @@
 """A verdict in words, for the terminal and the journal alike."""
 
+from collections.abc import Sequence
 from typing import Optional
 
-from nodecheck.model.finding import SILENCED, TURNED_OFF, Status
-from nodecheck.model.kinds import Blocks, words_for
+from nodecheck.model.closure import HOLD_SECONDS, Closure, Reopens, Source
+from nodecheck.model.finding import SILENCED, TURNED_OFF, Finding, Status
+from nodecheck.model.kinds import Blocks, as_blocks, words_for
 from nodecheck.model.report import Report
-from nodecheck.model.text import count, duration, moment
+from nodecheck.model.text import count, duration, listing, moment
 
 
 def headline(report: Report) -> str:
@@ -38,7 +40,7 @@ def since(start: float, now: float) -> str:
 def _fitness(report: Report) -> str:
     if not report.is_of_an_execute_node:
         return "is no HTCondor execute node"
-    if report.closure and report.status is Status.OK:
+    if report.closed_for_maintenance and report.status is Status.OK:
         return "is closed for maintenance"
     if not report.problems and not report.ids(Status.OK):
         return f"was not checked: {left_out(report) or 'nothing that was asked for applies'}"
@@ -48,7 +50,7 @@ def _fitness(report: Report) -> str:
         return f"has {count(len(report.gpus.out), 'GPU')} unfit for jobs; its other slots are open"
     if report.status is Status.OK and left_out(report):
         return f"passed {count(len(report.ids(Status.OK)), 'check')}; {left_out(report)}"
-    if report.closure and report.status is Status.FAIL:
+    if report.closed_for_maintenance and report.status is Status.FAIL:
         return "has a fault, and is closed for maintenance"
     return {
         Status.FAIL: "has a fault, which does not close it to jobs",
@@ -59,3 +61,30 @@ def _fitness(report: Report) -> str:
 
 def jobs_of(blocks: Blocks) -> str:
     return " and ".join(map(words_for, blocks)) + " jobs"
+
+
+def what_is_closed(closures: Sequence[Closure]) -> str:
+    """To follow "closed to"."""
+    cards = [one.scope.card for one in closures if one.scope.card]
+    if cards:
+        return f"jobs on {listing(dict.fromkeys(cards))}"
+    if kinds := as_blocks(one.scope.kind for one in closures if one.scope.kind):
+        return jobs_of(kinds)
+    return "jobs that ask for more disk than is free"
+
+
+def what_reopens(closure: Closure, finding: Optional[Finding], now: int) -> str:
+    if closure.reopens is Reopens.BY_HAND:
+        return f"It reopens with nodecheck gpu online {closure.scope.card}."
+    if closure.is_on_trial:
+        return "One job may try now, and reopens it if it gets through."
+    if closure.reopens is Reopens.AFTER_A_JOB:
+        tries = f" This is pause {closure.strikes}." if closure.strikes > 1 else ""
+        wait = duration(max(1, closure.until - now))
+        return f"In {wait}, one job may try, and reopens it if it gets through.{tries}"
+    if not closure.seen and closure.source is Source.CHECK:
+        return "It reopens once the agent has reported."
+    if finding and finding.status is Status.UNKNOWN:
+        end = moment(closure.seen + HOLD_SECONDS)
+        return f"It reopens when the check passes, or at {end} if it stays unknown."
+    return "It reopens when the check passes."

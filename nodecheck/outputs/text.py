@@ -3,19 +3,23 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 
+from nodecheck.model.closure import Source
 from nodecheck.model.finding import SILENCED, Finding, Status
+from nodecheck.model.maintenance import CLOSED_BY
 from nodecheck.model.report import AREAS, Report, area_of
 from nodecheck.model.text import listing
 from nodecheck.outputs.layout import INDENT, Lines, headed, noted, page, remedy_lines, wrapped
-from nodecheck.outputs.sentences import headline, since, with_blocks
+from nodecheck.outputs.sentences import headline, since, what_is_closed, what_reopens, with_blocks
 
 _TALLY = ("failed", "unknown", "warned", "ok", "skipped")
+_LINGERS = "This run does not find that. It reopens once the hook does not either."
 
 
 def render(report: Report, verbose: bool = False) -> str:
     paragraphs = [
         _head(report),
         *_problems(report, verbose),
+        *_closures(report),
         *_maintenance(report),
         *(_everything_else(report) if verbose else [_skipped(report)]),
     ]
@@ -26,7 +30,7 @@ def _head(report: Report) -> Lines:
     looked = report.problems or report.ids(Status.OK)
     lines = headed(report.status if looked else Status.SKIP, headline(report))
     lines += wrapped(_tally(report))
-    blocks = any(finding.blocks for finding in report.findings.values())
+    blocks = any(one.blocked_kind and one.source is Source.CHECK for one in report.closures)
     if blocks and report.measurements.gate_enforced is False:
         lines += wrapped("The gate is not enforced, so such jobs still come.")
     return lines
@@ -37,8 +41,29 @@ def _tally(report: Report) -> str:
     return ", ".join(f"{number} {word}" for number, word in counts if number)
 
 
+def _closures(report: Report) -> Iterator[Lines]:
+    """Each check's: what is closed, since when, why, and what reopens it."""
+    if report.measurements.gate_enforced is False:
+        return
+    by_check = defaultdict(list)
+    for one in (*report.closures, *report.lingering):
+        is_told_by_its_card = one.scope.card and not one.scope.kind and one not in report.gpus.out
+        if one.check != CLOSED_BY and not is_told_by_its_card:
+            by_check[one.check, one in report.lingering, one.is_on_trial].append(one)
+    for (check_id, is_lingering, _), closures in by_check.items():
+        first = min(closures, key=lambda one: one.since)
+        began = f", since {since(first.since, report.time)}" if first.since < report.time else ""
+        finding = report.findings.get(check_id)
+        lines = noted(f"Closed to {what_is_closed(closures)} by {check_id}{began}", style="")
+        is_told_above = finding and finding.code == first.code and not is_lingering
+        if first.reason and not (is_told_above or first.is_on_trial):
+            lines += wrapped(f"It found: {first.reason}")
+        reopens = _LINGERS if is_lingering else what_reopens(first, finding, report.time)
+        yield lines + wrapped(reopens)
+
+
 def _maintenance(report: Report) -> Iterator[Lines]:
-    if closed := report.closure:
+    if closed := report.closed_for_maintenance:
         began = f"Since {since(closed.since, report.time)}. " if closed.since else ""
         ending = wrapped(f"{began}To end it: nodecheck open")
         yield noted(f"Closed {closed.words}", style="") + ending

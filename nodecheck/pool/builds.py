@@ -3,10 +3,10 @@
 import re
 
 from nodecheck.condor.ads import Ad
+from nodecheck.condor.verdict_ad import items_of
 from nodecheck.model.inventory import Inventory
 from nodecheck.model.record import Record
 from nodecheck.model.text import one_line
-from nodecheck.pool.context import items_of
 
 _OF_THE_MODEL = ("Arch", "CpuFamily", "CpuModelNumber")
 BUILD = (

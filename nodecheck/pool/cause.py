@@ -1,10 +1,10 @@
-"""One entry of the pool's health: a cause, with the nodes that have it."""
+"""What the access point tells of: a cause with the nodes that have it, and a job's answer."""
 
 from collections.abc import Sequence
 
 from msgspec.structs import astuple
 
-from nodecheck.model.cards import OutCard
+from nodecheck.model.closure import Closure
 from nodecheck.model.finding import Status
 from nodecheck.model.kinds import GPU, NOTHING, Blocks
 from nodecheck.model.record import Record
@@ -31,7 +31,7 @@ class Cause(Record):
     def lost_on(self, node: Node) -> Capacity:
         return node.capacity if "all" in self.blocks else Capacity(gpus=self._gpus_lost_on(node))
 
-    def gpus_out_on(self, node: Node) -> list[OutCard]:
+    def gpus_out_on(self, node: Node) -> list[Closure]:
         out = node.verdict.gpus_out if node.verdict else ()
         return [card for card in out if card.check == self.id]
 
@@ -42,3 +42,12 @@ class Cause(Record):
     def _gpus_lost_on(self, node: Node) -> float:
         loses_all = "gpu" in self.blocks and not self.spares_some_gpus_of(node)
         return node.capacity.gpus if loses_all else len(self.gpus_out_on(node))
+
+
+class Answer(Record):
+    status: Status
+    summary: str
+    remedy: str = ""
+    causes: Sequence[Cause] = ()
+    ruled_out: Sequence[str] = ()
+    stays_idle: bool = False  # no node can even try it, until something is mended

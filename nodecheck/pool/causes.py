@@ -87,7 +87,7 @@ def _own_causes(node: Node) -> Iterator[Cause]:
         # An ad words only its worst finding, so the others are known by their ids alone.
         others = {
             **{card.check: Status.WARN for card in verdict.gpus_out},
-            **dict.fromkeys(verdict.blocks, Status.UNKNOWN),
+            **dict.fromkeys(verdict.blockers, Status.UNKNOWN),
             **dict.fromkeys(verdict.failed, Status.FAIL),
         }
         for check in sorted(others.keys() - {verdict.check, CLOSED_BY}):
@@ -97,7 +97,7 @@ def _own_causes(node: Node) -> Iterator[Cause]:
 
 
 def _blocks(verdict: Published, check: str) -> Blocks:
-    blocks = verdict.blocks.get(check, NOTHING)
+    blocks = verdict.blocks_of(check)
     return (
         ALL if "all" in blocks or (check in _STARTD_IS_DOWN and check in verdict.failed) else blocks
     )

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from typing import Optional
 
 from nodecheck.condor.ads import Ad
+from nodecheck.condor.verdict_ad import LINE_BREAK, items_of, whole_number
 from nodecheck.model.maintenance import MOST_NAME, MOST_REASON, Notice
 from nodecheck.model.record import Record
 from nodecheck.model.text import one_line
-from nodecheck.outputs.classad import LINE_BREAK
 
 _NAMES = """
     Maintenance MaintenanceBy MaintenanceSince MaintenanceUntil Silenced SilencedUntil SilencedWhy
@@ -48,15 +48,6 @@ def drain_of(slot: Ad) -> str:
     if not slot.flag("Draining"):
         return ""
     return one_line(slot.text("DrainReason"), MOST_REASON) or "no reason was given"
-
-
-def items_of(ad: Ad, attribute: str) -> tuple[str, ...]:
-    text = ad.text(attribute)
-    return tuple(one_line(item, 80) for item in text.split(",")[:50] if item) if text else ()
-
-
-def whole_number(text: str) -> int:
-    return int(text[:11]) if text.isdecimal() else 0
 
 
 def time_in(ad: Ad, name: str) -> int:

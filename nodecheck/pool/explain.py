@@ -11,11 +11,10 @@ from nodecheck.model.kinds import kinds_of
 from nodecheck.model.record import replace
 from nodecheck.model.report import area_of
 from nodecheck.model.text import advice, count, listing, shell
-from nodecheck.pool.answer import Answer
-from nodecheck.pool.cause import Cause
+from nodecheck.pool.cause import Answer, Cause
 from nodecheck.pool.causes import STALE, UNCHECKED, causes_of, reach_causes
 from nodecheck.pool.job import Candidate, GridTrial, Prospects
-from nodecheck.pool.job_outcome import Past, earlier_starts, ended, held, thrown_back
+from nodecheck.pool.job_story import Past, earlier_starts, ended, held, thrown_back
 from nodecheck.pool.nodes import Node
 from nodecheck.pool.notes import CLOSED, DRAINING
 from nodecheck.pool.reach import Reach, Reachability

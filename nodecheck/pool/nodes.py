@@ -1,28 +1,19 @@
 """Each node of the pool, as its own ads describe it. Nothing in an ad is trusted."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Optional, Union
 
 from nodecheck.condor.ads import Ad
-from nodecheck.model.cards import OutCard
-from nodecheck.model.finding import TOO_FEW_GPUS, Status
+from nodecheck.condor.verdict_ad import LINE_BREAK, closures_in, items_of
+from nodecheck.model.closure import Closure
+from nodecheck.model.finding import Status
 from nodecheck.model.kinds import JOB_KINDS, Blocks, as_blocks
 from nodecheck.model.probe import probe
-from nodecheck.model.record import Record, replace
-from nodecheck.model.report import area_of
+from nodecheck.model.record import Record
 from nodecheck.model.text import one_line
-from nodecheck.outputs.classad import LINE_BREAK
 from nodecheck.pool.builds import BUILD, Build, build_in
-from nodecheck.pool.context import (
-    CONTEXT,
-    Context,
-    context_in,
-    drain_of,
-    items_of,
-    time_in,
-    whole_number,
-)
+from nodecheck.pool.context import CONTEXT, Context, context_in, drain_of, time_in
 from nodecheck.pool.queries import Site, agent_ads, literal, slot_ads
 from nodecheck.pool.selection import is_a_name, is_selected
 
@@ -53,13 +44,23 @@ class Published(Record, omit_defaults=True):
     summary: str = ""
     remedy: str = ""
     failed: tuple[str, ...] = ()
-    blocks: dict[str, Blocks] = {}  # by check
+    closures: tuple[Closure, ...] = ()
     time: float = 0
     expired: bool = False
-    gpus_out: tuple[OutCard, ...] = ()
     has_open_gpu_slots: bool = False  # though some cards are out
     since: int = 0  # of the worst finding
     context: Context = Context()
+
+    @property
+    def blockers(self) -> list[str]:
+        return [one.check for one in self.closures if one.scope.kind]
+
+    @property
+    def gpus_out(self) -> list[Closure]:
+        return [one for one in self.closures if one.scope.card]
+
+    def blocks_of(self, check: str) -> Blocks:
+        return as_blocks(c.scope.kind for c in self.closures if c.check == check and c.scope.kind)
 
 
 class Capacity(Record):
@@ -170,9 +171,7 @@ def _verdict(ad: Optional[Ad]) -> Optional[Published]:
     failed = items_of(ad, "NodeCheckFailed")
     reason = one_line(ad.text("NodeCheckReason"), 500)
     check, _, code = one_line(ad.text("NodeCheckCode"), 200).partition(":")
-    subjects = items_of(ad, "NodeCheckSubjects")
-    if not code:
-        check, code, subjects = _guessed_from_words(reason, failed)
+    check, subjects = check or next(iter(failed), ""), items_of(ad, "NodeCheckSubjects")
     summary = reason.removeprefix(f"{check}: ")
     lines = ad.text("NodeCheckRemedy").split(LINE_BREAK)[:8]
     remedy = "\n".join(one_line(line, 500) for line in lines)
@@ -180,38 +179,20 @@ def _verdict(ad: Optional[Ad]) -> Optional[Published]:
     now = ad.number("MyCurrentTime") or time.time()
     expired = now >= (ad.number("NodeCheckValidUntil") or 0)
     checked = ad.number("NodeCheckTime") or 0
-    blocks = _blocks(ad, check)
-    published = Published(
-        Status(word), check, code, subjects, summary, remedy, failed, blocks, checked, expired
+    closures = tuple(closures_in(ad))
+    has_cards_out = any(one.scope.card for one in closures)
+    return Published(
+        Status(word),
+        check,
+        code,
+        subjects,
+        summary,
+        remedy,
+        failed,
+        closures,
+        checked,
+        expired,
+        has_open_gpu_slots=has_cards_out and ad.flag(JOB_KINDS["gpu"].switch) is not False,
+        since=time_in(ad, "Since"),
+        context=context_in(ad, now),
     )
-    out = tuple(_gpus_out(ad))
-    is_open = bool(out) and ad.flag(JOB_KINDS["gpu"].switch) is not False
-    since = time_in(ad, "Since")
-    context = context_in(ad, now)
-    return replace(
-        published, gpus_out=out, has_open_gpu_slots=is_open, since=since, context=context
-    )
-
-
-def _gpus_out(ad: Ad) -> Iterator[OutCard]:
-    lists = (items_of(ad, f"NodeCheckGpusOut{name}") for name in ("", "Why", "Since"))
-    for gpu_id, why, since in zip(*lists):
-        check, _, code = why.partition(":")
-        yield OutCard(gpu_id, check, code, "", whole_number(since))
-
-
-def _guessed_from_words(reason: str, failed: tuple[str, ...]) -> tuple[str, str, tuple[str, ...]]:
-    """The check, code and subjects of a finding that version 0.1 made, and only worded."""
-    check, _, summary = reason.partition(": ")
-    if not summary or " " in check:
-        check, summary = next(iter(failed), ""), reason
-    return check, TOO_FEW_GPUS if "GPU" in summary and area_of(check) != "gpu" else "", (summary,)
-
-
-def _blocks(ad: Ad, worst_check: str) -> dict[str, Blocks]:
-    pairs = [item.partition(":")[::2] for item in items_of(ad, "NodeCheckBlockedBy")]
-    if not pairs:
-        pairs = [
-            (worst_check, name) for name, kind in JOB_KINDS.items() if ad.flag(kind.switch) is False
-        ]
-    return {check: as_blocks(k for c, k in pairs if c == check and k) for check, _ in pairs}

@@ -5,7 +5,9 @@ from contextlib import suppress
 
 from nodecheck.condor import jobs
 from nodecheck.condor.ads import Ad
-from nodecheck.condor.events import Setback, events_of, setbacks
+from nodecheck.condor.events import events_of, lost_runs
+from nodecheck.condor.job_ads import last_run
+from nodecheck.condor.job_outcome import JobRun
 from nodecheck.model.facts import Attempt, NotApplicable, known
 from nodecheck.model.probe import probe
 from nodecheck.model.record import Record
@@ -19,7 +21,7 @@ MAX_LOG_BYTES, MAX_SIBLINGS = 16 * 1024 * 1024, 2000
 
 
 class JobFiles(Record):
-    setbacks: list[Setback] = []
+    lost_runs: list[JobRun] = []
     has_log: bool = False
     last_errors: str = ""  # on its standard error, once it has ended
 
@@ -56,7 +58,7 @@ def read_job_files(job_id: JobId, job: Job) -> JobFiles:
     events = events_of(log, cluster).get(process, [])
     has_ended = job.ad.number("JobStatus") == jobs.COMPLETED
     errors = last_words(_tail(job.ad, "Err", 4096)) if has_ended else ""
-    return JobFiles(setbacks(events), bool(events), errors)
+    return JobFiles(lost_runs(events), bool(events), errors)
 
 
 def _tail(job: Ad, attribute: str, limit: int) -> str:
@@ -78,22 +80,17 @@ def find_last_node(job_id: JobId, job: Job, files: Attempt[JobFiles]) -> LastNod
 @probe(deadline=10)
 def tally_the_cluster(job_id: JobId, job: Job) -> Cluster:
     """the schedd's history"""
-    if not _has_failed(job.ad) or not (host := last_host(job.ad, JobFiles())):
+    if not last_run(job.ad).has_failed or not (host := last_host(job.ad, JobFiles())):
         raise NotApplicable("the job has not failed on a node")
     wanted = ("JobStatus", "ExitCode", "ExitBySignal", "LastRemoteHost")
     ads = ended_ads_of_cluster(job_id.site, job.ad, wanted, MAX_SIBLINGS)
     failures: dict[bool, list[bool]] = {True: [], False: []}
     for ad in (ad for ad in ads if ad.number("JobStatus") == jobs.COMPLETED):
-        failures[last_host(ad, JobFiles()) == host].append(_has_failed(ad))
+        failures[last_host(ad, JobFiles()) == host].append(last_run(ad).has_failed)
     return Cluster(*(Tally(len(some), sum(some)) for some in failures.values()))
-
-
-def _has_failed(job: Ad) -> bool:
-    has_ended = job.number("JobStatus") == jobs.COMPLETED
-    return has_ended and bool(job.flag("ExitBySignal") or job.number("ExitCode"))
 
 
 def last_host(job: Ad, files: JobFiles) -> str:
     """Where it last ended, was held or was thrown back."""
-    logged = files.setbacks[-1].host if files.setbacks else ""
-    return job.text("LastRemoteHost").rpartition("@")[2] or logged
+    logged = files.lost_runs[-1].host if files.lost_runs else ""
+    return last_run(job).host or logged

@@ -13,7 +13,7 @@ from nodecheck.model.record import Record
 from nodecheck.pool.nodes import Node
 from nodecheck.probes.condor.tools import run_tool, was_refused
 from nodecheck.probes.network.collectors import connect
-from nodecheck.probes.network.packets import drops_large_packets
+from nodecheck.probes.network.routes import drops_large_packets
 from nodecheck.system.programs import find_program
 
 AT_ONCE, PATIENCE_SECONDS = 32, 5

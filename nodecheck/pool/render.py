@@ -15,8 +15,7 @@ from nodecheck.model.record import Record
 from nodecheck.model.text import count, listing, moment, size
 from nodecheck.outputs.layout import Lines, headed, noted, page, remedy_lines, wrapped
 from nodecheck.outputs.sentences import since, with_blocks
-from nodecheck.pool.answer import Answer
-from nodecheck.pool.cause import Cause
+from nodecheck.pool.cause import Answer, Cause
 from nodecheck.pool.compare import Comparison
 from nodecheck.pool.nodes import Node
 from nodecheck.pool.notes import CLOSED, DRAINING, SILENCED
@@ -148,7 +147,9 @@ def _cause(cause: Cause, verbose: bool) -> Iterator[Text]:
         yield from wrapped(f"Since {since(cause.since, time.time())}{first}")
     out = [(node.name, card) for node in cause.nodes for card in cause.gpus_out_on(node)]
     for name, card in out if verbose else out[:_MOST_NAMES]:
-        yield from wrapped(f"Out: {card.id} on {name} ({card.code}), since {moment(card.since)}")
+        yield from wrapped(
+            f"Out: {card.scope.card} on {name} ({card.code}), since {moment(card.since)}"
+        )
     total = cause.lost
     words = count(total.cpus, "CPU"), size(total.memory_mib), count(total.gpus, "GPU")
     if lost := [said for amount, said in zip(astuple(total), words) if amount]:
@@ -225,7 +226,7 @@ def _as_json(causes: Sequence[Cause]) -> list[dict[str, Any]]:
             "nodes": [node.name for node in cause.nodes],
             "lost": asdict(cause.lost),
             "gpus_out": [
-                {"node": node.name, "id": card.id, "code": card.code, "since": card.since}
+                {"node": node.name, "id": card.scope.card, "code": card.code, "since": card.since}
                 for node in cause.nodes
                 for card in cause.gpus_out_on(node)
             ],

@@ -9,9 +9,9 @@ from nodecheck.model.finding import Status
 from nodecheck.model.kinds import JOB_KINDS, JobKind
 from nodecheck.model.record import Record
 from nodecheck.model.text import advice, ending, last_words, one_line
-from nodecheck.pool.answer import Answer
+from nodecheck.pool.cause import Answer
 from nodecheck.pool.causes import causes_of
-from nodecheck.pool.job_outcome import look_on, said
+from nodecheck.pool.job_story import look_on, said
 from nodecheck.pool.nodes import Node
 
 SCRIPT_NAME, LOG_NAME = "nodecheck-try", "log"
@@ -96,7 +96,7 @@ def not_sent(node: Node, options: TryOptions) -> TryResult:
 
 def is_over(log: list[Event]) -> bool:
     stops = (events.ENDED, events.HELD, events.REMOVED)
-    return any(event.code in stops for event in log) or bool(events.setbacks(log))
+    return any(event.code in stops for event in log) or bool(events.lost_runs(log))
 
 
 def has_reached_a_node(log: list[Event]) -> bool:
@@ -143,8 +143,8 @@ def _stopped(log: list[Event], errors: str) -> tuple[Status, str]:
         )
     if hold := last(events.HELD):
         return Status.FAIL, f"the job was held{said(hold.words)}"
-    if setbacks := events.setbacks(log):
-        return Status.FAIL, f"the job was thrown back by the node{said(setbacks[-1].words)}"
+    if lost_runs := events.lost_runs(log):
+        return Status.FAIL, f"the job was thrown back by the node{said(lost_runs[-1].words)}"
     if removal := last(events.REMOVED):
         return Status.UNKNOWN, f"the job was removed{said(removal.words)}"
     stage = "started" if last(events.EXECUTING) else "reached the node"

@@ -15,7 +15,7 @@ from nodecheck.model.facts import NoFact, Unavailable
 from nodecheck.model.finding import Status
 from nodecheck.model.record import replace
 from nodecheck.pool import trial
-from nodecheck.pool.answer import Answer
+from nodecheck.pool.cause import Answer
 from nodecheck.pool.job import JobId
 from nodecheck.pool.past import MAX_LOG_BYTES
 from nodecheck.pool.trial import TryOptions, TryResult

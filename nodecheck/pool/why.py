@@ -5,13 +5,13 @@ from collections.abc import Callable
 
 from nodecheck.condor.ads import Ad
 from nodecheck.gather.scheduler import Progress, gather
-from nodecheck.model.facts import NoAnswer, NoFact, known
+from nodecheck.model.facts import NoAnswer, NoFact, fact_in
 from nodecheck.model.probe import fact_of
 from nodecheck.model.request import Request
-from nodecheck.pool.answer import Answer
+from nodecheck.pool.cause import Answer
 from nodecheck.pool.explain import explain, worth_reaching
 from nodecheck.pool.job import GridTrial, Job, JobId, Prospects
-from nodecheck.pool.job_outcome import Past
+from nodecheck.pool.job_story import Past
 from nodecheck.pool.past import Cluster, JobFiles, LastNode
 from nodecheck.pool.reach import reach_all
 from nodecheck.probes.condor.config import read_config
@@ -30,8 +30,6 @@ def explain_job(
     if isinstance(facts[Job], NoAnswer):
         raise NoFact(facts[Job])
     ad, node = facts[Job].ad, getattr(facts[LastNode], "node", None)
-    past = Past(
-        known(facts[JobFiles], JobFiles()), node, time.time(), known(facts[Cluster], Cluster())
-    )
+    past = Past(fact_in(facts, JobFiles()), node, time.time(), fact_in(facts, Cluster()))
     reaches = reach_all(worth_reaching(ad, facts[Prospects]), end - time.monotonic(), connecting)
     return ad, explain(ad, facts[Prospects], reaches, facts[GridTrial], past)

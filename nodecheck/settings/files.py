@@ -5,9 +5,11 @@ import json
 import os
 import stat
 
+from nodecheck.gather.scheduler import gather
+from nodecheck.model.facts import NoAnswer
 from nodecheck.model.probe import probe
-from nodecheck.model.record import Record
-from nodecheck.model.settings import DEFAULT_FILE, SettingsError
+from nodecheck.model.record import Record, replace
+from nodecheck.model.settings import DEFAULT_FILE, Settings, SettingsError, SettingsUnread
 from nodecheck.system.permissions import planted_link
 
 MAX_FILE_BYTES = 256 * 1024
@@ -69,3 +71,19 @@ def read_as_saved(path: str) -> str:
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise SettingsError(f"{path}, line {line}: not UTF-8; save the file as UTF-8") from None
+
+
+def load_settings(given: str = "", timeout: float = 20) -> Settings:
+    """Files are read in a child like everything else: they may be on a mount that hangs."""
+    given = given and os.path.abspath(given)
+    files = gather({SettingsFiles}, [SettingsPath(given)], timeout)[SettingsFiles]
+    if isinstance(files, NoAnswer):
+        raise SettingsUnread(f"{given or DEFAULT_FILE}: {files.reason}")
+    if files.error:
+        raise SettingsError(files.error)
+    settings = Settings()
+    if files.texts:
+        from nodecheck.settings.parse import parse
+
+        settings = parse(files.texts)
+    return replace(settings, folder=os.path.dirname(given or DEFAULT_FILE))

@@ -26,7 +26,7 @@ _NAMES = re.compile(
     | RequiredPath\.(awaited|real_path) | RemoteMounts\.(chosen|later)\[\] | Barrier\.(path|group)
     | Machine\.(links|model|kernel) | Interface\.(name|address) | MemoryLimit\.file
     | Starters\.access_points | JobRun\.(owner|log|account) | CanaryRun\.account
-    | CanaryRoute\.image
+    | CanaryRoute\.image | Closure\.check | Scope\.(kind|card)
     | Executables\.obstacles\[\] | Hopeless\.errors\[\] | Unparsable\.knobs | CanaryPlans\.plans\[\]
     | Lookup\.in_hosts_file | Host\.(address|names|confirmed) | Route\.source | Endpoint\.host
     | Connection\.literal | Admission\.(identity|trust_domain) | Token\.(path|issuer)
@@ -61,6 +61,7 @@ _OPTIONS_AND_EXPRESSIONS = re.compile(
 )
 _WRITTEN_BY_THE_SITE = re.compile(
     r"SiteResult\.\w+|Sight\.look|Declared\.words|(CanaryRun|Failure)\.words|Notice\.reason"
+    r"|Closure\.subjects"
     r"|Config\.values|Drift\.running|GpuSurvey\.environment|RootView\.login_variables"
 )
 _SHAPE_OF_NAMES = re.compile(r"(?!.*://|.*:\S*@)[\w.+*~/@:\[\] ,()$-]*")

@@ -6,12 +6,13 @@ To change a record's fields other than by adding one, raise its version and give
 
 from nodecheck.store.cache import Cache
 from nodecheck.store.durable import Order
+from nodecheck.store.upgrades import upgrade_run_state_1
 
 MAINTENANCE = Order("maintenance", version=1)
 OFFLINE_GPUS = Order("gpus", version=1)
 
-HOOK_STATE = Cache("cron-history", version=1)
-AGENT_STATE = Cache("agent-history", version=1)
+HOOK_STATE = Cache("cron-history", version=2, upgrades={1: upgrade_run_state_1})
+AGENT_STATE = Cache("agent-history", version=2, upgrades={1: upgrade_run_state_1})
 DELIVERIES = Cache("deliveries", version=1)
 CANARY = Cache("canary", version=1)
 DOCKER_TEST = Cache("docker", version=1)

@@ -1,68 +1,119 @@
 """The one path from facts to a verdict. No I/O: the same facts give the same verdict anywhere."""
 
-from nodecheck.model.facts import Facts, RunContext, known
-from nodecheck.model.maintenance import Maintenance
+from collections.abc import Sequence
+
+from nodecheck.condor.dropin import period_in
+from nodecheck.condor.knobs import Config
+from nodecheck.model.closure import Closure, Source
+from nodecheck.model.facts import Facts, RunContext, fact_in
+from nodecheck.model.finding import Finding
+from nodecheck.model.offline_gpus import OfflineGpus
 from nodecheck.model.record import replace
 from nodecheck.model.report import Report, Verdict
 from nodecheck.model.request import Mode, Request
-from nodecheck.model.run_state import AgentReport, RunState
+from nodecheck.model.run_state import AgentReport, HookClosures, RunState
+from nodecheck.verdict import evidence
 from nodecheck.verdict.cards import weigh_cards
-from nodecheck.verdict.closures import (
-    knows_the_settings,
-    steady,
-    with_fallbacks,
-    with_the_mounts_rest,
-)
-from nodecheck.verdict.evidence import on_firm_ground
-from nodecheck.verdict.history import add_to_history
-from nodecheck.verdict.inventory import take_inventory
-from nodecheck.verdict.judge import judge_all
-from nodecheck.verdict.merge_agent import awaiting_the_agent, with_agents
-from nodecheck.verdict.naming import with_advertised_ids
-from nodecheck.verdict.published import published
-from nodecheck.verdict.roles import for_this_host
-from nodecheck.verdict.silences import folded_and_silenced
-from nodecheck.verdict.spared import spared_by_the_canary
+from nodecheck.verdict.causes import fold_into_causes, silence, unexplained
+from nodecheck.verdict.closures import advance
+from nodecheck.verdict.history import add_to_history, take_inventory
+from nodecheck.verdict.judge import judge_all, published_values
+from nodecheck.verdict.merge_agent import merge_agent
+from nodecheck.verdict.trial import room_for_a_trial
+from nodecheck.verdict.wording import with_closures
 
 
 def decide(facts: Facts, agents: AgentReport, state: RunState) -> Verdict:
-    """Only the hook heeds the agent's report, and only it and the agent heed their history."""
-    mode, context = facts[Request].mode, facts[RunContext]
-    settings = facts[Request].settings
-    findings = for_this_host(judge_all(facts), facts)
-    findings = with_advertised_ids(on_firm_ground(findings, facts), facts)
-    findings |= (spared := spared_by_the_canary(findings))
-    if mode is Mode.CRON:
-        state = with_fallbacks(state, facts)
-        if not context.interruption and not facts[Request].settings_are_unread:
-            findings = (
-                with_agents(findings, agents, context, settings)
-                if agents.time
-                else awaiting_the_agent(findings, facts)
-            )
-    if mode.periodic:
-        findings, state = steady(findings, state, context.time)
-        state = with_the_mounts_rest(state, findings, facts)
-    # A run that cannot read the record must not open a node that was closed.
-    maintenance = known(facts.get(Maintenance, state.maintenance), state.maintenance)
-    state = replace(state, maintenance=maintenance.at(context.time))
-    findings = folded_and_silenced(findings, state.maintenance.silenced)
-    findings, gpus = weigh_cards(findings, facts)
-    if knows_the_settings(facts):  # else a class that is still blocked keeps its meaning
-        state = replace(state, classes=settings.classes)
+    """`state` is what the last run of the hook or the agent left. Only the hook heeds `agents`."""
+    request, context = facts[Request], facts[RunContext]
+    state = _with_what_is_known(state, facts)
+    hooks = fact_in(facts, HookClosures()).closures  # a run by hand goes on from these
+    previous = state.closures or hooks
+
+    findings, state = _weigh_evidence(facts, agents, state)
+    findings |= evidence.out_of_sight(findings, previous, request)
+    findings = silence(findings, state.maintenance.silenced)
+
+    closures = advance(previous, findings, _orders(facts, state), context.time)
+    state = replace(state, closures=tuple(one for one in closures if one.source is Source.CHECK))
+
+    findings = fold_into_causes(with_closures(findings, closures, context.time))
+    unseen, lingering = _left_to_the_hook(hooks, closures, findings)
+    findings, closures, gpus = weigh_cards(
+        findings, unexplained(closures, findings) + unseen, facts
+    )
     report = Report(
-        *(context.host, context.time, findings, gpus, state.classes),
-        published=published(findings, settings),
+        context.host,
+        context.time,
+        findings,
+        closures,
+        tuple(lingering),
+        trial_cpus=room_for_a_trial(facts) if any(one.is_on_trial for one in closures) else (),
+        gpus=gpus,
+        classes=state.classes,
+        published=published_values(findings, request.settings),
         maintenance=state.maintenance,
-        turned_off=_turned_off(facts[Request]),
+        turned_off=_turned_off(request),
         inventory=take_inventory(facts),
     )
     report, update = add_to_history(report, facts)
     # A startd that has just begun has been told nothing.
     announced = " ".join((context.startd, report.status.value, report.gist))
-    is_news = announced != state.announced
-    state = replace(state, announced=announced, spared=bool(spared))
-    return Verdict(report, state, is_news, update)
+    return Verdict(
+        report, replace(state, announced=announced), announced != state.announced, update
+    )
+
+
+def _with_what_is_known(state: RunState, facts: Facts) -> RunState:
+    """What this run could not read stays as the last one had it, so that it opens nothing."""
+    request, context, config = facts[Request], facts[RunContext], facts.get(Config)
+    maintenance = fact_in(facts, state.maintenance).at(context.time)
+    state = replace(state, time=context.time, maintenance=maintenance)
+    if request.mode is Mode.CRON:
+        configured = period_in(config) if isinstance(config, Config) else state.period
+        told = 0 if request.watches and configured else request.period
+        state = replace(state, period=told or configured)
+    if request.settings_error or context.interruption:
+        return state
+    settings = request.settings
+    return replace(
+        state, classes=settings.classes, node_is_healthy=settings.publish.node_is_healthy
+    )
+
+
+def _weigh_evidence(
+    facts: Facts, agents: AgentReport, state: RunState
+) -> tuple[dict[str, Finding], RunState]:
+    request, context = facts[Request], facts[RunContext]
+    has_looked = not (context.interruption or request.settings_are_unread)
+    heeds_the_agent = request.mode is Mode.CRON and has_looked
+    findings = judge_all(facts | {AgentReport: agents} if heeds_the_agent else facts)
+    findings = evidence.downgrade_if_config_uncertain(findings, facts)
+    findings |= (spared := evidence.disproved_by_the_canary(findings, state.maintenance.silenced))
+    if heeds_the_agent and agents.time:
+        findings = merge_agent(findings, agents, context, request.settings)
+    if request.mode.periodic:
+        findings, state = evidence.doubt_first_timeouts(findings, state, context.time)
+    return findings, replace(state, spared=bool(spared))
+
+
+def _orders(facts: Facts, state: RunState) -> list[Closure]:
+    orders = [state.maintenance.closed.closure()] if state.maintenance.closed else []
+    return orders + [one.closure(id_) for id_, one in fact_in(facts, OfflineGpus()).cards.items()]
+
+
+def _left_to_the_hook(
+    hooks: Sequence[Closure], ours: Sequence[Closure], findings: dict[str, Finding]
+) -> tuple[list[Closure], list[Closure]]:
+    """Those at which this run has not looked, which stand; and those that it would release."""
+    unseen, released = [], []
+    for one in (one for one in hooks if not any(map(one.is_like, ours))):
+        finding = findings.get(one.check)
+        if not finding or finding.needs_root:
+            unseen.append(one)
+        elif not finding.depends_on:
+            released.append(one)
+    return unseen, released
 
 
 def _turned_off(request: Request) -> tuple[str, ...]:

@@ -1,41 +1,52 @@
 """Weighs the bad cards against the slots: one that no job can be given closes nothing."""
 
+from nodecheck.checks import declaration
 from nodecheck.condor.gpus import OFFLINE_KNOB, is_among
 from nodecheck.condor.knobs import Config
-from nodecheck.model.cards import CardFault, Gpus, OutCard
-from nodecheck.model.facts import Facts, RunContext, known
-from nodecheck.model.finding import Finding, Status
+from nodecheck.model.closure import Closure, Latch, Scope, Source
+from nodecheck.model.facts import Facts, fact_in
+from nodecheck.model.finding import CardFault, Finding, Status
 from nodecheck.model.kinds import NOTHING
 from nodecheck.model.offline_gpus import OfflineGpus
 from nodecheck.model.record import replace
+from nodecheck.model.report import Gpus
 from nodecheck.model.request import Request
 from nodecheck.model.text import advice, count, one_line, shell
 from nodecheck.probes.gpu.offer import Offer
 from nodecheck.probes.gpu.survey import GpuSurvey
-from nodecheck.verdict.naming import CARDS_CHECK, OFFLINE_CHECK
 
 
-def weigh_cards(findings: dict[str, Finding], facts: Facts) -> tuple[dict[str, Finding], Gpus]:
+def weigh_cards(
+    findings: dict[str, Finding], closures: list[Closure], facts: Facts
+) -> tuple[dict[str, Finding], tuple[Closure, ...], Gpus]:
     """Afterwards, a finding has cards only if they are unfit for jobs."""
-    unfit = {id_: one for id_, one in findings.items() if one.cards and one.blocks}
-    node = _Node(facts, {card.id for one in unfit.values() for card in one.cards})
-    weighed = {id_: replace(one, cards=()) for id_, one in findings.items() if one.cards}
-    weighed |= {id_: node.weighed(id_, one) for id_, one in unfit.items()}
-    if CARDS_CHECK in findings:
-        weighed[CARDS_CHECK] = node.counted(weighed.get(CARDS_CHECK, findings[CARDS_CHECK]))
-    return findings | weighed, node.gpus(unfit)
+    node = _Node(facts, {one.scope.card for one in closures if one.scope.card and one.scope.kind})
+    weighed = dict(findings)
+    for id_, one in findings.items():
+        if one.cards:
+            weighed[id_] = node.weighed(id_, one) if one.blocks else replace(one, cards=())
+        if one.measurements.gpus_in_sight is not None:
+            weighed[id_] = node.counted(weighed[id_], one.measurements.gpus_in_sight)
+
+    in_danger = {one.check for one in closures if node.offer.may_reach_a_job(one.scope.card)}
+
+    def narrowed(closure: Closure) -> Closure:
+        is_harmless = closure.scope.card and closure.check not in in_danger
+        return replace(closure, scope=Scope(card=closure.scope.card)) if is_harmless else closure
+
+    return weighed, tuple(map(narrowed, closures)), node.gpus(closures)
 
 
 class _Node:
     def __init__(self, facts: Facts, bad: set[str]) -> None:
-        survey = known(facts.get(GpuSurvey, GpuSurvey()), GpuSurvey())
-        self.config = known(facts.get(Config, Config({})), Config({}))
-        self.taken_out = known(facts.get(OfflineGpus, OfflineGpus()), OfflineGpus())
+        survey = fact_in(facts, GpuSurvey())
+        self.config = fact_in(facts, Config({}))
+        self.taken_out = fact_in(facts, OfflineGpus())
         self.is_automatic = facts[Request].settings.gpu.auto_offline
-        self.now, self.bad = facts[RunContext].time, bad
+        self.bad = bad
         self.is_told = survey.offer is not None
         sites = [one for one in bad if is_among(one, self.config.words(OFFLINE_KNOB))]
-        self.offer = survey.offer or Offer(sorted(bad) * survey.sought, offline=sites)
+        self.offer = survey.offer or Offer(sorted(bad) if survey.sought else [], offline=sites)
         self.has_an_open_slot = self.offer.has_a_slot_without(bad)
 
     def weighed(self, check_id: str, finding: Finding) -> Finding:
@@ -48,7 +59,8 @@ class _Node:
             return replace(finding, remedy=self._how_to_spare_the_rest(first))
         state = "offline already" if first.id in self.offer.offline else "not offered to jobs"
         summary = one_line(f"{first.summary}; it is {state}")
-        remedy = first.remedy if check_id == OFFLINE_CHECK else self._with_the_way_back(first)
+        tells_the_way_back = isinstance(declaration(check_id).release, Latch)
+        remedy = first.remedy if tells_the_way_back else self._with_the_way_back(first)
         return replace(finding, status=Status.WARN, summary=summary, remedy=remedy, blocks=NOTHING)
 
     def _how_to_spare_the_rest(self, card: CardFault) -> str:
@@ -88,9 +100,7 @@ class _Node:
             return card.remedy
         return f"{card.remedy}\n{advice(note)}"
 
-    def counted(self, finding: Finding) -> Finding:
-        if (in_sight := finding.measurements.gpus_in_sight) is None:
-            return finding
+    def counted(self, finding: Finding, in_sight: tuple[str, ...]) -> Finding:
         on_offer = (one for one in in_sight if not self.is_told or one in self.offer.online)
         usable = [one for one in on_offer if not is_among(one, self.bad)]
         if finding.status is Status.OK:
@@ -98,20 +108,13 @@ class _Node:
         measurements = replace(finding.measurements, gpus_usable=len(usable))
         return finding.measuring(measurements).noting(usable=usable)
 
-    def gpus(self, unfit: dict[str, Finding]) -> Gpus:
+    def gpus(self, closures: list[Closure]) -> Gpus:
         meant_for_jobs = {*self.offer.in_slots, *self.offer.offline, *self.taken_out.cards}
-        out: dict[str, OutCard] = {}
-        for check_id, finding in unfit.items():
-            for card in (card for card in finding.cards if card.id in meant_for_jobs):
-                offline_card = self.taken_out.cards.get(card.id)
-                since = offline_card.since if offline_card else card.since or self.now
-                out.setdefault(card.id, OutCard(card.id, check_id, card.code, card.summary, since))
-        # A wider fault may have hidden their findings.
-        for id_, one in self.taken_out.cards.items():
-            kept = OutCard(
-                id_, one.check or OFFLINE_CHECK, one.code or "by-hand", one.summary, one.since
-            )
-            out.setdefault(id_, kept)
+        out: dict[str, Closure] = {}
+        # An order speaks only for a card whose findings a wider fault has hidden.
+        for one in sorted(closures, key=lambda one: one.source is not Source.CHECK):
+            if one.scope.card in meant_for_jobs:
+                out.setdefault(one.scope.card, one)
         # Before version 25, a claim on a static slot goes on starting jobs on an offline card.
         static = {id_ for one in self.offer.holdings if not one.is_partitionable for id_ in one.ids}
         gated = [one for one in out if one in static or self.offer.may_reach_a_job(one)]

@@ -1,8 +1,19 @@
-"""Folds effects into their cause, so that one fault is one failure."""
+"""Folds effects into their cause, so that one fault is one failure, and silences what is asked."""
 
-from nodecheck.model.finding import Finding, Status
+from collections.abc import Collection, Iterable
+
+from nodecheck.model.closure import Closure, Source
+from nodecheck.model.finding import SILENCED, Finding, Status
 from nodecheck.model.kinds import NOTHING
 from nodecheck.model.record import replace
+
+_VERBS = {
+    Status.FAIL: "fails",
+    Status.UNKNOWN: "is unknown",
+    Status.WARN: "warns",
+    Status.OK: "finds nothing wrong",
+    Status.SKIP: "is skipped",
+}
 
 
 def fold_into_causes(findings: dict[str, Finding]) -> dict[str, Finding]:
@@ -63,4 +74,41 @@ def _skipped_for(cause: str, effect: Finding) -> Finding:
         blocks=NOTHING,
         cards=(),
         depends_on=cause,
+    )
+
+
+def unexplained(closures: Iterable[Closure], folded: dict[str, Finding]) -> list[Closure]:
+    """Without those that the closure of their cause covers."""
+
+    def is_explained(closure: Closure) -> bool:
+        finding, card = folded[closure.check], closure.scope.card
+        return bool(finding.depends_on or (card and all(one.id != card for one in finding.cards)))
+
+    return [
+        one
+        for one in closures
+        if one.source is not Source.CHECK or not one.blocked_kind or not is_explained(one)
+    ]
+
+
+def silence(findings: dict[str, Finding], ids: Collection[str]) -> dict[str, Finding]:
+    """What a silenced check explains is silent too, but for lost jobs: they may have any cause."""
+    if not ids:
+        return findings
+    explained = {
+        id_: one.closing_nothing() if one.depends_on else one
+        for id_, one in fold_into_causes(findings).items()
+        if one.depends_on in ids or (one.cards and any(cause in ids for cause in one.behind))
+        if not one.is_of_jobs
+    }
+    return findings | explained | {id_: _silenced(findings[id_]) for id_ in ids if id_ in findings}
+
+
+def _silenced(finding: Finding) -> Finding:
+    return replace(
+        finding.closing_nothing(),
+        status=Status.SKIP,
+        code=SILENCED,
+        summary=f"while silenced, it {_VERBS[finding.status]}: {finding.summary}",
+        cards=(),
     )

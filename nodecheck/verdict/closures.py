@@ -1,85 +1,90 @@
-"""Weighs findings against earlier runs, so that the gate neither flaps nor forgets."""
+"""The one place where a closure begins, goes on and ends."""
 
-from nodecheck.checks.gpu._driver import SLOW_WAKE
-from nodecheck.condor.dropin import period_in
-from nodecheck.condor.knobs import Config
-from nodecheck.model.facts import Facts, RunContext
-from nodecheck.model.finding import Finding, Status, unknown
-from nodecheck.model.kinds import NOTHING
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Optional
+
+from nodecheck.model.closure import HOLD_SECONDS, Closure, Reopens, Scope, Source, Streak
+from nodecheck.model.finding import Finding, Status
 from nodecheck.model.record import replace
-from nodecheck.model.report import area_of
-from nodecheck.model.request import SETTINGS_CHECK, Request
-from nodecheck.model.run_state import Block, RunState
-
-HOLD_SECONDS = 3600
 
 
-def steady(
-    findings: dict[str, Finding], state: RunState, now: int
-) -> tuple[dict[str, Finding], RunState]:
-    """Doubt a first timeout, and let the last definite block stand while a check is unknown."""
-    steadied, timeouts, blocks = {}, {}, {}
-    memory = max(HOLD_SECONDS, 3 * state.period)
-    since = {card.id: card.since for block in state.blocks.values() for card in block.cards}
-    for check_id, found in {**findings, **_out_of_sight(findings, state)}.items():
-        finding = found
-        if finding.timed_out and finding.status is Status.FAIL:
-            timeouts[check_id] = now
-            repeated = abs(now - state.timeouts.get(check_id, -memory)) <= memory
-            # A daemon that is slow to answer is busy; one that is gone publishes nothing anyway.
-            if not repeated or area_of(check_id) == "daemons":
-                finding = replace(finding, status=Status.UNKNOWN, blocks=NOTHING)
-        last = state.blocks.get(check_id)
-        if finding.blocks:
-            if finding.status is Status.FAIL:
-                cards = tuple(
-                    replace(card, since=min(card.since or now, since.get(card.id, now)))
-                    for card in finding.cards
-                )
-                blocks[check_id] = Block(finding.blocks, now, finding.subjects, cards)
-                finding = replace(finding, cards=cards)
-        elif finding.status is Status.UNKNOWN and last and abs(now - last.seen) <= HOLD_SECONDS:
-            blocks[check_id] = last
-            finding = replace(finding.about(*last.subjects), blocks=last.kinds, cards=last.cards)
-            finding = finding.noting(last_definite_failure=last.seen)
-        steadied[check_id] = finding
-    of_gpus = (finding for id_, finding in findings.items() if area_of(id_) == "gpu")
-    are_slow = any(finding.code in ("timeout", SLOW_WAKE) for finding in of_gpus)
-    return steadied, replace(state, timeouts=timeouts, blocks=blocks, gpus_are_slow=are_slow)
+def advance(
+    previous: Sequence[Closure], findings: dict[str, Finding], orders: Sequence[Closure], now: int
+) -> tuple[Closure, ...]:
+    """What keeps jobs away now: the orders, and what the checks have closed and not released."""
+    closures = list(orders)
+    cards = {one.scope.card: one for one in (*previous, *orders) if one.scope.card}
+    for check_id, finding in findings.items():
+        last = [one for one in previous if one.check == check_id]
+        if finding.status is Status.UNKNOWN and not finding.blocks:
+            closures += (one for one in last if _is_held(one, now))
+        else:
+            found = _found(check_id, finding, last, now)
+            closures += (_as_its_card(one, cards.get(one.scope.card)) for one in found)
+    return tuple(closures)
 
 
-def _out_of_sight(findings: dict[str, Finding], state: RunState) -> dict[str, Finding]:
-    """Checks that blocked, and have only gone quiet because their settings or area are unknown."""
-    unknowns = {id_ for id_, finding in findings.items() if finding.status is Status.UNKNOWN}
-
-    def is_hidden(check_id: str) -> bool:
-        finding = findings.get(check_id)
-        if finding and (finding.blocks or finding.status in (Status.OK, Status.UNKNOWN)):
-            return False
-        return SETTINGS_CHECK in unknowns or f"{area_of(check_id)}.all" in unknowns
-
-    quiet = unknown("out-of-sight", "it failed before, and cannot be judged now").blocking(NOTHING)
-    return dict.fromkeys(filter(is_hidden, state.blocks), quiet)
+def _is_held(closure: Closure, now: int) -> bool:
+    is_paused = closure.seen <= now < closure.until
+    is_recent = abs(now - max(closure.seen, closure.until)) <= HOLD_SECONDS
+    return bool(closure.scope.kind) and (is_paused or is_recent)
 
 
-def with_fallbacks(state: RunState, facts: Facts) -> RunState:
-    """The hook's period and its choice of attributes: this run's if known, else the last one's."""
-    request: Request = facts[Request]
-    config = facts.get(Config)
-    configured = period_in(config) if isinstance(config, Config) else state.period
-    told = 0 if request.watches and configured else request.period
-    state = replace(state, period=told or configured)
-    if not knows_the_settings(facts):
-        return state  # keep publishing what START expressions may depend on
-    return replace(state, node_is_healthy=request.settings.publish.node_is_healthy)
+def _found(check_id: str, finding: Finding, last: list[Closure], now: int) -> Iterator[Closure]:
+    def latest(kind: str) -> Optional[Closure]:
+        return next((one for one in last if one.scope.kind == kind and not one.scope.card), None)
+
+    def begun(scope: Scope) -> Closure:
+        before = latest(scope.kind) or Closure(scope, check_id, since=now)
+        return Closure(
+            scope,
+            check_id,
+            finding.code,
+            finding.summary,
+            before.since,
+            seen=now if finding.status is Status.FAIL else before.seen,
+            subjects=finding.subjects,
+            remedy=finding.remedy,
+        )
+
+    blocks = finding.blocks or ()
+    for kind in dict.fromkeys((*blocks, *finding.streaks)):
+        closure = begun(Scope(kind)) if kind in blocks else None
+        if streak := finding.streaks.get(kind):
+            yield from _retried(closure, latest(kind), streak, now)
+        elif closure:
+            yield from [card.narrow(closure) for card in finding.cards] or [closure]
+    if limits := finding.measurements.disk_limits_kib:
+        yield begun(Scope(disk_limits_kib=limits))
 
 
-def knows_the_settings(facts: Facts) -> bool:
-    return not (facts[Request].settings_error or facts[RunContext].interruption)
+def _retried(
+    found: Optional[Closure], last: Optional[Closure], streak: Streak, now: int
+) -> Iterable[Closure]:
+    """It outlasts the logs in which it was found. Only a job, a repair or its clock ends it."""
+    last = last if last and last.reopens is Reopens.AFTER_A_JOB else None
+    closure = found or last
+    if not closure or (not found and streak.cleared > closure.seen):
+        return ()
+    until, seen, strikes = (last.until, last.seen, last.strikes) if last else (0, 0, 1)
+    if streak.last_lost:
+        pause_end = streak.retry.pause_end(min(closure.since, streak.first_lost), streak.last_lost)
+        if last and last.is_on_trial and streak.last_began > seen:
+            strikes += 1
+        until, seen = max(until, int(pause_end)), max(seen, int(streak.last_began))
+    until = min(until, int(now + streak.retry.most))  # the clock may have been set back
+    if streak.changed >= seen:
+        until = min(until, int(streak.changed))
+    if not found and now >= until + streak.retry.trial:
+        return ()
+    timed = replace(closure, until=until, seen=seen, strikes=strikes, is_on_trial=now >= until)
+    return [replace(timed, reopens=Reopens.AFTER_A_JOB)]
 
 
-def with_the_mounts_rest(state: RunState, findings: dict[str, Finding], facts: Facts) -> RunState:
-    mounts = findings.get("mounts.remote")
-    if not mounts or facts[Request].spares_automounts:
-        return state
-    return replace(state, mounts_answered=facts[RunContext].time * (mounts.status is Status.OK))
+def _as_its_card(closure: Closure, earlier: Optional[Closure]) -> Closure:
+    """A card has been out since any check first found it, and an order says how it returns."""
+    if not earlier:
+        return closure
+    if earlier.source is Source.CHECK:
+        return replace(closure, since=min(closure.since, earlier.since))
+    return replace(closure, since=earlier.since, reopens=earlier.reopens)

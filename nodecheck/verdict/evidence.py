@@ -1,56 +1,91 @@
-"""What a finding may rest on. Our own reading of the configuration closes no node."""
+"""Weighs each finding by how it knows. What rests on too little closes nothing."""
 
-from functools import cache
+from collections.abc import Collection, Sequence
 
 from nodecheck.checks import declaration
 from nodecheck.condor.knobs import Config
-from nodecheck.model.check import Check
+from nodecheck.model.closure import Closure
 from nodecheck.model.facts import Facts, NoAnswer
-from nodecheck.model.finding import Finding, Status
+from nodecheck.model.finding import OUT_OF_SIGHT, Basis, Finding, Status, unknown
 from nodecheck.model.kinds import NOTHING
-from nodecheck.model.probe import PROBES
 from nodecheck.model.record import replace
 from nodecheck.model.report import area_of
+from nodecheck.model.request import Request
+from nodecheck.model.run_state import RunState
 from nodecheck.probes.condor.startd import Slots
 
+_TIMEOUT_MEMORY_SECONDS = 3600
 
-def on_firm_ground(findings: dict[str, Finding], facts: Facts) -> dict[str, Finding]:
-    """Where this account's view is limited, root's finding may replace ours.
 
-    If the startd may have other knobs than we read, only what was seen without them blocks. A check
-    has to declare that: one that says nothing is taken to infer.
+def downgrade_if_config_uncertain(findings: dict[str, Finding], facts: Facts) -> dict[str, Finding]:
+    """If the startd may have other knobs than we read, only what holds without them blocks.
+
+    Where this account's view is limited, root's finding may replace ours.
     """
     config, slots = facts.get(Config), facts.get(Slots)
     doubt = config.doubt if isinstance(config, Config) else ""
     was_refused = isinstance(slots, NoAnswer) and slots.needs_root
     if not doubt and not was_refused:
         return findings
+    reason = f"Nothing is blocked, since the startd may have other knobs than were read: {doubt}"
     weighed = {}
     for check_id, found in findings.items():
         check, finding = declaration(check_id), found
-        if doubt and rests_on(check, Config) and not check.is_first_hand:
-            finding = _in_doubt(finding, doubt).partial()
+        if doubt and check.rests_on(Config) and finding.basis not in (Basis.OBSERVED, Basis.JOB):
+            finding = replace(_as_a_warning(finding, reason), streaks={}).partial()
         # The hook sees more of the jobs than the agent does, and sooner.
-        if was_refused and rests_on(check, Slots) and area_of(check_id) != "jobs":
+        if was_refused and check.rests_on(Slots) and not finding.is_of_jobs:
             finding = finding.partial()
         weighed[check_id] = finding
     return weighed
 
 
-def rests_on(check: Check, fact: type) -> bool:
-    return any(fact in _behind(need) for need in check.needs)
+def disproved_by_the_canary(
+    findings: dict[str, Finding], silenced: Collection[str]
+) -> dict[str, Finding]:
+    """The inferred failures about things that a test job went through, each as a warning."""
+    passes = (f for f in findings.values() if f.basis is Basis.CANARY and f.status is Status.OK)
+    shown_to_work = {subject for finding in passes for subject in finding.subjects}
+    return {
+        check_id: _as_a_warning(finding, "Yet a test job ran, so nothing is blocked")
+        for check_id, finding in findings.items()
+        if finding.basis is Basis.INFERRED and finding.blocks and check_id not in silenced
+        if finding.subjects and shown_to_work.issuperset(finding.subjects)
+    }
 
 
-@cache
-def _behind(fact: type) -> frozenset[type]:
-    """The fact, and all that its probe needs."""
-    needs = PROBES[fact].needs if fact in PROBES else ()
-    return frozenset([fact, *(further for need in needs for further in _behind(need))])
-
-
-def _in_doubt(finding: Finding, doubt: str) -> Finding:
+def _as_a_warning(finding: Finding, reason: str) -> Finding:
     if not finding.blocks:
         return finding
-    reason = f"Nothing is blocked, since the startd may have other knobs than were read: {doubt}"
-    summary = f"{finding.summary}. {reason}"
-    return replace(finding, status=Status.WARN, summary=summary, blocks=NOTHING, timed_out=False)
+    return replace(finding.adding(reason), status=Status.WARN, blocks=NOTHING, timed_out=False)
+
+
+def doubt_first_timeouts(
+    findings: dict[str, Finding], state: RunState, now: int
+) -> tuple[dict[str, Finding], RunState]:
+    """A failure that rests on silence alone is unknown, until the next run meets it too."""
+    memory = max(_TIMEOUT_MEMORY_SECONDS, 3 * state.period)
+    silent = [id_ for id_, one in findings.items() if one.timed_out and one.status is Status.FAIL]
+    doubted = {
+        id_: replace(findings[id_], status=Status.UNKNOWN, blocks=NOTHING)
+        for id_ in silent
+        if abs(now - state.timeouts.get(id_, -memory)) > memory or declaration(id_).may_be_slow
+    }
+    return findings | doubted, replace(state, timeouts=dict.fromkeys(silent, now))
+
+
+def out_of_sight(
+    findings: dict[str, Finding], previous: Sequence[Closure], request: Request
+) -> dict[str, Finding]:
+    """Checks that closed, and have only gone quiet because their settings or area are unknown."""
+
+    def is_hidden(check_id: str) -> bool:
+        finding, area = findings.get(check_id), findings.get(f"{area_of(check_id)}.all")
+        if finding and (finding.blocks or finding.streaks):
+            return False
+        if finding and finding.status in (Status.OK, Status.UNKNOWN):
+            return False
+        return bool(request.settings_error or (area and area.status is Status.UNKNOWN))
+
+    quiet = unknown(OUT_OF_SIGHT, "it failed before, and cannot be judged now").blocking(NOTHING)
+    return {one.check: quiet for one in previous if one.scope.kind and is_hidden(one.check)}

@@ -1,13 +1,24 @@
 """Applies checks to facts, and the site's settings to what they find."""
 
 from collections.abc import Iterable
+from typing import Optional
 
 from nodecheck.checks import catalogue
 from nodecheck.checks._gaps import unanswered
 from nodecheck.model.check import Check
+from nodecheck.model.closure import Streak
+from nodecheck.model.declared import Scalar
 from nodecheck.model.facts import Facts, NoFact, RunContext
-from nodecheck.model.finding import TURNED_OFF, Finding, Status, measurements_of, skip, unknown
-from nodecheck.model.kinds import NOTHING, as_blocks
+from nodecheck.model.finding import (
+    TURNED_OFF,
+    Basis,
+    Finding,
+    Status,
+    measurements_of,
+    skip,
+    unknown,
+)
+from nodecheck.model.kinds import NOTHING, Blocks, as_blocks
 from nodecheck.model.probe import arguments_for
 from nodecheck.model.record import replace
 from nodecheck.model.report import NODE_AREAS
@@ -36,6 +47,8 @@ def judge_all(facts: Facts) -> dict[str, Finding]:
             findings[check.id] = replace(
                 skip("turned off in the settings"), code=TURNED_OFF, blocks=NOTHING
             )
+    for revise in filter(None, (check.revises for check in catalogue().values())):
+        findings |= revise(findings, facts)
     return findings
 
 
@@ -70,7 +83,7 @@ def _with_defaults(finding: Finding, check: Check) -> Finding:
         finding = finding.blocking(NOTHING)
     elif finding.blocks is None:
         finding = finding.blocking(check.blocks)
-    return finding.explained_by(*check.behind)
+    return replace(finding.explained_by(*check.behind), basis=finding.basis or check.basis)
 
 
 def _merged(findings: Iterable[Finding]) -> Finding:
@@ -93,12 +106,23 @@ def _merged(findings: Iterable[Finding]) -> Finding:
         first.about(*(subject for f in equals for subject in f.subjects)),
         blocks=as_blocks(kind for f in equals for kind in f.blocks or ()),
         cards=tuple(card for f in alike for card in f.cards),
-        trial_of=as_blocks(kind for f in ranked for kind in f.trial_of),
-        is_inferred=all(f.is_inferred for f in equals),
+        streaks=_streaks_of(ranked),
+        basis=max(f.basis or Basis.INDIRECT for f in equals),
         measurements=measurements_of(ranked),
         evidence={name: value for f in reversed(ranked) for name, value in f.evidence.items()},
         also=tuple(also),
     )
+
+
+def _streaks_of(findings: list[Finding]) -> dict[str, Streak]:
+    """Of each kind of job, the latest that blocks it. None, if something else blocks it too."""
+    streaks = {}
+    for kind in {kind: None for finding in findings for kind in finding.streaks}:
+        blocking = [f.streaks.get(kind) for f in findings if kind in (f.blocks or ())]
+        if all(blocking):
+            candidates = filter(None, blocking or (f.streaks.get(kind) for f in findings))
+            streaks[kind] = max(candidates, key=lambda one: (one.last_lost, one.cleared))
+    return streaks
 
 
 def _overridden(finding: Finding, override: Override) -> Finding:
@@ -107,9 +131,37 @@ def _overridden(finding: Finding, override: Override) -> Finding:
     if override.remedy and finding.status in (Status.FAIL, Status.WARN):
         finding = replace(finding, remedy="\n".join(map(advice, override.remedy)))
     if override.blocks == NOTHING:
-        finding = finding.measuring(replace(finding.measurements, disk_limits_kib=None))
-    if override.blocks == NOTHING or override.severity == "warn":
-        finding = replace(finding, trial_of=NOTHING)
-    if finding.status is not Status.FAIL or (finding.trial_of and not finding.blocks):
+        return finding.closing_nothing()
+    if override.severity == "warn":
+        return replace(finding, blocks=NOTHING, streaks={})
+    if override.blocks and finding.streaks:
+        finding = replace(finding, streaks=_streaks_for(override.blocks, finding))
+    if finding.status is not Status.FAIL:
         return finding.blocking(NOTHING)
     return finding if override.blocks is None else finding.blocking(as_blocks(override.blocks))
+
+
+def _streaks_for(kinds: Blocks, finding: Finding) -> dict[str, Streak]:
+    """The site's kinds of job wait out the same pause as those that were lost would."""
+    streaks = [finding.streaks.get(kind) for kind in finding.blocks or finding.streaks]
+    if not all(streaks):
+        return {}
+    latest = max(filter(None, streaks), key=lambda one: (one.last_lost, one.cleared))
+    return dict.fromkeys(kinds, latest)
+
+
+def published_values(
+    findings: dict[str, Finding], settings: Settings
+) -> dict[str, Optional[Scalar]]:
+    """Of the site's checks: every name in the settings, so that the ad has the same on each run."""
+
+    def value(check_id: str, source: str) -> Optional[Scalar]:
+        if not (finding := findings.get(check_id)):
+            return None
+        return finding.status.value if source == "status" else finding.values.get(source)
+
+    return {
+        name: value(check_id, source)
+        for check_id, policy in settings.checks.items()
+        for name, source in policy.publish.items()
+    }

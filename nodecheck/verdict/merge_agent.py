@@ -3,20 +3,17 @@
 from typing import Optional
 
 from nodecheck.checks import declaration
-from nodecheck.model.facts import Facts, RunContext
-from nodecheck.model.finding import AGENT_STOPPED, NEEDS_ROOT, Finding, Status, unknown
+from nodecheck.model.facts import RunContext
+from nodecheck.model.finding import AGENT_STOPPED, Finding, Status, unknown
 from nodecheck.model.kinds import GPU, NOTHING, as_blocks
 from nodecheck.model.record import replace
 from nodecheck.model.report import area_of
-from nodecheck.model.request import Request
 from nodecheck.model.run_state import AgentFinding, AgentReport
 from nodecheck.model.settings import Override, Settings
-from nodecheck.model.text import advice, listing, one_line
-
-AGENT_CHECK = "config.agent"
+from nodecheck.model.text import advice, one_line
 
 
-def with_agents(
+def merge_agent(
     own: dict[str, Finding], report: AgentReport, now: RunContext, settings: Settings
 ) -> dict[str, Finding]:
     """Root's finding replaces ours where we could not look, or could see only a part."""
@@ -26,9 +23,9 @@ def with_agents(
         for id_, ours in own.items()
         if _is_better(id_, agents.get(id_), ours)
     }
-    if "site.all" in own and _is_blind(own["site.all"]):  # only root can list the site's checks
-        scripts = (id_ for id_ in agents if area_of(id_) == "site" and id_ not in own)
-        taken.update({id_: agents[id_] for id_ in scripts})
+    for id_ in (id_ for id_ in agents if id_ not in own):  # of a family that only root can list
+        if (family := own.get(f"{area_of(id_)}.all")) and family.needs_root:
+            taken[id_] = agents[id_]
     if not report.is_fresh(now.time, now.uptime):
         taken = {
             id_: _expired(one, settings.override(id_))
@@ -40,8 +37,8 @@ def with_agents(
 
 def _in_place_of(ours: Finding, roots: Finding) -> Finding:
     """The agent's report has neither causes nor figures."""
-    finding = roots.explained_by(*ours.behind)
-    return finding.measuring(ours.measurements) if _is_blind(ours) else finding
+    finding = replace(roots.explained_by(*ours.behind), basis=ours.basis)
+    return finding.measuring(ours.measurements) if ours.needs_root else finding
 
 
 def _finding(entry: AgentFinding, time: int) -> Finding:
@@ -77,17 +74,13 @@ def _is_better(check_id: str, roots: Optional[Finding], ours: Finding) -> bool:
     )
     knows_more_cards = bool(roots.cards and ours.cards and ours.blocks)
     is_graver = knows_more_cards or _gravity(roots) > _gravity(ours)
-    return _is_blind(ours) or (saw_a_part and is_graver)
+    return ours.needs_root or (saw_a_part and is_graver)
 
 
 def _gravity(finding: Finding) -> tuple[int, bool, bool, bool]:
     """Of two failures, the one that spares no card; then the one that says what it is about."""
     is_named = finding.status is Status.FAIL and bool(finding.subjects)
     return -finding.status.rank, bool(finding.blocks), not finding.cards, is_named
-
-
-def _is_blind(finding: Finding) -> bool:
-    return finding.code == NEEDS_ROOT
 
 
 def _is_sure(finding: Optional[Finding]) -> bool:
@@ -102,25 +95,3 @@ def _expired(roots: Finding, override: Override) -> Finding:
     if override.blocks and roots.blocks:
         return replace(finding, blocks=roots.blocks, cards=roots.cards)
     return finding.blocking(NOTHING)
-
-
-def awaiting_the_agent(own: dict[str, Finding], facts: Facts) -> dict[str, Finding]:
-    """Before its first report: what the site has made blocking, and only root can check."""
-    request: Request = facts[Request]
-    awaited = {
-        check_id: override.blocks
-        for check_id, override in request.settings.checks.items()
-        if override.blocks and request.runs(check_id)
-        if (ours := own.get(check_id) or own.get(f"{area_of(check_id)}.all")) and _is_blind(ours)
-    }
-    if not awaited:
-        return own
-    remedy = advice("Start the agent, or run it now", "nodecheck agent")
-    unseen = unknown(AGENT_STOPPED, "it needs root, and the agent has not reported", remedy)
-    findings = own | dict.fromkeys(awaited, unseen.blocking(NOTHING))
-    if not request.allows(AGENT_CHECK):
-        return findings
-    summary = f"the gate waits for the agent, since only root can check {listing(awaited)}"
-    kinds = as_blocks(kind for blocks in awaited.values() for kind in blocks)
-    waiting = unknown("awaited", summary, remedy).about(*awaited).blocking(kinds)
-    return findings | {AGENT_CHECK: waiting}

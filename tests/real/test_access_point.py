@@ -31,12 +31,13 @@ def node_ad(name, address="192.0.2.200:9618", slot=1, **attributes):
     return "".join(f"{key} = {value}\n" for key, value in fields.items())
 
 
-def failing(reason, until=4102444800):
+def failing(reason, code="full", until=4102444800):
     return {
         "NodeCheckStatus": '"fail"',
         "NodeCheckReason": f'"disk.execute: {reason}"',
         "NodeCheckFailed": '"disk.execute"',
-        "NodeCheckAcceptsJobs": "false",
+        "NodeCheckCode": f'"disk.execute:{code}"',
+        "NodeCheckBlockedBy": '"disk.execute:all"',
         "NodeCheckValidUntil": until,
     }
 
@@ -50,7 +51,7 @@ def test_pool_groups_by_cause_and_survives_hostile_ads(pool):
         node_ad("stale.test", **failing("long ago", until=1)),
         node_ad("bare.test", slot=2),
         node_ad("odd.test", NodeCheckStatus=7, NodeCheckReason="{1}", TotalCpus='"many"'),
-        node_ad("evil.test", **failing("\x1b[2Jgone"), NodeCheckRemedy='"rm -rf /"'),
+        node_ad("evil.test", **failing("\x1b[2Jgone", "missing"), NodeCheckRemedy='"rm -rf /"'),
     ]
     advertise(pool, full + others)
     wait_until(lambda: len(pool.advertised("Name")) == 45, "the ads")

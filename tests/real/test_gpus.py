@@ -235,6 +235,12 @@ def test_a_list_that_would_not_outlive_a_reboot_is_reported_and_mended(one_pool)
     assert THIRD in pool.ep.sh(f"cat {record}")
     pool.ep.sh(f"echo '{{' > {record}; rm /run/nodecheck/gpus.json")
     assert pool.ep.nodecheck()["gpu.offline"]["code"] == "not-kept"
+    timer_fires(pool)
+    pool.wait_for_ad('NodeCheckBlockedBy == "gpu.offline:gpu"')
+    pool.wait_until_rejected(job := pool.submit("request_gpus = 1"))
+    assert pool.ep.sh(f"cat {record}") == "{"
+    pool.ep.sh(f"rm {record}")
+    pool.wait_until_finished(job)
 
 
 def test_an_xid_that_only_root_can_read_outlives_the_log(one_pool):

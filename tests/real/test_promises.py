@@ -4,7 +4,8 @@ import json
 
 import pytest
 
-from releases import FOLDERS, HISTORY, REPORT, interface, start_a_node_with_something_to_say
+from releases import FOLDERS, HISTORY, REPORT, STORES, interface, start_a_node_with_something_to_say
+from stand_ins.nvidia import install_cards
 from testpool.host import wait_until
 
 each_release = pytest.mark.parametrize("release", FOLDERS, ids=lambda folder: folder.name)
@@ -18,9 +19,9 @@ def test_nothing_public_is_gone_or_has_changed_its_type(one_pool, release):
         assert set(words) - set(offered[part]) == set(), part
 
 
-@each_release
 @pytest.mark.every_version
-def test_its_dropin_closes_and_opens_the_gate_and_can_be_replaced(pool, release):
+def test_an_old_drop_in_is_named_and_neither_opens_nor_closes_the_gate(pool):
+    release = FOLDERS[0]
     pool.ep.write("/etc/nodecheck/nodecheck.toml", '[checks."site.switch"]\nblocks = "all"')
     pool.ep.write("/etc/nodecheck/checks.d/switch", "#!/bin/sh\n[ -e /run/open ] || exit 2", "755")
     pool.configure((release / "90-nodecheck.conf").read_text(), name="90-nodecheck.conf")
@@ -29,12 +30,11 @@ def test_its_dropin_closes_and_opens_the_gate_and_can_be_replaced(pool, release)
     pool.wait_for_ad('NodeCheckBlockedBy == "site.switch:all"')
     job = pool.submit()
     pool.wait_until_rejected(job)
-    assert "the gate is closed" in " ".join(pool.cm.run(f"nodecheck why {job}").stdout.split())
 
     pool.ep.sh("touch /run/open")
     wait_until(lambda: pool.finished(job), "the job to run")
     gate = pool.ep.nodecheck("--only config.gate")["config.gate"]
-    assert (gate["code"], gate["evidence"]["gate_enforced"]) == ("outdated", True)
+    assert gate["code"] == "outdated"
 
     pool.ep.sh("nodecheck condor-config --enforce > /etc/condor/config.d/80-nodecheck.conf")
     assert pool.ep.nodecheck("--only config.gate")["config.gate"]["code"] == "outdated"
@@ -45,9 +45,8 @@ def test_its_dropin_closes_and_opens_the_gate_and_can_be_replaced(pool, release)
     pool.wait_for_ad('NodeCheckBlockedBy == "site.switch:all"')
 
 
-@each_release
-def test_a_block_in_its_agents_report_and_in_its_history_outlives_the_upgrade(one_pool, release):
-    ep = one_pool.ep
+def test_a_block_in_the_first_releases_report_and_last_run_outlives_the_upgrade(one_pool):
+    ep, release = one_pool.ep, FOLDERS[0]
     ep.write("/etc/nodecheck/nodecheck.toml", (release / "nodecheck.toml").read_text())
     ep.write("/etc/nodecheck/checks.d/secret", "#!/bin/sh\n", "700")
     report = (release / "report.json").read_text()
@@ -68,3 +67,21 @@ def test_a_block_in_its_agents_report_and_in_its_history_outlives_the_upgrade(on
     assert blocked in ad()
     ep.sh(f"rm {HISTORY}")
     assert blocked not in ad()
+
+
+@pytest.mark.parametrize("release", FOLDERS[1:], ids=lambda folder: folder.name)
+def test_a_node_that_a_release_had_closed_stays_closed_until_it_is_opened(one_pool, release):
+    pool = one_pool
+    install_cards(pool.ep)
+    for store in ("root-disk", "hook-disk"):  # as after a reboot
+        for file in (release / store).iterdir():
+            pool.ep.write(f"{STORES[store]}/{file.name}", file.read_text())
+    pool.ep.sh(f"chown -R condor {STORES['hook-disk']}")
+    pool.install_hook("--enforce")
+    pool.start()
+    pool.wait_for_ad('NodeCheckMaintenance == "disks" && NodeCheckSilenced == "disk.tmp"')
+    assert pool.advertised("NodeCheckGpusOut")[0] == "GPU-22222222"
+    pool.wait_until_rejected(job := pool.submit())
+    assert "site.secret" in pool.ep.sh("nodecheck history")
+    pool.ep.sh("nodecheck open")
+    pool.wait_until_finished(job)

@@ -1,6 +1,6 @@
 """What each release offered and stored, in a folder named after its version.
 
-`python -m releases`, in tests/, records this checkout's. Never edit what is recorded.
+`python -m releases COMMIT`, in tests/, records one. Never edit what is recorded.
 """
 
 import json
@@ -11,6 +11,12 @@ from stand_ins.nvidia import install_cards
 
 FOLDERS = sorted(path.parent for path in Path(__file__).parent.glob("*/interface.json"))
 HISTORY, REPORT = "/run/condor/nodecheck/cron-history.json", "/run/nodecheck/report.json"
+STORES = {
+    "hook": "/run/condor/nodecheck",
+    "hook-disk": "/var/log/condor/nodecheck",
+    "root": "/run/nodecheck",
+    "root-disk": "/var/lib/nodecheck",
+}
 EVERY_SETTING = """\
 Skip = ["network.clock", "VM"]
 

@@ -3,13 +3,13 @@
 import pytest
 
 from nodecheck.condor.ads import Ad
-from nodecheck.condor.events import events_of, setbacks
+from nodecheck.condor.events import events_of, lost_runs
 from nodecheck.condor.jobs import as_constraint, machines_named_by
 from nodecheck.model import wire
 from nodecheck.pool.causes import causes_of
 from nodecheck.pool.explain import explain
 from nodecheck.pool.job import Candidate, Prospects
-from nodecheck.pool.job_outcome import Past
+from nodecheck.pool.job_story import Past
 from nodecheck.pool.nodes import Node, node_from
 from nodecheck.pool.reach import Reach, Reachability
 from samples import ABSENT, ad
@@ -106,18 +106,6 @@ def test_whole_numbers_stay_whole_on_their_way_to_the_json():
     assert wire.encode(cause.lost) == b'{"cpus": 2.0, "memory_mib": 100, "gpus": 0}'
 
 
-def test_a_new_hook_that_passes_on_an_old_agents_finding_is_grouped_like_an_old_one():
-    full, down = (coded("site.a:", "", f"site.a: {words}") for words in ("full", "down"))
-    assert groups(x=full, y=down, z=full) == ["xz", "y"]
-
-
-def test_nodes_of_version_0_1_have_no_code_and_are_still_grouped():
-    def old(words):
-        return Ad({**verdict("disk.log").attributes, "nodecheckreason": f"disk.log: {words}"})
-
-    assert groups(x=old("has 1 MiB"), y=old("has 20 KiB"), z=old("is read-only")) == ["xy", "z"]
-
-
 def job(requirements="true", **attributes):
     return ad(**{"JobStatus": 1, "Requirements": f"/Expr({requirements})/", **attributes})
 
@@ -204,4 +192,4 @@ EVICTED = event(4, "Job was evicted.", "\t(0) CPU times\n\n\tReason: Preempted\n
     ],
 )
 def test_setbacks_are_the_errors_since_a_job_last_got_anywhere(log, expected):
-    assert [(one.host, one.words) for one in setbacks(events_of(log, 7)[0])] == expected
+    assert [(one.host, one.words) for one in lost_runs(events_of(log, 7)[0])] == expected

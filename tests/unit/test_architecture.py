@@ -79,7 +79,7 @@ def test_no_io(folder):
     assert impure <= {"checks/__init__.py"}  # which finds the checks' files
     catalogue()
     names = {getattr(node, "id", "") for _, node in nodes(folder)}
-    reads = [one.read for one in PROBES.values() if "nodecheck.probes" in one.read.__module__]
+    reads = [one.read for one in PROBES.values() if "nodecheck." in one.read.__module__]
     assert not names & {"open", "print", *(read.__name__ for read in reads)}
 
 
@@ -170,6 +170,33 @@ def check_ids_in(folder):
     areas = "|".join({one.area for one in catalogue().values()} - {"site"})
     words = {text for text in strings_in(folder) if re.fullmatch(rf"({areas})\.\w+", text)}
     return words - {"dns.message", "dns.query", "memory.max", "memory.high"}  # modules and files
+
+
+def test_the_verdict_names_no_check_and_uses_no_checks_helper():
+    assert check_ids_in("verdict") == set()
+    of_checks = {name for _, name in imports("verdict") if is_from(name, ["nodecheck.checks"])}
+    assert {name.rpartition(".")[2] for name in of_checks} <= {
+        "catalogue",
+        "declaration",
+        "unanswered",
+    }
+
+
+def classes():
+    found = (node for folder in FOLDERS for _, node in nodes(folder))
+    return [node for node in found if isinstance(node, ast.ClassDef) and node.name[0] != "_"]
+
+
+def test_no_two_classes_share_a_name():
+    names = [node.name for node in classes()]
+    assert {name for name in names if names.count(name) > 1} == {"Record"}  # once for mypy
+
+
+def test_every_record_that_a_snapshot_hides_by_name_exists():
+    """After a renaming, a host or an account would else be left unmasked."""
+    patterns = (PACKAGE / f"snapshot/{name}.py" for name in ("places", "masks"))
+    named = (re.findall(r"\b([A-Z][a-z]\w+)(?=[|)]|\\\.)", file.read_text()) for file in patterns)
+    assert set().union(*named) - {node.name for node in classes()} <= {"Owner", "User", "True"}
 
 
 def test_every_check_and_fact_that_is_named_exists():

@@ -8,13 +8,13 @@ from nodecheck.model.maintenance import Maintenance, Notice
 from nodecheck.model.record import replace
 from nodecheck.model.request import Request
 from nodecheck.model.run_state import AgentReport, RunState
+from nodecheck.node.hints import decide_with_hints as decide
 from nodecheck.probes.condor.executables import Executables, Obstacle
 from nodecheck.probes.gpu.nvml import Nvml
 from nodecheck.probes.gpu.offer import Holding, Offer
 from nodecheck.probes.gpu.survey import GpuSurvey
 from nodecheck.probes.gpu.xids import Xid, Xids
 from nodecheck.probes.host.folders import Scratch
-from nodecheck.verdict import decide
 from periodic import Node, holds
 from rule_rows import execute
 from samples import IDS, NOW, TIMEOUT, UUIDS, cards, changed, config, survey
@@ -73,7 +73,7 @@ def test_a_run_that_is_cut_short_before_any_fact_keeps_a_bad_card_out():
     facts = {Request: CRON, RunContext: RunContext("ep.test", NOW + 9, interruption="stop")}
     report = decide(facts, AgentReport(), state).report
     assert (report.accepts("all"), report.accepts("gpu")) == (True, False)
-    assert [(card.id, card.since) for card in report.gpus.out] == [(IDS[1], NOW)]
+    assert [(card.scope.card, card.since) for card in report.gpus.out] == [(IDS[1], NOW)]
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@
 import pytest
 
 from nodecheck.actions.canary.send import SentCanary
-from nodecheck.condor.job_runs import JobRun
+from nodecheck.condor.job_outcome import JobRun
 from nodecheck.model.record import replace
 from nodecheck.model.request import Mode, Request
 from nodecheck.probes.canary.scripts import Conditions

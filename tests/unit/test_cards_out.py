@@ -165,7 +165,7 @@ WEIGHED = {
 def test_a_bad_card_is_weighed_against_the_slots(rule):
     check, changes, expected = WEIGHED[rule]
     found = report(*changes)
-    out = " ".join(card.id for card in found.gpus.out)
+    out = " ".join(card.scope.card for card in found.gpus.out)
     assert (told(found.findings[check]), out, " ".join(found.gpus.gated)) == expected
 
 
@@ -186,7 +186,7 @@ UNSEEN = Request(skip=("gpu",))
 )
 def test_why_a_card_is_out_and_since_when(changes, expected):
     (card,) = report(*changes).gpus.out
-    assert (card.id, card.check, card.code, card.since) == (BAD, *expected)
+    assert (card.scope.card, card.check, card.code, card.since) == (BAD, *expected)
 
 
 @pytest.mark.parametrize(("changes", "usable"), [([OFFLINE], 1), ([UNTOLD], 2), ([UNTOLD, ECC], 1)])

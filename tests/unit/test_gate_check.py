@@ -16,8 +16,6 @@ JOBLIST, HOOK = "STARTD_CRON_JOBLIST", "STARTD_CRON_NODECHECK"
 CLAUSE = {"SLOT_REQUIREMENTS_CLAUSES": "START NodeCheckAdmits"}
 OFF = {"NodeCheckGate": 'regexp("^(no)", "no", "i") || x'}
 NO_GATE = dict.fromkeys(("NodeCheckGate", "NODECHECK_GATE_FORM", "STARTD_ATTRS", "START"), "")
-CLASSES = Request(settings=Settings(classes={"cms": "true"}))
-KNOWS_CLASSES = {"NodeCheckGate": "NodeCheckRefusedAs"}
 FILE = "/etc/condor/config.d/90-nodecheck.conf"
 
 
@@ -37,17 +35,13 @@ CASES = {
     "no drop-in": case("skip", False, {}, base={}),
     "the package's": case("ok", True, {}),
     "one that only publishes": case("ok", False, NO_GATE),
-    "an old one that only publishes": case("ok", False, NO_GATE, base=OLD_DROPIN),
     "one that is switched off": case("ok", False, OFF),
     "an old one that enforces": case(
-        "warn outdated", True, {}, base=OLD_DROPIN, about="/etc/condor/site.conf"
+        "warn outdated", None, {}, base=OLD_DROPIN, about="/etc/condor/site.conf"
     ),
     "with no startd, the files decide": case("ok", True, {}, (Slots, ABSENT)),
     # The hook
     "a dropped hook opens the gate": case("warn hook-dropped", False, {JOBLIST: ""}, about=JOBLIST),
-    "and leaves an old one shut": case(
-        "fail hook-dropped", True, {JOBLIST: ""}, base=OLD_DROPIN, about=JOBLIST
-    ),
     "it is missed where it only publishes": case(
         "warn hook-dropped", False, {**NO_GATE, JOBLIST: ""}, about=JOBLIST
     ),
@@ -88,17 +82,10 @@ CASES = {
     "an attribute that is dropped opens it": case(
         "warn attribute-dropped", True, {"STARTD_ATTRS": "Rack"}, about="SYSTEM_STARTD_ATTRS"
     ),
-    "and shuts an old one": case(
-        "fail attribute-dropped", True, {"STARTD_ATTRS": ""}, base=OLD_DROPIN, about="STARTD_ATTRS"
-    ),
     "a PREEMPT on START evicts": case("warn evicts", True, {"PREEMPT": "!START"}, about="PREEMPT"),
     "another does not": case("ok", True, {"PREEMPT": "Memory > 1"}),
     # The running startd
     "one that lacks the gate enforces nothing": case("warn not-in-force", False, {}, startd(None)),
-    "classes need a gate that knows them": case("warn outdated", True, {}, CLASSES, about=FILE),
-    "in the startd too": case("warn not-in-force", True, KNOWS_CLASSES, CLASSES),
-    "as it has": case("ok", True, KNOWS_CLASSES, CLASSES, startd("NodeCheckRefusedAs")),
-    "or will have": case("ok", True, KNOWS_CLASSES, CLASSES, (Slots, ABSENT)),
     "a drain's own START takes the gate's place": case("warn draining", True, {}, draining()),
     "not if it has the gate": case("ok", True, {}, draining("/Expr(MY.NodeCheckGate && a)/")),
     "nor if it is false": case("ok", True, {}, draining(False)),
@@ -119,8 +106,8 @@ def test_an_old_drop_in_that_is_read_after_the_packages_is_the_one_in_force():
     knobs = config(**{**DROPIN, JOBLIST: ""})
     knobs = replace(knobs, sources={**knobs.sources, "NODECHECKGATE": "/etc/old.conf, line 1"})
     found = report(knobs, startd())
-    assert told(found.findings["config.gate"]) == "fail hook-dropped"
-    assert found.measurements.gate_enforced
+    assert told(found.findings["config.gate"]) == "warn outdated"
+    assert found.findings["config.gate"].subjects == ("/etc/old.conf",)
 
 
 @pytest.mark.parametrize(
@@ -141,7 +128,7 @@ def test_maintenance_counts_only_where_the_startd_heeds_the_verdict(knobs, node_
     closed = Maintenance(Notice("disks", "carol", NOW))
     request = Request(settings=Settings(publish=Publish(node_is_healthy)))
     found = report(closed, request, config(**{**DROPIN, **knobs}), startd())
-    assert found.closure == (closed.closed if holds else None)
+    assert found.closed_for_maintenance == (closed.closed if holds else None)
 
 
 def test_the_hooks_command_is_its_program_and_its_arguments():

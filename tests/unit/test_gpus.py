@@ -17,9 +17,9 @@ from nodecheck.probes.gpu.discovery import Discovery
 from nodecheck.probes.gpu.kernel_log import parse_driver_log
 from nodecheck.probes.gpu.nvml import Card, Nvml
 from nodecheck.probes.gpu.offer import Holding, Offer
+from nodecheck.probes.gpu.survey import GpuSurvey
 from nodecheck.probes.gpu.xids import Xid, XidMemory, Xids
 from nodecheck.verdict import decide
-from nodecheck.verdict.naming import offer_of
 from periodic import Node, holds
 from rule_rows import overriding
 from samples import IDS, NOW, TIMEOUT, UUIDS, cards, changed, problems, report, survey
@@ -125,7 +125,9 @@ def test_an_odd_id_stays_text():
 
 def change(*changes):
     facts = changed(AUTOMATIC, RunContext("ep.test", NOW), *changes)
-    found = change_for(decide(facts, AgentReport(), RunState()).report, facts, offer_of(facts))
+    found = change_for(
+        decide(facts, AgentReport(), RunState()).report, facts, facts[GpuSurvey].offer
+    )
     return list(found.take), list(found.release)
 
 

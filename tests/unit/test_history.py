@@ -7,8 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nodecheck.condor.job_runs import JobRun
-from nodecheck.condor.starter_log import Blame, Failure
+from nodecheck.condor.job_outcome import Blame, Failure, JobRun
 from nodecheck.model import history, wire
 from nodecheck.model.facts import RunContext
 from nodecheck.model.finding import Status

@@ -2,8 +2,7 @@
 
 import pytest
 
-from nodecheck.condor.job_runs import JobRun
-from nodecheck.condor.starter_log import Blame
+from nodecheck.condor.job_outcome import Blame, JobRun
 from nodecheck.model.facts import RunContext
 from nodecheck.model.finding import Status
 from nodecheck.model.history import History

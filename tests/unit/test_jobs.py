@@ -6,8 +6,9 @@ from nodecheck.actions.canary.send import SentCanary
 from nodecheck.condor.ads import Ad
 from nodecheck.condor.alarms import Alarm, Alarms
 from nodecheck.condor.history import entries_in
-from nodecheck.condor.job_runs import JobRun, joined, latest_alarm
-from nodecheck.condor.starter_log import Blame, Failure, starter_runs
+from nodecheck.condor.job_outcome import Blame, Failure, JobRun
+from nodecheck.condor.job_runs import joined, latest_alarm
+from nodecheck.condor.starter_log import starter_runs
 from nodecheck.model.finding import Status
 from nodecheck.model.record import replace
 from nodecheck.model.request import Mode, Request
@@ -440,9 +441,8 @@ STATIC = [{"SlotID": n, "SlotType": "Static", "Cpus": 1} for n in (1, 2, 3)]
     ],
 )
 def test_after_a_pause_the_node_still_fails_and_has_room_for_one_job(ads, needed):
-    found = report(Starters(thrice(ago=50), NOW), slots(*ads)).findings["jobs.starters"]
-    assert (found.status, found.blocks, found.trial_of) == (Status.FAIL, (), ("all",))
-    assert found.measurements.trial_cpus == needed
+    found = report(Starters(thrice(ago=50), NOW), slots(*ads))
+    assert (found.status, found.accepts("all"), found.trial_cpus) == (Status.FAIL, True, needed)
 
 
 def test_a_sites_own_blocks_do_not_keep_the_trial_away():
@@ -484,7 +484,7 @@ def test_jobs_that_end_at_once_are_one_alarm_and_not_many():
 
 @pytest.mark.parametrize("told", [{}, {"JobPid": 8}])
 def test_a_starter_that_is_killed_is_an_alarm_whether_or_not_it_had_told_of_its_job(told):
-    assert Alarms().add_to_history(ad(StarterExitStatus=9, **told)) is Alarm.NEW
+    assert Alarms().in_history(ad(StarterExitStatus=9, **told)) is Alarm.NEW
 
 
 def test_a_way_of_failing_is_new_the_first_time_and_the_third():
@@ -497,7 +497,7 @@ def test_a_way_of_failing_is_new_the_first_time_and_the_third():
 def test_endless_alarms_cost_under_one_percent_of_a_core(alarm):
     pace, now, runs = RunScheduler(), 1000, 0
     while now < 4600:
-        pace.note_a_run(now, now + 0.3, 0.2, was_alarmed=True)
+        pace.note_a_run(now, now + 0.3, True, NextRunHints(300))
         now, runs = pace.heeds_from(NextRunHints(300))[alarm], runs + 1
     assert 60 < runs < 0.01 * 3600 / 0.2
 
@@ -505,15 +505,15 @@ def test_endless_alarms_cost_under_one_percent_of_a_core(alarm):
 def test_a_slow_node_gets_the_looks_that_it_takes_to_close():
     pace = RunScheduler()
     for now in (1000, 1020, 1040):
-        pace.note_a_run(now, now + 10, 8, was_alarmed=True)
+        pace.note_a_run(now, now + 10, True, NextRunHints(300))
         assert pace.heeds_from(NextRunHints(300))[Alarm.NEW] == now + 11
 
 
 def test_a_closed_node_is_looked_at_soon_and_a_new_failure_need_not_wait_for_old_ones():
     pace = RunScheduler()
-    pace.note_a_run(1000, 1001, 0.2, was_alarmed=True)
+    pace.note_a_run(1000, 1001, True, NextRunHints(300))
     assert (pace.next_run(NextRunHints(300)), pace.next_run(NextRunHints(300, is_closed=True))) == (
         1300,
         1026,
     )
-    assert pace.heeds_from(NextRunHints(300)) == {Alarm.NEW: 1002, Alarm.FAMILIAR: 1040}
+    assert pace.heeds_from(NextRunHints(300)) == {Alarm.NEW: 1002, Alarm.FAMILIAR: 1030}

@@ -2,8 +2,7 @@
 
 import pytest
 
-from nodecheck.condor.job_runs import JobRun
-from nodecheck.condor.starter_log import Blame
+from nodecheck.condor.job_outcome import Blame, JobRun
 from nodecheck.model.record import replace
 from nodecheck.probes.canary.state import WithScripts
 from nodecheck.probes.condor.startd import Slots

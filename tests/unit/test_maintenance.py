@@ -6,8 +6,7 @@ from datetime import datetime
 import pytest
 
 from nodecheck.cli.moments import moment_in
-from nodecheck.condor.job_runs import JobRun
-from nodecheck.condor.starter_log import Blame, Failure
+from nodecheck.condor.job_outcome import Blame, Failure, JobRun
 from nodecheck.model import wire
 from nodecheck.model.facts import RunContext
 from nodecheck.model.maintenance import Maintenance, Notice

@@ -13,9 +13,8 @@ from nodecheck.model.facts import Unavailable
 from nodecheck.model.patterns import finds
 from nodecheck.probes.site import process_table, system
 from nodecheck.settings.nhc.importing import import_settings
-from nodecheck.settings.nhc.lines import Untranslatable, lines_in
 from nodecheck.settings.nhc.matching import pattern_for
-from nodecheck.settings.nhc.words import commands_in, expand
+from nodecheck.settings.nhc.words import Untranslatable, commands_in, expand, lines_in
 from nodecheck.settings.parse import parse
 
 

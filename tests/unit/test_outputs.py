@@ -17,6 +17,7 @@ from nodecheck.model.text import advice, shell
 from nodecheck.outputs import classad, monitoring, text
 from nodecheck.outputs import json as json_output
 from nodecheck.outputs.layout import page, remedy_lines
+from nodecheck.verdict.closures import advance
 from samples import cards, report
 from testpool.cache import CHECKOUT
 
@@ -27,7 +28,7 @@ hostile = st.lists(st.sampled_from(TRICKS) | st.text(max_size=4), max_size=12).m
 
 def report_of(*findings):
     by_id = {f"site.c{n}": one.blocking(one.blocks or NOTHING) for n, one in enumerate(findings)}
-    return Report("ep.test", 1000, by_id)
+    return Report("ep.test", 1000, by_id, advance([], by_id, [], 1000))
 
 
 def broken_by(words):

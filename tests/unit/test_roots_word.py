@@ -2,9 +2,8 @@
 
 import pytest
 
-from nodecheck.model.cards import CardFault
 from nodecheck.model.facts import NeedsRoot, Refused, RunContext
-from nodecheck.model.finding import Status
+from nodecheck.model.finding import CardFault, Status
 from nodecheck.model.record import replace
 from nodecheck.model.run_state import AgentFinding, AgentReport, RunState
 from nodecheck.model.settings import Override, Settings

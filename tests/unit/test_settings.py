@@ -12,7 +12,7 @@ from nodecheck.model.settings import (
     Settings,
     SettingsError,
 )
-from nodecheck.settings.load import load_settings
+from nodecheck.settings.files import load_settings
 from testpool.cache import CHECKOUT
 
 CLEAN = 'skip = ["network.clock"]\n[mounts]\nrequired = ["/données"]\n'

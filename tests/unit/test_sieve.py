@@ -11,7 +11,7 @@ from nodecheck.model.record import Record, replace
 from nodecheck.model.request import Mode, Request
 from nodecheck.node.snapshots import replay_snapshot, snapshot_of
 from nodecheck.probes.condor.blahp import BatchSystem, Blahp, StatusAnswer
-from nodecheck.probes.condor.wording import Wording
+from nodecheck.probes.condor.snapshot import Wording
 from nodecheck.probes.network.rules import Rule
 from nodecheck.probes.site.scripts import SiteResult
 from nodecheck.snapshot.form import snapshot_in

@@ -2,9 +2,10 @@
 
 import pytest
 
-from nodecheck.condor.events import events_of, setbacks
+from nodecheck.condor.events import events_of, lost_runs
+from nodecheck.model.closure import Closure, Scope
 from nodecheck.model.finding import Status
-from nodecheck.pool.job_outcome import Past, thrown_back
+from nodecheck.pool.job_story import Past, thrown_back
 from nodecheck.pool.nodes import Node, Published
 from samples import ad
 
@@ -39,7 +40,7 @@ STARTED = event(1, "Job executing on host: <192.0.2.1:1?alias=n.test>")
     ],
 )
 def test_a_remark_is_no_setback_unless_it_tells_of_a_failure(log, expected):
-    assert [one.words for one in setbacks(events_of(log, 7)[0])] == expected
+    assert [one.words for one in lost_runs(events_of(log, 7)[0])] == expected
 
 
 def is_thrown_back(code, tries=1):
@@ -54,7 +55,9 @@ def test_an_error_is_one_at_once(code):
 
 def test_a_closed_gate_that_refuses_a_job_on_an_old_claim_has_not_thrown_it_back():
     job = ad(JobStatus=1, NumShadowStarts=1, VacateReasonCode=1027, VacateReason="no match")
-    closed = Node("ep", verdict=Published(Status.OK, blocks={"maintenance": ("all",)}))
+    closed = Node(
+        "ep", verdict=Published(Status.OK, closures=(Closure(Scope("all"), "maintenance"),))
+    )
     assert thrown_back(job, Past(node=closed)) is None
 
 

@@ -3,8 +3,10 @@
 import pytest
 
 from nodecheck.model.check import Check
+from nodecheck.model.closure import Closure, Scope
 from nodecheck.model.facts import RunContext
 from nodecheck.model.finding import (
+    Basis,
     Measurements,
     Status,
     fail,
@@ -15,18 +17,19 @@ from nodecheck.model.finding import (
     unknown,
 )
 from nodecheck.model.kinds import ALL, GPU, NOTHING, VM
+from nodecheck.model.record import replace
 from nodecheck.model.report import NODE_AREAS, area_of
 from nodecheck.model.request import Mode, Request
-from nodecheck.model.run_state import AgentFinding, AgentReport, Block, RunState
+from nodecheck.model.run_state import AgentFinding, AgentReport, RunState
 from nodecheck.model.settings import Settings, SettingsUnread
 from nodecheck.node import periodic
 from nodecheck.node.facts import gather_facts
 from nodecheck.verdict import decide
 from nodecheck.verdict.causes import fold_into_causes
-from nodecheck.verdict.closures import steady
+from nodecheck.verdict.closures import advance
+from nodecheck.verdict.evidence import disproved_by_the_canary, doubt_first_timeouts, out_of_sight
 from nodecheck.verdict.judge import judge
-from nodecheck.verdict.merge_agent import with_agents
-from nodecheck.verdict.spared import spared_by_the_canary
+from nodecheck.verdict.merge_agent import merge_agent
 from samples import NOW
 
 HUNG, BROKEN = hung("", "").blocking(ALL), fail("x", "", "").blocking(ALL)
@@ -34,10 +37,13 @@ WELL, UNKNOWN = ok("").blocking(NOTHING), unknown("x", "").blocking(NOTHING)
 
 
 def play(findings, check_id="disk.execute", period=300):
-    history, outcomes = RunState(), []
+    state, outcomes = RunState(), []
     for run, finding in enumerate(findings):
-        steadied, history = steady({check_id: finding}, history, 1_000_000 + run * period)
-        outcomes.append(" ".join((steadied[check_id].status.value, *steadied[check_id].blocks)))
+        now = NOW + run * period
+        weighed, state = doubt_first_timeouts({check_id: finding}, state, now)
+        state = replace(state, closures=advance(state.closures, weighed, [], now))
+        kinds = (one.blocked_kind for one in state.closures)
+        outcomes.append(" ".join((weighed[check_id].status.value, *kinds)))
     return outcomes
 
 
@@ -62,15 +68,21 @@ def test_a_repair_is_not_forgotten():
     assert play([BROKEN, WELL, UNKNOWN])[-1] == "unknown"
 
 
-def test_a_block_stands_while_its_settings_or_its_area_are_unknown():
-    history = RunState(blocks={"site.x": Block(ALL, 0)})
-    for findings in (
-        {"site.all": UNKNOWN},
-        {"config.settings": UNKNOWN, "site.x": fail("x", "", "")},
-    ):
-        assert steady(findings, history, 1)[0]["site.x"].blocks == ALL
-    assert steady({"config.settings": UNKNOWN, "site.x": WELL}, history, 1)[0]["site.x"] == WELL
-    assert "site.x" not in steady({"config.settings": WELL}, history, 1)[0]
+@pytest.mark.parametrize(
+    ("findings", "settings_error", "is_hidden"),
+    [
+        ({"site.all": UNKNOWN}, "", True),
+        ({"site.x": fail("x", "", "")}, "a typo", True),
+        ({"site.x": WELL}, "a typo", False),
+        ({}, "", False),
+    ],
+)
+def test_a_block_stands_while_its_settings_or_its_area_are_unknown(
+    findings, settings_error, is_hidden
+):
+    request = Request(settings_error=settings_error)
+    hidden = out_of_sight(findings, [Closure(Scope("all"), "site.x")], request)
+    assert ("site.x" in hidden) is is_hidden
 
 
 def judged(rule):
@@ -109,12 +121,12 @@ def test_a_cause_hides_its_effects_unless_that_would_open_a_gate():
 
 def test_a_canary_outranks_only_what_was_inferred_about_its_own_path():
     findings = {
-        "jobs.canary": ok("").about("WRAPPER"),
+        "jobs.canary": replace(ok("").about("WRAPPER"), basis=Basis.CANARY),
         "on its path": BROKEN.inferred("WRAPPER"),
         "elsewhere": BROKEN.inferred("WRAPPER", "OTHER"),
         "seen": BROKEN.about("WRAPPER"),
     }
-    spared = spared_by_the_canary(findings)
+    spared = disproved_by_the_canary(findings, ())
     assert {id_: (one.status, one.blocks) for id_, one in spared.items()} == {
         "on its path": (Status.WARN, NOTHING)
     }
@@ -133,13 +145,13 @@ def test_the_hook_takes_only_what_needs_root():
         "disk.execute": ok("as condor"),
         "vm.kvm": skip("needs root, but only in words"),
     }
-    merged = with_agents(own, agents(own), RunContext("ep", NOW), Settings())
+    merged = merge_agent(own, agents(own), RunContext("ep", NOW), Settings())
     taken = [id_ for id_, one in merged.items() if one.summary == "root's"]
     assert taken == ["gpu.xid", "gpu.cuda"]
 
 
 def test_the_hook_takes_site_checks_that_only_root_can_list():
-    merged = with_agents(
+    merged = merge_agent(
         {"site.all": left_to_root("")},
         agents(["site.x", "cpu.count"]),
         RunContext("ep", NOW),
@@ -154,7 +166,7 @@ def test_the_hook_takes_site_checks_that_only_root_can_list():
 )
 def test_the_agent_blocks_only_by_a_fresh_failure(status, age, blocks):
     report = agents(["gpu.xid"], Status(status), GPU)
-    merged = with_agents(
+    merged = merge_agent(
         {"gpu.xid": left_to_root("").blocking(NOTHING)},
         report,
         RunContext("ep", NOW + age),

@@ -4,6 +4,7 @@ import pytest
 
 from nodecheck.checks import catalogue
 from nodecheck.condor.knobs import Config
+from nodecheck.model.closure import Retry, Streak
 from nodecheck.model.facts import RunContext
 from nodecheck.model.finding import Status, fail, hung, ok, unknown, warn
 from nodecheck.model.kinds import ALL, GPU, NOTHING, VM
@@ -58,7 +59,7 @@ def in_short(finding):
 
 
 HANG, WARNING, GAP = hung("", ""), warn("w", "w", ""), unknown("u", "u")
-ON_TRIAL = failing("t").on_trial(GPU)
+ON_TRIAL = failing("t", GPU).with_streak("gpu", Streak(Retry(45), *[NOW - 99] * 3))
 
 
 def case(expected, findings, *changes):
@@ -80,7 +81,7 @@ OF_ONE_CHECK = {
     ),
     "a card that is only suspected is not unfit": case("warn w", [WARNING.confined_to(ONE)]),
     "only a failure blocks": case("warn w", [WARNING.blocking(ALL)]),
-    "a trial stands beside a block": case("fail x vm trial:gpu", [ON_TRIAL, failing("x", VM)]),
+    "a trial stands beside a block": case("fail x vm trial:gpu", [failing("x", VM), ON_TRIAL]),
     "a warning that the site makes a failure blocks nothing": case(
         "fail w", [WARNING], policy(A, severity="fail")
     ),
@@ -94,9 +95,11 @@ OF_ONE_CHECK = {
         "fail x gpu vm", [failing("x")], policy(A, blocks=("vm", "gpu"))
     ),
     "they replace a block that stands beside a trial": case(
-        "fail x all trial:gpu", [ON_TRIAL, failing("x", VM)], policy(A, blocks=ALL)
+        "fail t all", [ON_TRIAL, failing("x", VM)], policy(A, blocks=ALL)
     ),
-    "and leave a trial alone": case("fail t trial:gpu", [ON_TRIAL], policy(A, blocks=ALL)),
+    "and are on trial in place of those that were lost": case(
+        "fail t trial:all", [ON_TRIAL], policy(A, blocks=ALL)
+    ),
     "the site's remedy changes nothing else": case(
         "fail x all", [failing("x")], policy(A, remedy=("Call us",))
     ),

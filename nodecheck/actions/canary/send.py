@@ -12,7 +12,7 @@ from nodecheck.actions.canary.starter import run_canary
 from nodecheck.condor.ads import attributes_in
 from nodecheck.condor.knobs import Config
 from nodecheck.gather.stuck import is_killed
-from nodecheck.model.facts import Attempt, NoAnswer, NotApplicable, known
+from nodecheck.model.facts import Attempt, Each, NoAnswer, NotApplicable, answered, known
 from nodecheck.model.probe import Account, Target, probe
 from nodecheck.model.record import Record, replace
 from nodecheck.model.request import Mode, Request
@@ -136,3 +136,12 @@ def _what_is_known(plan: Plan, outcome: CanaryRun, who: Identities) -> CanarySta
             latest = max(hooks, plan.state, key=lambda state: state.passed)
             return replace(hooks, passed=latest.passed, last_pass=latest.last_pass)
     return plan.state
+
+
+def latest_plans(plans: Attempt[CanaryPlans], sent: Attempt[Each[SentCanary]]) -> Iterator[Plan]:
+    """With this run's canaries. A route whose canary was due and gave no answer is left out."""
+    for key, plan in {}.items() if isinstance(plans, NoAnswer) else plans.plans.items():
+        if canary := answered(sent).get(key):
+            yield replace(plan, state=canary.state)
+        elif not plan.is_due:
+            yield plan

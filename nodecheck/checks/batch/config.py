@@ -1,7 +1,7 @@
-from nodecheck.checks.batch._config_error import advice_for_config
 from nodecheck.model.check import check
 from nodecheck.model.finding import Finding, fail, ok
-from nodecheck.probes.condor.blahp import Blahp
+from nodecheck.model.text import advice, shell
+from nodecheck.probes.condor.blahp import Blahp, ConfigError
 
 _CODES = {"unreadable": "Keep the file to plain name=value lines."}
 
@@ -15,3 +15,8 @@ def blahp_configuration_parses(blahp: Blahp) -> Finding:
     if error := blahp.config_error:
         return fail("unreadable", str(error), advice_for_config(error)).about(error.path)
     return ok(f"{blahp.config_file} parses")
+
+
+def advice_for_config(error: ConfigError) -> str:
+    edit = "${EDITOR:-vi} " + shell("+{} {}", str(error.line), error.path)
+    return advice("Keep to plain name=value lines", edit)

@@ -1,5 +1,5 @@
 from nodecheck.checks._gaps import unanswered
-from nodecheck.checks.batch._config_error import advice_for_config
+from nodecheck.checks.batch.config import advice_for_config
 from nodecheck.model.check import Findings, check
 from nodecheck.model.facts import Each, NoAnswer
 from nodecheck.model.finding import Finding, fail, ok

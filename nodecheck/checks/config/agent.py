@@ -1,9 +1,14 @@
 from nodecheck.model.check import check
-from nodecheck.model.finding import Finding, ok, skip, warn
+from nodecheck.model.facts import Facts
+from nodecheck.model.finding import AGENT_STOPPED, Finding, ok, skip, unknown, warn
+from nodecheck.model.kinds import NOTHING, as_blocks
+from nodecheck.model.report import area_of
 from nodecheck.model.request import Mode, Request
-from nodecheck.model.text import advice, duration
-from nodecheck.probes.host.agent import AgentStatus
+from nodecheck.model.run_state import AgentReport
+from nodecheck.model.text import advice, duration, listing
+from nodecheck.probes.host.last_runs import AgentStatus
 
+_ID = "config.agent"
 _CODES = {
     "stopped": "Start nodecheck-agent.timer. If the agent is not wanted, remove its last report.",
     "never-ran": "Start nodecheck-agent.timer. If no report comes, its journal says why.",
@@ -12,7 +17,29 @@ _CODES = {
 _START = ("systemctl enable --now nodecheck-agent.timer", "nodecheck agent")
 
 
-@check("config.agent", _CODES)
+def _await_the_first_report(findings: dict[str, Finding], facts: Facts) -> dict[str, Finding]:
+    """In the hook, for what the site has made blocking, and only root can check."""
+    request: Request = facts[Request]
+    if AgentReport not in facts or facts[AgentReport].time:
+        return {}
+    awaited = {
+        check_id: override.blocks
+        for check_id, override in request.settings.checks.items()
+        if override.blocks and request.runs(check_id)
+        if (ours := findings.get(check_id) or findings.get(f"{area_of(check_id)}.all"))
+        if ours.needs_root
+    }
+    remedy = advice("Start the agent, or run it now", "nodecheck agent")
+    unseen = unknown(AGENT_STOPPED, "it needs root, and the agent has not reported", remedy)
+    revised = dict.fromkeys(awaited, unseen.blocking(NOTHING))
+    if awaited and request.allows(_ID):
+        summary = f"the gate waits for the agent, since only root can check {listing(awaited)}"
+        kinds = as_blocks(kind for blocks in awaited.values() for kind in blocks)
+        revised[_ID] = unknown("awaited", summary, remedy).about(*awaited).blocking(kinds)
+    return revised
+
+
+@check(_ID, _CODES, revises=_await_the_first_report)
 def agent_reports(request: Request, traces: AgentStatus, *, grace_seconds: float = 900) -> Finding:
     """The agent, where there is one, still reports.
 

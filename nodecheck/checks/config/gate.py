@@ -2,12 +2,10 @@ from nodecheck.checks._gaps import ok_if_answered
 from nodecheck.condor import dropin
 from nodecheck.condor.dropin import GATE, JOB, JOBLIST, SWITCH, Gate, gate_in, requires
 from nodecheck.condor.expressions import mentions
-from nodecheck.condor.job_classes import REFUSED_AS
 from nodecheck.condor.knobs import RECONFIG, Config
 from nodecheck.model.check import Findings, check
 from nodecheck.model.facts import Attempt, known
-from nodecheck.model.finding import Finding, Measurements, fail, skip, warn
-from nodecheck.model.request import Request
+from nodecheck.model.finding import Finding, Measurements, skip, warn
 from nodecheck.model.text import advice, shell
 from nodecheck.probes.condor.startd import Slots
 
@@ -26,7 +24,7 @@ _CODES = {
 
 
 @check("config.gate", _CODES)
-def gate_works(request: Request, config: Config, slots: Attempt[Slots]) -> Findings:
+def gate_works(config: Config, slots: Attempt[Slots]) -> Findings:
     """No other configuration defeats the hook or the gate.
 
     A later `STARTD_CRON_JOBLIST =` drops the hook. Before HTCondor 25.10, a later
@@ -34,45 +32,35 @@ def gate_works(request: Request, config: Config, slots: Attempt[Slots]) -> Findi
     open, however broken it is. A PREEMPT that refers to START evicts running jobs whenever the gate
     closes.
 
-    A drop-in that does not include the package's files gets no fix from an upgrade. It keeps
-    working, but a reconfig or a later line can shut its gate, so one that enforces warns.
+    A gate that is not the package's own is not judged, and warns.
     """
     gate, stopper = gate_in(config.text), dropin.knob_that_stops_the_hook(config)
-    is_current = (
-        dropin.has_the_packages_gate(config) if gate.is_on else config.is_set(dropin.HOOK_FORM)
-    )
-    is_installed = gate.is_on or config.is_set(dropin.PROGRAM_KNOB) or not stopper
-    measured = Measurements(
-        gate_enforced=gate.is_enforced and (dropin.runs_the_hook(config) or not is_current)
-    )
-    if not is_installed:
+    if config.is_set(GATE) and not dropin.has_the_packages_gate(config):
+        yield _outdated(config, config.file_of(GATE), "has a gate that is not this nodecheck's")
+        return
+    measured = Measurements(gate_enforced=gate.is_enforced and dropin.runs_the_hook(config))
+    if stopper and not (gate.is_on or config.is_set(dropin.PROGRAM_KNOB)):
         yield skip("the hook is not installed; see nodecheck condor-config").measuring(measured)
         return
     if stopper:
-        yield _hook_is_stopped(config, stopper, gate, is_current)
+        yield _hook_is_stopped(config, stopper, gate)
     if gate.is_on:
-        yield from _defeats(config, gate, is_current)
-        yield from _if_the_startd_lacks_it(config, known(slots, Slots([])))
-        if request.settings.classes:
-            yield from _if_it_knows_no_classes(config, known(slots, Slots([])))
+        yield from _defeats(config, gate)
+        yield from _if_the_startd_lacks_it(known(slots, Slots([])))
         yield from _while_draining(known(slots, Slots([])), gate)
         summary = "the startd runs the hook, and START enforces its verdict"
     else:
         why = f", since {config.cite(SWITCH)}" if config.is_set(GATE) else ""
         summary = f"the startd runs the hook, which only publishes{why}"
-    if not is_current:
-        summary += ". No upgrade can mend this drop-in: write it again with nodecheck condor-config"
-    if gate.is_on and not is_current:
-        yield warn("outdated", summary, _writing_it_again(config)).about(_its_file(config))
     yield ok_if_answered(slots, summary).measuring(measured)
 
 
-def _hook_is_stopped(config: Config, knob: str, gate: Gate, is_current: bool) -> Finding:
+def _hook_is_stopped(config: Config, knob: str, gate: Gate) -> Finding:
     if not config.is_set(f"STARTD_CRON_{JOB}_MODE") and knob == JOBLIST:
-        summary = f"{_its_file(config)} includes a file of nodecheck's that is no longer there"
-        return warn("outdated", summary, _writing_it_again(config)).about(_its_file(config))
+        file = f"{config.own_file.rpartition('/')[0]}/{dropin.FILE_NAME}"
+        return _outdated(config, file, "includes a file of nodecheck's that is no longer there")
     if dropin.runs_the_hook(config):
-        effect = "; with no verdict, the gate is left open" if gate.is_on and is_current else ""
+        effect = "; with no verdict, the gate is left open" if gate.is_on else ""
         summary = f"{config.cite(knob)} can keep the hook's verdict from the slots{effect}"
         return warn("hook-dropped", summary, config.advise_edit(knob, "Remove it")).about(knob)
     if knob == JOBLIST:
@@ -81,14 +69,11 @@ def _hook_is_stopped(config: Config, knob: str, gate: Gate, is_current: bool) ->
         )
     else:
         remedy = config.advise_edit(knob, "Remove it. A period is written as 90, 90s, 5m or 1h")
-    summary = f"{config.cite(knob)} drops the hook"
-    if dropin.is_shut_without_a_verdict(config):
-        return fail("hook-dropped", f"{summary}, so the gate stays shut", remedy).about(knob)
     effect = ", so the gate is left open" if gate.is_on else ""
-    return warn("hook-dropped", summary + effect, remedy).about(knob)
+    return warn("hook-dropped", f"{config.cite(knob)} drops the hook{effect}", remedy).about(knob)
 
 
-def _defeats(config: Config, gate: Gate, is_current: bool) -> Findings:
+def _defeats(config: Config, gate: Gate) -> Findings:
     for knob in dropin.knobs_that_bypass_the_gate(config):
         effect = "drops" if knob == "START" else "bypasses"
         summary = f"{config.cite(knob)} {effect} the gate, so jobs start on a broken node"
@@ -97,13 +82,12 @@ def _defeats(config: Config, gate: Gate, is_current: bool) -> Findings:
         yield warn("bypassed", summary, remedy).about(knob)
     listed = {word.lower() for knob in _LISTS for word in config.words(knob)}
     if gate.is_enforced and GATE.lower() not in listed:
-        knob = _LISTS[is_current]
-        verdict, effect = (warn, "is left open") if is_current else (fail, "stays shut")
-        summary = f"{config.cite(knob)} drops {GATE}, so the gate {effect}"
+        knob = _LISTS[-1]
+        summary = f"{config.cite(knob)} drops {GATE}, so the gate is left open"
         remedy = config.advise_setting(
             f"{knob} = $({knob}) {GATE}", "Add it again, in a file that is read last"
         )
-        yield verdict("attribute-dropped", summary, remedy).about(knob)
+        yield warn("attribute-dropped", summary, remedy).about(knob)
     for knob in config.matching(_EVICTING):
         if mentions(config.text(knob), f"(START|Requirements|{GATE})"):
             summary = f"{config.cite(knob)} refers to START, so closing the gate stops running jobs"
@@ -111,20 +95,12 @@ def _defeats(config: Config, gate: Gate, is_current: bool) -> Findings:
             yield warn("evicts", summary, remedy).about(knob)
 
 
-def _if_the_startd_lacks_it(config: Config, slots: Slots) -> Findings:
+def _if_the_startd_lacks_it(slots: Slots) -> Findings:
     if slots.whole and not gate_in(slots.machine.expression).is_on:
         summary = f"the running startd does not have {GATE}, so it enforces nothing"
         note = f"Have it read the files. If this stays, {dropin.SPOILT_BY_A_QUOTE}"
         finding = warn("not-in-force", summary, advice(note, RECONFIG))
         yield finding.measuring(Measurements(gate_enforced=False))
-
-
-def _if_it_knows_no_classes(config: Config, slots: Slots) -> Findings:
-    summary = "the startd has an older gate, which cannot keep a class of job away"
-    if not mentions(config.text(GATE), REFUSED_AS):
-        yield warn("outdated", summary, _writing_it_again(config)).about(_its_file(config))
-    elif slots.machine.has(GATE) and not mentions(slots.machine.expression(GATE), REFUSED_AS):
-        yield warn("not-in-force", summary, advice("Have the startd read the new one", RECONFIG))
 
 
 def _while_draining(slots: Slots, gate: Gate) -> Findings:
@@ -139,12 +115,8 @@ def _while_draining(slots: Slots, gate: Gate) -> Findings:
             return
 
 
-def _its_file(config: Config) -> str:
-    usual = f"{config.own_file.rpartition('/')[0]}/{dropin.FILE_NAME}"
-    return usual if dropin.has_the_packages_gate(config) else config.file_of(GATE) or usual
-
-
-def _writing_it_again(config: Config) -> str:
+def _outdated(config: Config, file: str, what: str) -> Finding:
     enforce = " --enforce" if config.is_set(GATE) else ""
-    command = shell(f"nodecheck condor-config{enforce} > {{}}", _its_file(config))
-    return advice("First move any line of your own to another file", command, RECONFIG)
+    command = shell(f"nodecheck condor-config{enforce} > {{}}", file)
+    remedy = advice("First move any line of your own to another file", command, RECONFIG)
+    return warn("outdated", f"{file} {what}", remedy).about(file)

@@ -1,5 +1,3 @@
-import re
-
 from nodecheck.condor.dropin import (
     PERIOD_KNOB,
     PROGRAM_KNOB,
@@ -10,6 +8,7 @@ from nodecheck.condor.dropin import (
     stays,
 )
 from nodecheck.condor.knobs import RECONFIG, Config, as_seconds
+from nodecheck.condor.verdict_ad import blockers_in
 from nodecheck.model.check import check
 from nodecheck.model.finding import Finding, fail, ok, skip, warn
 from nodecheck.model.maintenance import CLOSED_BY
@@ -48,13 +47,13 @@ def verdict_is_fresh(
         return _not_running(
             config, is_shut=is_shut_without_a_verdict(config) and (until or 0) < daemons.time
         )
-    blocking = re.findall(r"([\w.-]+):", slots.machine.text("NodeCheckBlockedBy"))
+    blocking = blockers_in(slots.machine)
     if "config.agent" in blocking and request.mode is Mode.MANUAL:
         remedy = advice("Start the agent, or run it now", "nodecheck agent")
         return warn("awaits-agent", "the gate waits for the agent's first report", remedy)
     blockers = [one for one in blocking if request.asks(one) and one != CLOSED_BY]
     if until and until > daemons.time and blockers and request.mode is Mode.MANUAL:
-        summary = f"the hook's last verdict blocks jobs for {listing(dict.fromkeys(blockers))}"
+        summary = f"the hook's last verdict blocks jobs for {listing(blockers)}"
         note = "Have the hook look again. If this stays, run nodecheck as the user condor"
         remedy = advice(note, RECONFIG)
         finding = warn("disagrees", f"{summary}, which this run does not find", remedy)

@@ -3,7 +3,7 @@ from nodecheck.condor.dropin import heeds_the_verdict, knobs_that_bypass_the_gat
 from nodecheck.condor.knobs import Config
 from nodecheck.model.check import Findings, check
 from nodecheck.model.facts import Attempt, NoAnswer, known
-from nodecheck.model.finding import NOT_ENFORCED, UNREADABLE_CLOSURE, fail, ok, skip, warn
+from nodecheck.model.finding import NOT_ENFORCED, UNREADABLE_CLOSURE, Basis, fail, ok, skip, warn
 from nodecheck.model.kinds import ALL
 from nodecheck.model.maintenance import Maintenance
 from nodecheck.model.request import Request
@@ -17,7 +17,7 @@ _CODES = {
 }
 
 
-@check("config.maintenance", _CODES, blocks=ALL, is_first_hand=True)
+@check("config.maintenance", _CODES, blocks=ALL, basis=Basis.OBSERVED)
 def maintenance_holds(
     request: Request,
     config: Attempt[Config],

@@ -1,9 +1,12 @@
 from itertools import product
 
-from nodecheck.checks._capacity import configured_memory
+from nodecheck.checks._capacity import (
+    blame_the_offline_knob,
+    configured_memory,
+    offline_knob_leaves_too_few,
+)
 from nodecheck.checks._gaps import unanswered
-from nodecheck.checks._offline_at_start import blame_the_offline_knob, offline_knob_leaves_too_few
-from nodecheck.checks.config._next_start import at_next_start
+from nodecheck.checks.config.role import at_next_start
 from nodecheck.condor import gpus
 from nodecheck.condor.knobs import RECONFIG, RESTART_STARTD, Config
 from nodecheck.condor.slots import slot_types

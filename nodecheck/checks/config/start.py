@@ -2,7 +2,7 @@ import re
 from typing import Optional
 
 from nodecheck.checks._gaps import ok_if_answered, unanswered
-from nodecheck.checks.config._next_start import at_next_start
+from nodecheck.checks.config.role import at_next_start
 from nodecheck.condor.ads import Ad
 from nodecheck.condor.expressions import conjuncts
 from nodecheck.condor.knobs import RECONFIG, Config

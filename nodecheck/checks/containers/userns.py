@@ -1,7 +1,7 @@
 from nodecheck.actions.containers import UserNamespaces, all_jobs_are_contained
 from nodecheck.condor.knobs import RESTART_STARTD, Config
 from nodecheck.model.check import check
-from nodecheck.model.finding import Finding, fail, ok
+from nodecheck.model.finding import Basis, Finding, fail, ok
 from nodecheck.model.kinds import ALL, CONTAINER, NOTHING
 from nodecheck.model.text import advice
 from nodecheck.probes.condor.startd import Slots
@@ -11,7 +11,7 @@ _CODES = {
 }
 
 
-@check("containers.userns", _CODES, blocks=CONTAINER, is_first_hand=True)
+@check("containers.userns", _CODES, blocks=CONTAINER, basis=Basis.OBSERVED)
 def user_namespaces_work(config: Config, slots: Slots, namespaces: UserNamespaces) -> Finding:
     """Where they are advertised, an ordinary account can still create a user namespace.
 

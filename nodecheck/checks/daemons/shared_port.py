@@ -1,7 +1,7 @@
 from nodecheck.checks.daemons._process import FROZEN_CODES, HIDDEN, if_frozen, running_for
 from nodecheck.condor.knobs import RESTART_CONDOR
 from nodecheck.model.check import check
-from nodecheck.model.finding import Finding, fail, left_to_root, skip
+from nodecheck.model.finding import Basis, Finding, fail, left_to_root, skip
 from nodecheck.model.kinds import ALL, NOTHING
 from nodecheck.model.text import advice
 from nodecheck.probes.condor.processes import Daemons
@@ -12,7 +12,7 @@ _CODES = {
 }
 
 
-@check("daemons.shared_port", _CODES, blocks=ALL, is_first_hand=True)
+@check("daemons.shared_port", _CODES, blocks=ALL, basis=Basis.OBSERVED)
 def shared_port_runs(daemons: Daemons) -> Finding:
     """The shared port daemon runs.
 

@@ -1,8 +1,7 @@
 import re
 
+from nodecheck.checks._capacity import blame_the_offline_knob, offline_knob_leaves_too_few, shortage
 from nodecheck.checks._gaps import unanswered
-from nodecheck.checks._offline_at_start import blame_the_offline_knob, offline_knob_leaves_too_few
-from nodecheck.checks.daemons._shortage import shortage
 from nodecheck.condor.gpus import split_ids
 from nodecheck.condor.knobs import LVM_KNOB, RESTART_STARTD, Config
 from nodecheck.model.check import check

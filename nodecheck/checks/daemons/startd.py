@@ -1,15 +1,14 @@
 import re
 
+from nodecheck.checks._capacity import blame_the_offline_knob, shortage
 from nodecheck.checks._gaps import unanswered
-from nodecheck.checks._offline_at_start import blame_the_offline_knob
 from nodecheck.checks.daemons._process import FOLDER_CHECKS, FROZEN_CODES, if_frozen
-from nodecheck.checks.daemons._shortage import shortage
 from nodecheck.checks.disk._unusable import advice_if_hung
 from nodecheck.condor.gpus import OFFLINE_KNOB
 from nodecheck.condor.knobs import RESTART_CONDOR, Config
 from nodecheck.model.check import check
 from nodecheck.model.facts import Attempt, Each, NoAnswer, Why, answered, known
-from nodecheck.model.finding import TOO_FEW_GPUS, Finding, fail, hung, ok
+from nodecheck.model.finding import TOO_FEW_GPUS, Basis, Finding, fail, hung, ok
 from nodecheck.model.kinds import ALL, NOTHING
 from nodecheck.model.text import advice, count, duration, shell
 from nodecheck.probes.condor.logs import DaemonLogs
@@ -32,7 +31,7 @@ _CODES = {
 }
 
 
-@check("daemons.startd", _CODES, blocks=ALL, is_first_hand=True)
+@check("daemons.startd", _CODES, blocks=ALL, basis=Basis.OBSERVED, may_be_slow=True)
 def startd_answers(
     config: Config,
     daemons: Daemons,

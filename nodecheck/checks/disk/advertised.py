@@ -1,10 +1,9 @@
 from nodecheck.checks._capacity import OVERCOMMIT_CODES, overcommitted
-from nodecheck.checks.disk._room import LVM, measured_folders
 from nodecheck.checks.disk._unusable import advice_for_room, room_in
 from nodecheck.condor.ads import Ad
 from nodecheck.condor.knobs import LVM_KNOB, RESTART_STARTD, Config
 from nodecheck.model.check import Findings, check
-from nodecheck.model.facts import Each
+from nodecheck.model.facts import Each, answered
 from nodecheck.model.finding import Finding, Measurements, fail, ok, skip, warn
 from nodecheck.model.kinds import ALL
 from nodecheck.model.text import size
@@ -16,6 +15,7 @@ _CODES = {
     "shortfall": "Remove what fills the disk, or restart the startd so that it measures again.",
     **OVERCOMMIT_CODES,
 }
+LVM = "disk comes from LVM, not from the file system of EXECUTE"
 
 
 @check("disk.advertised", _CODES, behind=("disk.execute", "disk.overcommit"))
@@ -86,3 +86,7 @@ def _judge_lvm(config: Config, slots: Slots) -> Finding:
     remedy = config.advise_edit(LVM_KNOB, note, then=RESTART_STARTD)
     finding = fail("no-volume-group", summary, remedy).about(LVM_KNOB).blocking(ALL)
     return finding.explained_by("disk.volumes")
+
+
+def measured_folders(scratches: Each[Scratch]) -> dict[str, Folder]:
+    return {path: one.folder for path, one in answered(scratches).items() if one.folder.size_kib}

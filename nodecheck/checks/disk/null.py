@@ -1,7 +1,7 @@
 import stat
 
 from nodecheck.model.check import check
-from nodecheck.model.finding import Finding, fail, ok, warn
+from nodecheck.model.finding import Basis, Finding, fail, ok, warn
 from nodecheck.model.kinds import ALL
 from nodecheck.probes.host.machine import Machine
 
@@ -11,7 +11,7 @@ _CODES = {
 }
 
 
-@check("disk.null", _CODES, blocks=ALL, is_first_hand=True)
+@check("disk.null", _CODES, blocks=ALL, basis=Basis.OBSERVED)
 def null_device_works(machine: Machine) -> Finding:
     """Every account can use /dev/null.
 

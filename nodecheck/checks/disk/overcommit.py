@@ -1,5 +1,5 @@
 from nodecheck.checks._capacity import OVERCOMMIT_CODES, overcommitted
-from nodecheck.checks.disk._room import LVM, measured_folders
+from nodecheck.checks.disk.advertised import LVM, measured_folders
 from nodecheck.condor.knobs import LVM_KNOB, RESTART_STARTD, Config
 from nodecheck.model.check import check
 from nodecheck.model.facts import Each

@@ -1,5 +1,5 @@
 from nodecheck.checks._peers import interface_of
-from nodecheck.checks.dns._reverse import REVERSE_CODES, reverse_problems
+from nodecheck.checks.dns.peers import REVERSE_CODES, reverse_problems
 from nodecheck.condor import hosts
 from nodecheck.condor.knobs import RECONFIG, Config
 from nodecheck.model.check import Findings, check

@@ -1,7 +1,6 @@
 import ipaddress
 from collections.abc import Callable
 
-from nodecheck.checks.dns._reverse import REVERSE_CODES, reverse_problems
 from nodecheck.condor import hosts
 from nodecheck.condor.knobs import Config
 from nodecheck.model.check import Findings, check
@@ -11,6 +10,10 @@ from nodecheck.model.text import advice, listing, shell
 from nodecheck.probes.host.machine import Machine
 from nodecheck.probes.network.names import COLLECTOR, LEARNT, SCHEDULER, Host, Lookup
 
+REVERSE_CODES = {
+    "no-reverse": "In DNS, give the address a PTR record.",
+    "wrong-reverse": "In DNS, make the PTR record and the name's address agree.",
+}
 _CODES = {
     "invalid-name": "Use a name of letters, digits, dashes and inner dots.",
     "no-address": "Correct the name, or add it to DNS.",
@@ -78,3 +81,13 @@ def _way_to(host: Host, machine: Machine) -> str:
     subnet = ipaddress.ip_network(f"{own.address}/{own.prefix}", strict=False)
     place = "on" if ipaddress.ip_address(host.address) in subnet else "through a router, outside"
     return f"{host.address}, {place} this node's subnet {subnet}, from {own.address} on {own.name}"
+
+
+def reverse_problems(host: Host, masked: str = "") -> list[tuple[str, str]]:
+    """Each as its code and its words."""
+    if hosts.is_loopback(host.address) or host.confirmed or masked in host.names:
+        return []
+    if not host.names:
+        return [("no-reverse", f"{host.address} has no reverse (PTR) record")]
+    wrong = f"{host.address} has the reverse name {host.names[0]}, which does not resolve to it"
+    return [("wrong-reverse", wrong)]

@@ -10,6 +10,7 @@ from nodecheck.model.check import Findings
 from nodecheck.model.finding import Finding
 from nodecheck.model.text import count, shell
 from nodecheck.probes.gpu.nvml import PROHIBITED, RESET_REQUIRED, Card
+from nodecheck.probes.gpu.xids import Xids
 
 # The driver's recovery actions after which a card runs no work. Others concern its peers.
 RECOVERIES = {
@@ -23,6 +24,8 @@ CREATE_INSTANCES = (
     "Create the instances (nvidia-smi mig -cgi PROFILE -C) or turn MIG off; then restart the startd"
 )
 _REPLACE = "Replace it"
+DOUBLE_BIT_ERROR = 48
+_CONTAINED, _NOT_CONTAINED = 94, (95, 140)
 
 
 def defects(check_id: str, cards: list[Card]) -> Findings:
@@ -58,3 +61,9 @@ def _defects_of(card: Card) -> Iterator[tuple[str, Finding]]:
     if action := RECOVERIES.get(card.recovery_action or int(card.error == RESET_REQUIRED)):
         what = f"needs {action}, its driver says"
         yield "gpu.remap", fail_card(card, "needs-recovery", what, RESET)
+
+
+def has_contained_its_errors(card: Card, xids: Xids) -> bool:
+    codes = {xid.code for xid in xids.events if xid.pci == card.pci}
+    needs_recovery = card.recovery_action in RECOVERIES
+    return _CONTAINED in codes and codes.isdisjoint(_NOT_CONTAINED) and not needs_recovery

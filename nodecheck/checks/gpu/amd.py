@@ -2,14 +2,14 @@ from nodecheck.checks._gaps import unanswered
 from nodecheck.checks.gpu._access import DEVICE_CODES, closed_nodes, weighed
 from nodecheck.model.check import Findings, check
 from nodecheck.model.facts import Each, NoAnswer
-from nodecheck.model.finding import fail, ok, skip, warn
+from nodecheck.model.finding import Basis, fail, ok, skip, warn
 from nodecheck.model.kinds import GPU
 from nodecheck.model.text import listing
 from nodecheck.probes.gpu.cuda import CudaView
 from nodecheck.probes.gpu.survey import GpuSurvey
 
 
-@check("gpu.amd", DEVICE_CODES, blocks=GPU, needs_root=True, is_first_hand=True)
+@check("gpu.amd", DEVICE_CODES, blocks=GPU, needs_root=True, basis=Basis.OBSERVED)
 def amd_nodes_are_open(survey: GpuSurvey, views: Each[CudaView]) -> Findings:
     """Condor and the accounts that jobs get may open /dev/kfd and a render node.
 

@@ -2,16 +2,16 @@ from nodecheck.checks._gaps import unanswered
 from nodecheck.checks.gpu._bad_card import RESEAT
 from nodecheck.checks.gpu._defects import defects
 from nodecheck.checks.gpu._driver import REBOOT
+from nodecheck.checks.gpu._gpu_ids import with_advertised_ids
 from nodecheck.checks.gpu._sight import amds_ids, ids_in_sight
 from nodecheck.condor.gpus import is_among, is_uuid
 from nodecheck.model.check import Findings, check
 from nodecheck.model.facts import Attempt, Each, NoAnswer, Why, known
-from nodecheck.model.finding import Finding, Measurements, fail, ok, skip, unknown, warn
+from nodecheck.model.finding import Basis, Finding, Measurements, fail, ok, skip, unknown, warn
 from nodecheck.model.kinds import GPU, NOTHING
 from nodecheck.model.offline_gpus import OfflineGpus
 from nodecheck.model.text import advice, count, listing
 from nodecheck.probes.condor.startd import Slots
-from nodecheck.probes.gpu import offline  # noqa: F401  (it declares the probe)
 from nodecheck.probes.gpu.cuda import CudaView
 from nodecheck.probes.gpu.discovery import Discovery
 from nodecheck.probes.gpu.nvml import Nvml, pci_address
@@ -25,7 +25,14 @@ _CODES = {
 }
 
 
-@check("gpu.cards", _CODES, blocks=GPU, behind=("gpu.driver",), is_first_hand=True)
+@check(
+    "gpu.cards",
+    _CODES,
+    blocks=GPU,
+    behind=("gpu.driver",),
+    basis=Basis.OBSERVED,
+    revises=with_advertised_ids,
+)
 def cards_are_there(
     survey: GpuSurvey,
     slots: Attempt[Slots],

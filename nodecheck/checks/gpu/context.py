@@ -2,6 +2,7 @@ from nodecheck.checks.gpu._driver import ANY_CAUSE
 from nodecheck.checks.gpu._trials import TRIAL_CODES, judge_trials
 from nodecheck.model.check import Findings, check
 from nodecheck.model.facts import Attempt, NoAnswer
+from nodecheck.model.finding import Basis
 from nodecheck.model.kinds import GPU
 from nodecheck.probes.gpu.exercise import Contexts
 from nodecheck.probes.gpu.nvml import Nvml
@@ -13,7 +14,7 @@ from nodecheck.probes.gpu.survey import GpuSurvey
     TRIAL_CODES,
     blocks=GPU,
     behind=(*ANY_CAUSE, "gpu.ecc", "gpu.remap"),
-    is_first_hand=True,
+    basis=Basis.OBSERVED,
 )
 def contexts_can_be_made(
     survey: GpuSurvey, nvml: Attempt[Nvml], contexts: Attempt[Contexts]

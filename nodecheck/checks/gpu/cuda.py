@@ -15,7 +15,7 @@ from nodecheck.checks.gpu._sight import amds_ids
 from nodecheck.condor.gpus import is_among, is_uuid
 from nodecheck.model.check import Findings, check
 from nodecheck.model.facts import Attempt, Each, NoAnswer, known
-from nodecheck.model.finding import Finding, fail, ok, skip
+from nodecheck.model.finding import Basis, Finding, fail, ok, skip
 from nodecheck.model.kinds import GPU
 from nodecheck.model.text import advice, count, listing
 from nodecheck.probes.gpu.as_root import RootView
@@ -34,7 +34,7 @@ _CODES = {
 }
 
 
-@check("gpu.cuda", _CODES, blocks=GPU, behind=HARDWARE, needs_root=True, is_first_hand=True)
+@check("gpu.cuda", _CODES, blocks=GPU, behind=HARDWARE, needs_root=True, basis=Basis.OBSERVED)
 def cuda_shows_the_cards(
     survey: GpuSurvey,
     views: Each[CudaView],

@@ -2,7 +2,7 @@ from nodecheck.checks.gpu._driver import REBOOT, SILENT_DRIVER_CODES, silent_dri
 from nodecheck.condor.knobs import RESTART_STARTD
 from nodecheck.model.check import check
 from nodecheck.model.facts import Attempt, NoAnswer
-from nodecheck.model.finding import Finding, fail, ok, skip, unknown, warn
+from nodecheck.model.finding import Basis, Finding, fail, ok, skip, unknown, warn
 from nodecheck.model.kinds import GPU
 from nodecheck.model.text import advice, count
 from nodecheck.probes.gpu import nvml as codes
@@ -17,7 +17,7 @@ _CODES = {
 }
 
 
-@check("gpu.driver", _CODES, blocks=GPU, is_first_hand=True)
+@check("gpu.driver", _CODES, blocks=GPU, basis=Basis.OBSERVED)
 def driver_works(survey: GpuSurvey, nvml: Attempt[Nvml]) -> Finding:
     """The NVIDIA driver answers, and its kernel module and libraries are of one version.
 

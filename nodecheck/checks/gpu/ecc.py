@@ -1,10 +1,10 @@
 from nodecheck.checks.gpu._bad_card import RESET, warn_of_card
-from nodecheck.checks.gpu._containment import has_contained_its_errors
-from nodecheck.checks.gpu._defects import defects
+from nodecheck.checks.gpu._defects import defects, has_contained_its_errors
 from nodecheck.checks.gpu._driver import DRIVER
 from nodecheck.checks.gpu._readings import readings
 from nodecheck.model.check import Findings, check
 from nodecheck.model.facts import Attempt, known
+from nodecheck.model.finding import Basis
 from nodecheck.model.kinds import GPU
 from nodecheck.probes.gpu.nvml import Nvml
 from nodecheck.probes.gpu.xids import Xids
@@ -15,7 +15,7 @@ _CODES = {
 }
 
 
-@check("gpu.ecc", _CODES, blocks=GPU, behind=DRIVER, is_first_hand=True)
+@check("gpu.ecc", _CODES, blocks=GPU, behind=DRIVER, basis=Basis.OBSERVED)
 def memory_has_no_errors(nvml: Nvml, xids: Attempt[Xids], *, uncorrected: int = 0) -> Findings:
     """No card has had an uncorrected memory error since the driver was loaded.
 

@@ -2,7 +2,7 @@ from nodecheck.checks.gpu._defects import defects
 from nodecheck.checks.gpu._readings import ok_as_far_as_read
 from nodecheck.model.check import Findings, check
 from nodecheck.model.facts import Each, answered
-from nodecheck.model.finding import fail, skip
+from nodecheck.model.finding import Basis, fail, skip
 from nodecheck.model.kinds import GPU
 from nodecheck.model.text import advice
 from nodecheck.probes.gpu.cuda import SYSTEM_NOT_READY, CudaView
@@ -15,7 +15,7 @@ _CODES = {
 }
 
 
-@check("gpu.fabric", _CODES, blocks=GPU, behind=("gpu.driver",), is_first_hand=True)
+@check("gpu.fabric", _CODES, blocks=GPU, behind=("gpu.driver",), basis=Basis.OBSERVED)
 def fabric_is_up(survey: GpuSurvey, nvml: Nvml, cuda: Each[CudaView]) -> Findings:
     """On a machine with NVSwitches, the fabric manager has done its work.
 

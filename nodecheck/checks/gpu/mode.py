@@ -1,7 +1,7 @@
 from nodecheck.checks.gpu._defects import CREATE_INSTANCES, defects
 from nodecheck.checks.gpu._readings import readings
 from nodecheck.model.check import Findings, check
-from nodecheck.model.finding import fail
+from nodecheck.model.finding import Basis, fail
 from nodecheck.model.kinds import GPU
 from nodecheck.model.text import advice
 from nodecheck.probes.gpu.nvml import Nvml
@@ -13,7 +13,7 @@ _CODES = {
 }
 
 
-@check("gpu.mode", _CODES, blocks=GPU, behind=("gpu.driver",), is_first_hand=True)
+@check("gpu.mode", _CODES, blocks=GPU, behind=("gpu.driver",), basis=Basis.OBSERVED)
 def modes_allow_work(survey: GpuSurvey, nvml: Nvml) -> Findings:
     """No card is set to refuse all work.
 

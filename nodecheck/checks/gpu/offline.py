@@ -1,8 +1,8 @@
 from nodecheck.checks.gpu._driver import ANY_CARD_FAULT
 from nodecheck.model.check import Findings, check
-from nodecheck.model.finding import fail, ok, skip, warn
+from nodecheck.model.finding import Basis, fail, ok, skip, warn
 from nodecheck.model.kinds import GPU
-from nodecheck.model.offline_gpus import MOST_STRIKES, STRIKE_DAYS, OfflineCard, OfflineGpus
+from nodecheck.model.offline_gpus import LATCH, OfflineCard, OfflineGpus
 from nodecheck.model.text import advice, shell
 from nodecheck.probes.gpu.survey import GpuSurvey
 
@@ -14,7 +14,9 @@ _CODES = {
 }
 
 
-@check("gpu.offline", _CODES, blocks=GPU, behind=ANY_CARD_FAULT, is_first_hand=True)
+@check(
+    "gpu.offline", _CODES, blocks=GPU, behind=ANY_CARD_FAULT, basis=Basis.OBSERVED, release=LATCH
+)
 def no_card_is_kept_out(survey: GpuSurvey, taken_out: OfflineGpus) -> Findings:
     """nodecheck keeps no card out of service that shows no fault now.
 
@@ -41,7 +43,7 @@ def _how(offline_card: OfflineCard, trouble: str) -> tuple[str, str]:
     if offline_card.keeps_failing:
         return (
             "keeps-failing",
-            f"failed {MOST_STRIKES} times in {STRIKE_DAYS} days, so it stays out",
+            f"failed {LATCH.strikes} times in {LATCH.days} days, so it stays out",
         )
     if trouble:
         return "taken-out", f"was taken out, and the agent cannot change that: {trouble}"

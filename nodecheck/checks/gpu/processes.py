@@ -1,11 +1,11 @@
 from nodecheck.checks._gaps import unanswered
 from nodecheck.checks.gpu._bad_card import id_of_card, name_of
 from nodecheck.checks.gpu._driver import DRIVER
-from nodecheck.checks.gpu._names import advertised_names
+from nodecheck.checks.gpu._gpu_ids import advertised_names
 from nodecheck.checks.gpu._readings import ok_as_far_as_read
 from nodecheck.model.check import Findings, check
 from nodecheck.model.facts import Each, NoAnswer
-from nodecheck.model.finding import fail, left_to_root, skip, warn
+from nodecheck.model.finding import Basis, fail, left_to_root, skip, warn
 from nodecheck.model.kinds import GPU
 from nodecheck.model.text import advice
 from nodecheck.probes.condor.startd import Slots
@@ -21,7 +21,7 @@ _CODES = {LEFTOVER: "See what the process is, and end it if a job left it behind
 _SERVICES = ("nvidia-cuda-mps", "nv-hostengine", "dcgm")
 
 
-@check("gpu.processes", _CODES, blocks=GPU, behind=DRIVER, needs_root=True, is_first_hand=True)
+@check("gpu.processes", _CODES, blocks=GPU, behind=DRIVER, needs_root=True, basis=Basis.OBSERVED)
 def unclaimed_cards_are_free(
     survey: GpuSurvey, _: Slots, nvml: Nvml, cuda: Each[CudaView], holders: Each[Holders]
 ) -> Findings:

@@ -3,6 +3,7 @@ from nodecheck.checks.gpu._defects import RECOVERIES, defects
 from nodecheck.checks.gpu._driver import DRIVER
 from nodecheck.checks.gpu._readings import readings
 from nodecheck.model.check import Findings, check
+from nodecheck.model.finding import Basis
 from nodecheck.model.kinds import GPU
 from nodecheck.probes.gpu.nvml import Nvml
 
@@ -16,7 +17,7 @@ _CODES = {
 }
 
 
-@check("gpu.remap", _CODES, blocks=GPU, behind=(*DRIVER, "gpu.ecc"), is_first_hand=True)
+@check("gpu.remap", _CODES, blocks=GPU, behind=(*DRIVER, "gpu.ecc"), basis=Basis.OBSERVED)
 def memory_can_be_repaired(nvml: Nvml, *, rows: int = 512, pages: int = 63) -> Findings:
     """No card has failed to remap bad memory, or waits for a reset.
 

@@ -1,10 +1,9 @@
 from nodecheck.checks.gpu._bad_card import RESET, fail_card, id_of_card, warn_of_card
-from nodecheck.checks.gpu._containment import DOUBLE_BIT_ERROR, has_contained_its_errors
-from nodecheck.checks.gpu._defects import RECOVERIES
+from nodecheck.checks.gpu._defects import DOUBLE_BIT_ERROR, RECOVERIES, has_contained_its_errors
 from nodecheck.checks.gpu._driver import DRIVER
 from nodecheck.model.check import Findings, check
 from nodecheck.model.facts import Attempt, known
-from nodecheck.model.finding import left_to_root, ok
+from nodecheck.model.finding import Basis, left_to_root, ok
 from nodecheck.model.kinds import GPU
 from nodecheck.model.text import duration
 from nodecheck.probes.gpu.kernel_log import FAILED_TO_START, LASTING, UNREADABLE
@@ -25,7 +24,7 @@ _CODES = {
     blocks=GPU,
     behind=(*DRIVER, "gpu.ecc", "gpu.remap"),
     needs_root=True,
-    is_first_hand=True,
+    basis=Basis.OBSERVED,
 )
 def no_hardware_xids(
     nvml: Attempt[Nvml],

@@ -5,9 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import takewhile
 
-from nodecheck.condor.job_runs import SETTLED_SECONDS, JobRun
+from nodecheck.condor.job_outcome import SETTLED_SECONDS, Blame, JobRun
 from nodecheck.condor.knobs import Config
-from nodecheck.condor.starter_log import Blame, Failure
 from nodecheck.model.record import replace
 from nodecheck.probes.condor.startd import Slots
 
@@ -30,7 +29,7 @@ def runs_of_failures(jobs: Iterable[JobRun]) -> Iterator[list[JobRun]]:
         if job.started:
             runs[job.slot_type, job.kind].clear()
             runs[job.slot_type, "all"].clear()
-        elif failure_of(job).blame is not Blame.JOB:
+        elif job.blame is not Blame.JOB:
             runs[job.slot_type, job.kind].append(job)
     return filter(None, runs.values())
 
@@ -39,7 +38,7 @@ def run_of_late_losses(jobs: Sequence[JobRun], now: float) -> list[JobRun]:
     """The jobs that the node lost after their start, since the last that it saw to the end."""
     ended = sorted((job for job in jobs if job.loss or job.status is not None), key=_end_of)
     lost = list(takewhile(lambda job: job.loss, reversed(ended)))[::-1]
-    if not lost or max(job.began for job in lost) < lost[0].ended:  # one blow can kill them all
+    if not lost:
         return []
     long_enough = max(SETTLED_SECONDS, *(2 * (job.ended - job.began) for job in lost))
     running = (job for job in jobs if job.started and not job.ended and job.began > lost[0].ended)
@@ -50,10 +49,9 @@ def _end_of(job: JobRun) -> float:
     return job.ended
 
 
-def failure_of(job: JobRun) -> Failure:
-    if job.loss:
-        return Failure(Blame.LIKELY_NODE, job.loss)
-    return job.failure or Failure(Blame.JOB, "")
+def is_one_blow(lost: Sequence[JobRun]) -> bool:
+    """Whether all were running when the first was lost."""
+    return all(job.loss and job.began < lost[0].ended for job in lost)
 
 
 def the_nodes_fault(
@@ -69,7 +67,7 @@ def the_nodes_fault(
     has_lost_accounts = _has_lost_accounts(lost, others, since, sees_all)
 
     def counts(job: JobRun) -> bool:
-        blame = failure_of(job).blame
+        blame = job.blame
         if blame is Blame.LIKELY_NODE:
             return len(owners_by_words[_gist(job)] - {""}) > 1
         return blame is Blame.NODE or (blame is Blame.ACCOUNT and has_lost_accounts)
@@ -81,7 +79,7 @@ def _has_lost_accounts(
     lost: Sequence[JobRun], others: Sequence[JobRun], since: float, sees_all: bool
 ) -> bool:
     """As opposed to never having had those of some owners, while it runs the jobs of the rest."""
-    owners = {job.owner for job in lost if failure_of(job).blame is Blame.ACCOUNT} - {""}
+    owners = {job.owner for job in lost if job.blame is Blame.ACCOUNT} - {""}
     ran = _owners(job for job in others if job.started)
     ran_lately = _owners(job for job in others if job.started and (job.ended or since) >= since)
     if len(owners & ran) > 1:
@@ -97,4 +95,4 @@ def _owners(jobs: Iterable[JobRun]) -> set[str]:
 
 
 def _gist(job: JobRun) -> str:
-    return re.sub(r"\d+|(?<=pull image) \S+", "", failure_of(job).words)
+    return re.sub(r"\d+|(?<=pull image) \S+", "", job.words)

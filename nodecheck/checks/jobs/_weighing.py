@@ -8,10 +8,11 @@ from collections.abc import Iterable
 from itertools import takewhile
 from typing import Optional
 
-from nodecheck.checks.jobs._pause import LONG_PAUSE, SHORT_PAUSE, TRIAL_SECONDS, pause_end
-from nodecheck.condor.job_runs import JobRun
+from nodecheck.checks.jobs._retry import LONG_PAUSE, SHORT_PAUSE, streak_of
+from nodecheck.condor.job_outcome import JobRun
+from nodecheck.model.closure import Retry
 from nodecheck.model.finding import Finding, Status, ok, skip
-from nodecheck.model.kinds import ALL, NOTHING
+from nodecheck.model.kinds import NOTHING
 from nodecheck.model.record import replace
 from nodecheck.model.request import Mode
 from nodecheck.model.text import count
@@ -22,6 +23,7 @@ from nodecheck.probes.condor.starters import Starters
 # A user's mistake can end just as a wrapper ends the canary, so one job is too few.
 _JOBS_AGAINST_UNPROVEN_SCRIPTS = 3
 _FRESH_SECONDS = 900
+RETRY = Retry(first=SHORT_PAUSE)
 _UNPROVEN = CanaryRun(CanaryResult.RAN)  # stands for the last pass, where there has been none
 
 
@@ -32,6 +34,7 @@ class _Case:
         self, plan: Plan, state: CanaryState, outcome: CanaryRun, starters: Starters
     ) -> None:
         self.state, self.outcome = state, outcome
+        self.kind = "container" if plan.route.image else "all"
         self.now = max(starters.time, state.sent)
         self.jobs = list(filter(plan.route.was_taken_by, starters.runs))
         self.has_run_here = bool(state.proof) and state.passed >= plan.configured
@@ -103,13 +106,15 @@ def weighed(
         return _overruled(finding)
     if case.needs_no_job:
         return finding
-    pause = SHORT_PAUSE if outcome.may_be_on_purpose else LONG_PAUSE
-    if confirmed := _confirmed(finding, case, pause):
+    retry = RETRY if outcome.may_be_on_purpose else Retry(first=LONG_PAUSE)
+    if confirmed := _confirmed(finding, case, retry):
         return confirmed
     if case.may_be_containments:
         summary = "a test job ran without the site's scripts, which need more than it may give them"
-        return ok(summary, with_the_scripts=finding.summary)
-    return _unconfirmed(finding, mode, plan, case)
+        finding = ok(summary, with_the_scripts=finding.summary)
+    else:
+        finding = _unconfirmed(finding, mode, plan, case)
+    return finding if finding.status is Status.FAIL else _unsettled(finding, plan, case, retry)
 
 
 def weighed_as_roots(
@@ -119,20 +124,29 @@ def weighed_as_roots(
     fresh_since = max(plan.configured, plan.state.recovered_at, starters.time - _FRESH_SECONDS)
     if plan.roots.overruled or plan.roots.sent < fresh_since:
         return None
-    return _confirmed(finding, _Case(plan, plan.roots, outcome, starters), SHORT_PAUSE)
+    case = _Case(plan, plan.roots, outcome, starters)
+    unsettled = _unsettled(
+        skip("no real job has ended as the agent's test job did"), plan, case, RETRY
+    )
+    return _confirmed(finding, case, RETRY) or unsettled
 
 
-def _confirmed(finding: Finding, case: _Case, pause: float) -> Optional[Finding]:
-    if not case.is_confirmed:
+def _confirmed(finding: Finding, case: _Case, retry: Retry) -> Optional[Finding]:
+    streak = streak_of(case.lost, retry, cleared=0)
+    trial_end = retry.pause_end(streak.first_lost, streak.last_lost) + retry.trial
+    if not case.is_confirmed or case.now >= trial_end:
         return None
-    finding = _adding(finding, f"{count(len(case.lost), 'real job')} ended the same way")
-    reopens = pause_end([job.ended for job in case.lost], pause)
-    if case.now < reopens:
+    finding = finding.adding(f"{count(len(case.lost), 'real job')} ended the same way")
+    return finding if finding.blocks == NOTHING else finding.with_streak(case.kind, streak)
+
+
+def _unsettled(finding: Finding, plan: Plan, case: _Case, retry: Retry) -> Finding:
+    """It closes nothing, but lets a closure stand that jobs now out of sight had confirmed."""
+    if case.may_be_policy:
         return finding
-    if case.now < reopens + TRIAL_SECONDS:
-        kinds = ALL if finding.blocks is None else finding.blocks
-        return _adding(finding, "The next job may try again").on_trial(kinds)
-    return None
+    refuted = (job.began + 1 for job in case.jobs if case.outcome.is_refuted_by(job, case.now))
+    cleared = max([plan.configured, case.state.passed, *refuted])
+    return finding.with_streak(case.kind, streak_of(case.lost, retry, cleared))
 
 
 def _unconfirmed(finding: Finding, mode: Mode, plan: Plan, case: _Case) -> Finding:
@@ -142,7 +156,7 @@ def _unconfirmed(finding: Finding, mode: Mode, plan: Plan, case: _Case) -> Findi
     if case.tells_nothing:
         if is_refuted:
             return _overruled(finding)
-        doubt = _adding(finding, "The scripts may refuse only test jobs; a real job will tell")
+        doubt = finding.adding("The scripts may refuse only test jobs; a real job will tell")
         return skip(doubt.summary) if mode.periodic else replace(doubt, status=Status.UNKNOWN)
     if case.may_be_policy and case.lost:
         alike = count(len(case.lost), "real job")
@@ -152,7 +166,7 @@ def _unconfirmed(finding: Finding, mode: Mode, plan: Plan, case: _Case) -> Findi
     if is_refuted:
         return _doubted(finding, "Real jobs have succeeded since the last change")
     if outcome.result is CanaryResult.HUNG:
-        return replace(_adding(finding, "It may only be slow"), status=Status.UNKNOWN)
+        return replace(finding.adding("It may only be slow"), status=Status.UNKNOWN)
     spares_a_boot = mode is Mode.PREFLIGHT and outcome.may_be_on_purpose
     return finding.blocking(NOTHING) if spares_a_boot else finding
 
@@ -161,9 +175,5 @@ def _overruled(finding: Finding) -> Finding:
     return ok("real jobs succeed, though the test job does not", test_job=finding.summary)
 
 
-def _adding(finding: Finding, sentence: str) -> Finding:
-    return replace(finding, summary=f"{finding.summary}. {sentence}")
-
-
 def _doubted(finding: Finding, reason: str) -> Finding:
-    return replace(_adding(finding, reason), status=Status.WARN, timed_out=False)
+    return replace(finding.adding(reason), status=Status.WARN, timed_out=False)

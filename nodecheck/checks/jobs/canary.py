@@ -1,17 +1,15 @@
 from collections.abc import Iterator
 
-from nodecheck.actions.canary.send import SentCanary
+from nodecheck.actions.canary.send import SentCanary, latest_plans
 from nodecheck.checks._gaps import unanswered
-from nodecheck.checks.jobs._canaries import latest
 from nodecheck.checks.jobs._canary_words import failure, where
-from nodecheck.checks.jobs._causes import KNOWN_CAUSES
-from nodecheck.checks.jobs._trial import with_room_for_a_trial
-from nodecheck.checks.jobs._weighing import weighed, weighed_as_roots
+from nodecheck.checks.jobs._retry import KNOWN_CAUSES
+from nodecheck.checks.jobs._weighing import RETRY, weighed, weighed_as_roots
 from nodecheck.condor.knobs import Config
 from nodecheck.condor.start_path import STARTER, wrapper_knob
 from nodecheck.model.check import Findings, check
 from nodecheck.model.facts import Attempt, Each, NoAnswer, known
-from nodecheck.model.finding import Finding, Status, ok, skip, unknown
+from nodecheck.model.finding import Basis, Finding, Status, ok, skip, unknown
 from nodecheck.model.kinds import ALL, NOTHING
 from nodecheck.model.request import Request
 from nodecheck.model.text import duration, listing
@@ -29,7 +27,7 @@ _CODES = {
 }
 
 
-@check("jobs.canary", _CODES, blocks=ALL, behind=KNOWN_CAUSES)
+@check("jobs.canary", _CODES, blocks=ALL, behind=KNOWN_CAUSES, basis=Basis.CANARY, release=RETRY)
 def a_test_job_runs(
     request: Request,
     config: Config,
@@ -53,7 +51,7 @@ def a_test_job_runs(
         summary = f"no test job went to slot types {listing(map(str, types))}"
         yield unknown("unavailable", f"{summary}: the limit is {MAX_SLOT_TYPES} that differ")
     jobs = known(starters, Starters([]))
-    routes = list(latest(plans, sent))
+    routes = list(latest_plans(plans, sent))
     taken = [knob for plan in routes if plan.is_due for knob in _path_of(config, plan)]
     for plan in routes:
         outcome = plan.state.outcome
@@ -70,7 +68,7 @@ def a_test_job_runs(
                 finding = finding.blocking(NOTHING)  # HTCondor sends it next to no job anyway
             finding = weighed(finding, request.mode, plan, outcome, jobs)
         roots = () if finding.status is Status.FAIL else _as_root_found(config, plan, jobs)
-        yield from (with_room_for_a_trial(one, config, slots) for one in (finding, *roots))
+        yield from (finding, *roots)
 
 
 def _plain_one_ran(routes: list[Plan], container: Plan) -> bool:

@@ -1,8 +1,8 @@
 from itertools import takewhile
 
-from nodecheck.condor.job_runs import JobRun
+from nodecheck.condor.job_outcome import JobRun
 from nodecheck.model.check import check
-from nodecheck.model.finding import Finding, ok, skip, warn
+from nodecheck.model.finding import Basis, Finding, ok, skip, warn
 from nodecheck.model.text import advice, count
 from nodecheck.probes.condor.starters import Starters
 
@@ -10,7 +10,7 @@ _SIGKILL = 9
 _CODES = {"killed": "Find what kills them: the kernel, a timer or a script of the site's."}
 
 
-@check("jobs.killed", _CODES, behind=("memory.available",))
+@check("jobs.killed", _CODES, behind=("memory.available",), basis=Basis.JOB)
 def jobs_are_not_killed(starters: Starters, *, jobs: int = 3, minutes: float = 60) -> Finding:
     """Nothing outside HTCondor kills one job after another.
 

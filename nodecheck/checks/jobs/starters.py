@@ -1,24 +1,21 @@
-from nodecheck.actions.canary.send import SentCanary
-from nodecheck.checks.jobs._canaries import latest
-from nodecheck.checks.jobs._causes import KNOWN_CAUSES
+from nodecheck.actions.canary.send import SentCanary, latest_plans
 from nodecheck.checks.jobs._failed_starts import (
-    failure_of,
+    is_one_blow,
     run_of_late_losses,
     runs_of_failures,
     the_nodes_fault,
     with_known_kinds,
 )
-from nodecheck.checks.jobs._pause import SHORT_PAUSE, pause_end
-from nodecheck.checks.jobs._trial import with_room_for_a_trial
-from nodecheck.condor.job_runs import JobRun
+from nodecheck.checks.jobs._retry import KNOWN_CAUSES, SHORT_PAUSE, streak_of
+from nodecheck.condor.job_outcome import Blame, Failure, JobRun
 from nodecheck.condor.knobs import Config
-from nodecheck.condor.starter_log import Blame
 from nodecheck.model.check import Findings, check
+from nodecheck.model.closure import Retry
 from nodecheck.model.facts import Attempt, Each, known
-from nodecheck.model.finding import Finding, Status, ok, skip, warn
+from nodecheck.model.finding import Basis, Finding, Status, fail, ok, skip
 from nodecheck.model.kinds import ALL, JOB_KINDS
 from nodecheck.model.record import replace
-from nodecheck.model.text import advice, count, duration, shell
+from nodecheck.model.text import advice, count, shell
 from nodecheck.probes.canary.plan import CanaryPlans, Plan
 from nodecheck.probes.condor.startd import Slots
 from nodecheck.probes.condor.starters import Starters
@@ -28,10 +25,16 @@ _CODES = {
     "retrying": "Wait for the next job. If the fault is still there, the node closes again.",
     "one-owner": "See in the starter's log whether the node or the job is at fault.",
 }
+_RETRY = Retry(first=SHORT_PAUSE, trial_code="retrying")
 
 
 @check(
-    "jobs.starters", _CODES, blocks=ALL, behind=(*KNOWN_CAUSES, "jobs.canary"), is_first_hand=True
+    "jobs.starters",
+    _CODES,
+    blocks=ALL,
+    behind=(*KNOWN_CAUSES, "jobs.canary"),
+    basis=Basis.JOB,
+    release=_RETRY,
 )
 def starters_start_jobs(
     config: Config,
@@ -54,37 +57,57 @@ def starters_start_jobs(
     failure that a user's submission could explain only warns.
     """
     now, since = starters.time, starters.time - 60 * minutes
-    if recent := [job for job in starters.runs if (job.ended or now) > since]:
-        failed = sum(bool(job.failure) for job in recent)
-        yield ok(f"{count(len(recent), 'recent job')}, of which {failed} did not start")
-    else:
-        yield skip(f"no job came in the last {minutes:g} min")
-    routes = list(latest(plans, sent))
-    jobs = with_known_kinds(starters.runs, known(slots, Slots([])), config)
-    runs = [_unexplained(run, routes) for run in runs_of_failures(jobs)]
-    sees_all = starters.complete_since <= since
-    configured = max((time for time in config.changed.values() if time <= now), default=0)
-    for run in (*runs, run_of_late_losses(starters.runs, now)):
-        culprits = the_nodes_fault(run, starters.runs, since, sees_all)
+    routes = list(latest_plans(plans, sent))
+    jobs = list(with_known_kinds(starters.runs, known(slots, Slots([])), config))
+    failed_starts = (_unexplained(run, routes) for run in runs_of_failures(jobs))
+    runs = list(filter(None, (*failed_starts, run_of_late_losses(starters.runs, now))))
+    retry = replace(_RETRY, trial=60 * minutes)
+    changed = max((time for time in config.changed.values() if time <= now), default=0)
+
+    tally = _tally(starters, minutes)
+    for kind in JOB_KINDS:  # too few to close the node, but enough to keep it closed
+        alike = [job for run in runs if _kind_of(run) == kind for job in run]
+        lost = [job for job in alike if job.points_at_the_node]
+        cleared = _cleared(kind, jobs, runs, routes, now)
+        tally = tally.with_streak(kind, streak_of(lost, retry, cleared, changed))
+    yield tally
+
+    for run in (run for run in runs if not is_one_blow(run)):
+        culprits = the_nodes_fault(run, starters.runs, since, starters.complete_since <= since)
         enough = 1 if any(map(_shows_docker_broken, culprits)) else max(1, failures)
-        is_the_nodes = len(culprits) >= enough
-        if len(lost := culprits if is_the_nodes else run) < enough:
-            continue
-        reopens = pause_end([job.ended for job in lost], SHORT_PAUSE)
-        may_be_mended = configured >= lost[-1].began
-        is_paused = is_the_nodes and not may_be_mended
-        if (reopens if is_paused else lost[-1].ended) > since:  # a trial follows the longest too
-            finding = _finding(config, lost)
-            if is_the_nodes:
-                finding = _closing(finding, lost, max(0, reopens - now), may_be_mended)
-            else:
-                finding = replace(finding, summary=f"{finding.summary}. The fault may be the jobs'")
-            yield with_room_for_a_trial(finding, config, slots)
+        if len(culprits) >= enough:
+            streak, kind = streak_of(culprits, retry, 0, changed), _kind_of(culprits)
+            pause_end = retry.pause_end(streak.first_lost, streak.last_lost)
+            if (streak.last_lost if changed >= streak.last_began else pause_end) > since:
+                yield _finding(config, culprits).blocking((kind,)).with_streak(kind, streak)
+        elif len(run) >= enough and run[-1].ended > since:
+            doubt = _finding(config, run).adding("The fault may be the jobs'")
+            yield replace(doubt, status=Status.WARN, code="one-owner")
+
+
+def _tally(starters: Starters, minutes: float) -> Finding:
+    now = starters.time
+    if recent := [job for job in starters.runs if (job.ended or now) > now - 60 * minutes]:
+        failed = sum(bool(job.failure) for job in recent)
+        return ok(f"{count(len(recent), 'recent job')}, of which {failed} did not start")
+    return skip(f"no job came in the last {minutes:g} min")
+
+
+def _cleared(
+    kind: str, jobs: list[JobRun], runs: list[list[JobRun]], routes: list[Plan], now: float
+) -> float:
+    """Losses that began before this are over: a job has worked since, or a repair has shown."""
+    alike, unsettled = [job for job in jobs if kind in ("all", job.kind)], set().union(*runs)
+    over = (job for job in alike if job.points_at_the_node and job not in unsettled)
+    worked = (job for job in alike if not job.loss and (job.status is not None or job.lasted(now)))
+    taken = (plan for plan in routes if kind == "container" or not plan.route.image)
+    repairs = (plan.state.recovered_at for plan in taken if kind != "vm")
+    return max([0, *(job.began + 1 for job in over), *(job.began for job in worked), *repairs])
 
 
 def _shows_docker_broken(job: JobRun) -> bool:
     """Its starter can then hold the slot for many minutes, so that no third job may come."""
-    return job.is_docker and failure_of(job).blame is Blame.NODE
+    return job.is_docker and job.blame is Blame.NODE
 
 
 def _unexplained(run: list[JobRun], routes: list[Plan]) -> list[JobRun]:
@@ -93,36 +116,23 @@ def _unexplained(run: list[JobRun], routes: list[Plan]) -> list[JobRun]:
     Where the canary tries a hook, its own check says whether that refuses every job.
     """
     states = [plan.state for plan in routes if plan.route.was_taken_by(run[-1])]
-    mended = max((state.recovered_at for state in states), default=0)
+    repaired = max((state.recovered_at for state in states), default=0)
     tries_hooks = any(one.has_met_the_scripts for p in routes for one in (p.state, p.roots))
     return [
         job
         for job in run
-        if job.began >= mended and not (tries_hooks and failure_of(job).blame is Blame.HOOK)
+        if job.began >= repaired and not (tries_hooks and job.blame is Blame.HOOK)
     ]
 
 
 def _finding(config: Config, lost: list[JobRun]) -> Finding:
     last = next((job for job in reversed(lost) if job.log), lost[-1])
-    knob = config.for_starter(failure_of(last).knob, last.slot_type)
+    knob = config.for_starter(last.failure.knob if last.failure else "", last.slot_type)
     kind = "" if _kind_of(lost) == "all" else f"{JOB_KINDS[last.kind].words} "
     fate = "started, and were lost" if last.loss else "did not start"
-    summary = f"the last {count(len(lost), f'{kind}job')} {fate}: {failure_of(last).words}"
+    summary = f"the last {count(len(lost), f'{kind}job')} {fate}: {last.words}"
     summary += f"; see {config.cite(knob)}" if config.is_set(knob) else ""
-    return warn("one-owner", summary, _remedy(config, last, knob)).about(knob)
-
-
-def _closing(finding: Finding, lost: list[JobRun], pause: float, may_be_mended: bool) -> Finding:
-    kinds = (_kind_of(lost),)
-    if pause and not may_be_mended:
-        closed = replace(finding, status=Status.FAIL, code="failing")
-        return closed.noting(next_try_in=duration(pause)).blocking(kinds)
-    return replace(
-        finding.on_trial(kinds),
-        status=Status.WARN if may_be_mended else Status.FAIL,
-        code="retrying",
-        summary=f"{finding.summary}. The next job may try again",
-    )
+    return fail("failing", summary, _remedy(config, last, knob)).about(knob)
 
 
 def _kind_of(lost: list[JobRun]) -> str:
@@ -131,7 +141,7 @@ def _kind_of(lost: list[JobRun]) -> str:
 
 
 def _remedy(config: Config, job: JobRun, knob: str) -> str:
-    failure = failure_of(job)
+    failure = job.failure or Failure(job.blame, job.words)
     if job.loss and job.status is None:
         note = "Find what kills the starters: the kernel, a timer or a script of the site's"
         return advice(note, "dmesg | grep -i 'killed process'", "systemctl list-timers")

@@ -1,5 +1,4 @@
 from nodecheck.checks._capacity import if_a_knob_is_the_figure, with_no_ad
-from nodecheck.checks.memory._usable import usable_mib
 from nodecheck.condor.knobs import RESTART_STARTD, Config
 from nodecheck.model.check import check
 from nodecheck.model.facts import Attempt, NoAnswer
@@ -61,3 +60,7 @@ def _compared(
     remedy = advice(note, "dmesg | grep -iE 'edac|mce|offline|balloon'", RESTART_STARTD)
     finding = fail("lost", f"{found}, and the node now has {usable} MiB", remedy)
     return finding if slots.total("TotalSlotMemory") > usable else finding.blocking(NOTHING)
+
+
+def usable_mib(machine: Machine, limit: MemoryLimit) -> int:
+    return min(machine.memory_mib, limit.mib or machine.memory_mib)

@@ -5,7 +5,7 @@ from nodecheck.checks._capacity import (
     overcommitted,
 )
 from nodecheck.checks._gaps import ok_if_answered
-from nodecheck.checks.memory._usable import usable_mib
+from nodecheck.checks.memory.installed import usable_mib
 from nodecheck.condor.knobs import Config
 from nodecheck.model.check import check
 from nodecheck.model.facts import Attempt

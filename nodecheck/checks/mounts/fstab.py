@@ -1,12 +1,12 @@
 from nodecheck.model.check import Findings, check
-from nodecheck.model.finding import ok, warn
+from nodecheck.model.finding import Basis, ok, warn
 from nodecheck.model.text import advice, count, shell
 from nodecheck.probes.host.fstab import Fstab
 
 _CODES = {"not-mounted": "Mount it. If it is not wanted, give its line in /etc/fstab noauto."}
 
 
-@check("mounts.fstab", _CODES, is_first_hand=True)
+@check("mounts.fstab", _CODES, basis=Basis.OBSERVED)
 def listed_mounts_are_mounted(fstab: Fstab) -> Findings:
     """Each network or FUSE file system in `/etc/fstab` is mounted.
 

@@ -4,7 +4,7 @@ from nodecheck.checks._gaps import unanswered
 from nodecheck.checks.mounts._remedies import advice_if_hung, exporting_again, mounting_afresh
 from nodecheck.model.check import Findings, check
 from nodecheck.model.facts import Attempt, Each, NoAnswer, Why, answered, known
-from nodecheck.model.finding import Finding, ok, skip, unknown, warn
+from nodecheck.model.finding import Basis, Finding, ok, skip, unknown, warn
 from nodecheck.model.mount import Mount
 from nodecheck.model.text import advice, count
 from nodecheck.probes.host.remote_mounts import MOST_MOUNTS, LaterAnswer, MountAnswer, RemoteMounts
@@ -17,7 +17,7 @@ _CODES = {
 }
 
 
-@check("mounts.remote", _CODES, is_first_hand=True)
+@check("mounts.remote", _CODES, basis=Basis.OBSERVED)
 def other_mounts_answer(
     mounts: RemoteMounts, first: Each[MountAnswer], later: Attempt[Each[LaterAnswer]]
 ) -> Findings:

@@ -9,7 +9,7 @@ from nodecheck.checks.mounts._remedies import (
 )
 from nodecheck.model.check import Findings, check
 from nodecheck.model.facts import Each, NoAnswer
-from nodecheck.model.finding import Finding, fail, ok, unknown, warn
+from nodecheck.model.finding import Basis, Finding, fail, ok, unknown, warn
 from nodecheck.model.kinds import ALL
 from nodecheck.model.mount import LOCAL_TYPES, SERVER_ERRORS
 from nodecheck.model.text import advice, count, shell
@@ -28,7 +28,7 @@ _CODES = {
 }
 
 
-@check("mounts.required", _CODES, blocks=ALL, is_first_hand=True)
+@check("mounts.required", _CODES, blocks=ALL, basis=Basis.OBSERVED)
 def required_paths_answer(paths: Each[RequiredPath]) -> Findings:
     """Each path in `mounts.required` is mounted and answers.
 

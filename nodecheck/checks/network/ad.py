@@ -1,5 +1,5 @@
 from nodecheck.checks._gaps import unanswered
-from nodecheck.checks.network._contact import CONTACT_CHECKS, none_reached
+from nodecheck.checks.network.collector import CONTACT_CHECKS, none_reached
 from nodecheck.condor.hosts import own_name
 from nodecheck.condor.knobs import RESTART_PEACEFULLY, Config
 from nodecheck.model.check import Findings, check

@@ -1,5 +1,5 @@
 from nodecheck.checks._gaps import unanswered
-from nodecheck.checks.network._contact import CONTACT_CHECKS, none_reached
+from nodecheck.checks.network.collector import CONTACT_CHECKS, none_reached
 from nodecheck.model.check import Findings, check
 from nodecheck.model.facts import Each, NoAnswer
 from nodecheck.model.finding import ok, skip, warn

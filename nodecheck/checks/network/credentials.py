@@ -1,5 +1,5 @@
 from nodecheck.checks._gaps import unanswered
-from nodecheck.checks.network._contact import NAME_CHECKS, none_reached
+from nodecheck.checks.network.collector import NAME_CHECKS, none_reached
 from nodecheck.condor.knobs import RESTART_CONDOR
 from nodecheck.model.check import Findings, check
 from nodecheck.model.facts import Attempt, Each, NoAnswer, known

@@ -9,7 +9,7 @@ from nodecheck.checks.site._script import finding_in, values_in
 from nodecheck.model.check import check
 from nodecheck.model.declared import Declared, Scalar
 from nodecheck.model.facts import Attempt, Each, NoAnswer
-from nodecheck.model.finding import Finding, Status, fail, skip, unknown, warn
+from nodecheck.model.finding import Basis, Finding, Status, fail, skip, unknown, warn
 from nodecheck.model.kinds import as_blocks
 from nodecheck.model.record import replace
 from nodecheck.model.request import Request
@@ -29,7 +29,7 @@ _CODES = {
 _HUNG = "Mend what it waits for, or give it a longer timeout"
 
 
-@check("site.*", _CODES, is_first_hand=True)
+@check("site.*", _CODES, basis=Basis.OBSERVED)
 def site_checks_pass(
     request: Request,
     scripts: Attempt[SiteScripts],

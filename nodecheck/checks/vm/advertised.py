@@ -1,4 +1,4 @@
-from nodecheck.checks.vm._stack import STACK
+from nodecheck.checks.vm.kvm import STACK
 from nodecheck.condor.knobs import RESTART_STARTD, Config
 from nodecheck.model.check import check
 from nodecheck.model.facts import Attempt, known

@@ -1,5 +1,5 @@
 from nodecheck.checks._capacity import OVERCOMMIT_CODES, overcommitted
-from nodecheck.checks.vm._stack import STACK
+from nodecheck.checks.vm.kvm import STACK
 from nodecheck.condor.knobs import RESTART_STARTD, Config
 from nodecheck.model.check import Findings, check
 from nodecheck.model.facts import Attempt, NoAnswer

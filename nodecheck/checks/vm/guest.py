@@ -1,4 +1,4 @@
-from nodecheck.checks.vm._stack import STACK
+from nodecheck.checks.vm.kvm import STACK
 from nodecheck.model.check import check
 from nodecheck.model.finding import Finding, fail, ok
 from nodecheck.model.kinds import VM

@@ -1,4 +1,3 @@
-from nodecheck.checks.vm._stack import stale_note
 from nodecheck.model.check import check
 from nodecheck.model.finding import Finding, fail, left_to_root, ok, skip
 from nodecheck.model.kinds import VM
@@ -6,6 +5,7 @@ from nodecheck.model.text import advice
 from nodecheck.probes.host.vm import KVM, VmSetup
 
 _CODES = {"not-working": "Turn on virtualisation in the firmware, then load the kvm module."}
+STACK = ("vm.kvm", "vm.libvirt", "vm.gahp")
 
 
 @check("vm.kvm", _CODES, blocks=VM, needs_root=True)
@@ -24,3 +24,7 @@ def kvm_works(setup: VmSetup) -> Finding:
     remedy = advice(note, "modprobe kvm_intel || modprobe kvm_amd")
     summary = f"{KVM} does not work ({setup.kvm_error}){stale_note(setup)}"
     return fail("not-working", summary, remedy).about(KVM)
+
+
+def stale_note(setup: VmSetup) -> str:
+    return ", yet the startd advertises HasVM = true" if setup.advertised else ""

@@ -5,7 +5,8 @@ import time
 from contextlib import suppress
 
 from nodecheck.condor.dropin import USUAL_PERIOD, period_in
-from nodecheck.condor.job_runs import latest_alarm
+from nodecheck.condor.job_outcome import JobOutcome
+from nodecheck.condor.job_runs import latest_alarm, may_hang
 from nodecheck.condor.knobs import Config
 from nodecheck.condor.start_path import STARTER, script_knobs
 from nodecheck.model.facts import Attempt, NeedsRoot, NotApplicable, known
@@ -82,9 +83,9 @@ def _has_a_reason(plan: Plan, starters: Starters, period: int) -> bool:
         return True
     if state.failing_since and not (state.overruled and state.passed < plan.configured):
         return True
-    if plan.scripts.files and any(job.may_hang(now, since=state.sent) for job in jobs):
+    if plan.scripts.files and any(may_hang(job, now, since=state.sent) for job in jobs):
         return True
-    worked = (job.began for job in jobs if job.status == 0 and not job.is_instant)
+    worked = (job.began for job in jobs if job.outcome is JobOutcome.SUCCEEDED)
     idle_periods = _IDLE_PERIODS_OF_CONTAINERS if plan.route.image else _IDLE_PERIODS
     return now - max([state.sent, *worked]) > (idle_periods - 0.5) * period
 

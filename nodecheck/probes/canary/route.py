@@ -3,7 +3,7 @@
 import os
 
 from nodecheck.condor.ads import Ad
-from nodecheck.condor.job_runs import JobRun
+from nodecheck.condor.job_outcome import JobRun
 from nodecheck.condor.knobs import Config
 from nodecheck.condor.slots import first_slots, slot_types
 from nodecheck.model.record import Record

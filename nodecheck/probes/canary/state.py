@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from enum import Enum
 from typing import Optional
 
-from nodecheck.condor.job_runs import JobRun
-from nodecheck.condor.starter_log import Blame
+from nodecheck.condor.job_outcome import Blame, JobOutcome, JobRun
 from nodecheck.model.record import Record, replace
 from nodecheck.probes.canary.scripts import Conditions
 
@@ -72,8 +71,8 @@ class CanaryRun(Record, rename={"result": "fate"}):
             is_the_hooks = "prepare hook" in self.words
             return is_alike and not is_the_hooks and job.failure.blame is not Blame.JOB
         if self.status == 0:
-            return job.is_instant
-        return self.status is not None and job.failed_quickly and job.status == self.status
+            return job.outcome is JobOutcome.INSTANT
+        return job.outcome is JobOutcome.FAILED_QUICKLY and job.status == self.status
 
     def is_refuted_by(self, job: JobRun, now: float) -> bool:
         """Whether a real job got further than this canary did."""
@@ -81,9 +80,9 @@ class CanaryRun(Record, rename={"result": "fate"}):
             return job.status == 0
         if self.status == 0:
             return job.lasted(now) or (
-                job.seconds is not None and job.started and not job.is_instant
+                job.seconds is not None and job.started and job.outcome is not JobOutcome.INSTANT
             )
-        return job.status == 0 or job.lasted(now)
+        return job.got_through(now)
 
 
 class CanaryState(Record, rename={"recovered_at": "mended"}):

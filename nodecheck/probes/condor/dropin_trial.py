@@ -1,6 +1,7 @@
-"""Reads the node's configuration as it would be with a new drop-in."""
+"""Tries a drop-in before anyone relies on it: its lines, and its command as the hook's account."""
 
 import os
+import subprocess
 
 from nodecheck.condor.dropin import FILE_NAME, GATE, SPOILT_BY_A_QUOTE
 from nodecheck.condor.expressions import is_expression
@@ -11,6 +12,8 @@ from nodecheck.model.record import Record, replace
 from nodecheck.probes.condor.config import dump_of, with_knobs
 from nodecheck.probes.condor.config_files import files_in, sites_own_places, texts_of
 from nodecheck.probes.condor.tools import BYPASS_FILE
+from nodecheck.probes.host.accounts import Identities, as_condor
+from nodecheck.system.permissions import closed_to_jobs
 
 
 class Draft(Record):
@@ -51,3 +54,27 @@ def try_the_dropin(draft: Draft, config: Config) -> DropinTrial:
     if not is_expression(tried.text(GATE)):
         return DropinTrial(config, SPOILT_BY_A_QUOTE)
     return DropinTrial(replace(tried, values={**tried.values, "LOCAL_CONFIG_DIR": folders[-1]}))
+
+
+class HookCommand(Record):
+    words: list[str]
+
+
+class HookTrial(Record):
+    account: str
+    complaint: str = ""
+
+
+@probe(plan=as_condor)
+def try_hook_command(command: HookCommand, identities: Identities) -> HookTrial:
+    """nodecheck itself"""
+    condor = identities.condor.name
+    if not identities.can_become(identities.condor):
+        closed = closed_to_jobs(command.words[0].rpartition("/")[0])
+        return HookTrial(condor, closed and f"{closed} is closed to other accounts")
+    try:
+        done = subprocess.run([*command.words, "--version"], capture_output=True, text=True)
+    except OSError as error:
+        return HookTrial(condor, error.strerror or "")
+    last_line = done.stderr.strip().rpartition("\n")[2]
+    return HookTrial(condor, last_line or f"status {done.returncode}" if done.returncode else "")

@@ -6,7 +6,8 @@ from contextlib import suppress
 from functools import partial
 
 from nodecheck.condor import history
-from nodecheck.condor.job_runs import JobRun, joined
+from nodecheck.condor.job_outcome import JobRun
+from nodecheck.condor.job_runs import joined
 from nodecheck.condor.knobs import Config
 from nodecheck.condor.slots import slot_types, type_of_slot
 from nodecheck.condor.starter_log import BANNER, StarterRun, starter_runs

@@ -13,8 +13,8 @@ from nodecheck.probes.gpu.cuda import CudaView, list_cuda_devices
 from nodecheck.probes.gpu.opencl import OpenclView, list_opencl_devices, loaded_libraries
 from nodecheck.probes.gpu.survey import DRIVER_VARIABLES, GpuSurvey
 from nodecheck.probes.host.accounts import Identities
+from nodecheck.system.accounts import renounce_root
 from nodecheck.system.permissions import Barrier, barrier_to_others
-from nodecheck.system.privileges import renounce_root
 
 
 class RootView(Record):

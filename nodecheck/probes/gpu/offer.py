@@ -1,13 +1,17 @@
-"""The GPUs that the running startd advertises, and the slots that hold them."""
+"""The GPUs that the running startd advertises, the slots that hold them, and those taken out."""
 
+import os
 import time
 from collections.abc import Collection
 from typing import Optional
 
 from nodecheck.condor.gpus import split_ids
-from nodecheck.model.record import Record
+from nodecheck.model.offline_gpus import OfflineGpus
+from nodecheck.model.probe import probe
+from nodecheck.model.record import Record, replace
 from nodecheck.probes.condor.startd import Slots, is_claimed
-from nodecheck.store import GPU_OFFER
+from nodecheck.store import GPU_OFFER, OFFLINE_GPUS
+from nodecheck.store.durable import Unreadable
 
 
 class Holding(Record):
@@ -83,3 +87,15 @@ def last_offer_of(startd: int) -> Optional[Offer]:
     copies = (GPU_OFFER.load(_LastOffer, owner) for owner in (None, 0))
     its_own = (copy for copy in copies if copy.startd == startd)
     return max(its_own, key=lambda copy: copy.uptime, default=_LastOffer()).offer
+
+
+@probe(deadline=5, quick=True)
+def read_offline_gpus() -> OfflineGpus:
+    """the list of the GPUs that were taken out"""
+    try:
+        return replace(
+            OFFLINE_GPUS.read(OfflineGpus), disk_error=OFFLINE_GPUS.disk_error(OfflineGpus)
+        )
+    except Unreadable as error:
+        is_told = error.is_damaged or os.geteuid() == 0
+        return OfflineGpus(disk_error=str(error) if is_told else "", is_lost=error.is_damaged)

@@ -18,8 +18,8 @@ from nodecheck.probes.condor.startd import Slots
 from nodecheck.probes.gpu.first_use import left_to_the_helper
 from nodecheck.probes.gpu.offer import Offer, last_offer_of, offer_in, remember
 from nodecheck.probes.host.accounts import Identities
+from nodecheck.system.accounts import renounce_root
 from nodecheck.system.files import names_in, read_text
-from nodecheck.system.privileges import renounce_root
 
 NVIDIA, AMD = "0x10de", "0x1002"
 VENDORS_FOLDER = "/etc/OpenCL/vendors"

@@ -8,10 +8,9 @@ from functools import partial
 from typing import Any
 
 from nodecheck.model.patterns import finds, is_negative
-from nodecheck.settings.nhc.lines import Untranslatable
 from nodecheck.settings.nhc.matching import pattern_after, pattern_for, require_literal
 from nodecheck.settings.nhc.numbers import as_size, count_in, integer_in, kib_in
-from nodecheck.settings.nhc.words import NEEDS_A_SHELL, PER
+from nodecheck.settings.nhc.words import NEEDS_A_SHELL, PER, Untranslatable
 
 Table = dict[str, Any]  # the key "#" holds notes on how it differs from NHC's check
 _NO_ACTION = "NHC also acted on what it found. nodecheck only reports."

@@ -7,10 +7,9 @@ from nodecheck.model.record import Record
 from nodecheck.model.settings import SettingsError
 from nodecheck.model.text import listing, one_line
 from nodecheck.settings.nhc.checks import BUILT_IN, Table, table_for
-from nodecheck.settings.nhc.lines import Line, Untranslatable, lines_in
 from nodecheck.settings.nhc.matching import hosts_for
 from nodecheck.settings.nhc.variables import Variables
-from nodecheck.settings.nhc.words import commands_in, expand
+from nodecheck.settings.nhc.words import Line, Untranslatable, commands_in, expand, lines_in
 from nodecheck.settings.parse import parse
 from nodecheck.settings.site import as_toml
 

@@ -3,7 +3,7 @@
 import re
 
 from nodecheck.model.patterns import is_glob, is_negative
-from nodecheck.settings.nhc.lines import Untranslatable
+from nodecheck.settings.nhc.words import Untranslatable
 
 _BRACKETS = r"\[[!^]?\]?(?:\[:[a-z]+:\]|[^]])*\]"
 _NUMBERED = r"[-\w]+[0-9][-.a-zA-Z0-9]*|[-\w]+\[[0-9]+-[0-9]+\][-.a-zA-Z0-9]*"

@@ -2,7 +2,7 @@
 
 import re
 
-from nodecheck.settings.nhc.lines import Untranslatable
+from nodecheck.settings.nhc.words import Untranslatable
 
 _PREFIXES = "kmgtp"
 

@@ -3,8 +3,7 @@
 import re
 from contextlib import suppress
 
-from nodecheck.settings.nhc.lines import Line, Untranslatable
-from nodecheck.settings.nhc.words import PER, expand
+from nodecheck.settings.nhc.words import PER, Line, Untranslatable, expand
 
 _EVERY_HOST = "*"
 _DEFAULTS = {

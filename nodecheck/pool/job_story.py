@@ -1,0 +1,133 @@
+"""What nodes have done to a job: thrown it back, held it, or run it to its end. No I/O."""
+
+from typing import Optional
+
+from nodecheck.condor import jobs
+from nodecheck.condor.ads import Ad
+from nodecheck.condor.events import quotable
+from nodecheck.condor.job_ads import counted_losses, earlier_tries, last_run
+from nodecheck.condor.job_outcome import (
+    SETTLED_SECONDS,
+    VACATED_NO_MATCH,
+)
+from nodecheck.model.finding import Status
+from nodecheck.model.kinds import kinds_of
+from nodecheck.model.record import Record
+from nodecheck.model.text import advice, count, duration, ending
+from nodecheck.pool.cause import Answer, Cause
+from nodecheck.pool.causes import causes_of
+from nodecheck.pool.nodes import Node
+from nodecheck.pool.past import Cluster, JobFiles, last_host
+
+_LOST_WITHOUT_A_WORD = ("Job not found at execution machine", "Reconnect is not supported")
+
+
+class Past(Record):
+    files: JobFiles = JobFiles()
+    node: Optional[Node] = None  # the last that had the job
+    now: float = 0
+    cluster: Cluster = Cluster()
+
+
+def thrown_back(job: Ad, past: Past) -> Optional[Answer]:
+    """If the job's latest tries each ended soon, with an error."""
+    quick = [one for one in past.files.lost_runs if not one.lasted(now=one.ended)]
+    losses, words = len(quick), quick[-1].words if quick else ""
+    if not quick:
+        losses, words = counted_losses(job, past.files.has_log)
+    host = last_host(job, past.files)
+    if job.number("JobStatus") == jobs.RUNNING:
+        has_settled = past.now - (job.number("ShadowBday") or past.now) > SETTLED_SECONDS
+        has_moved_on = losses == 1 and not job.text("RemoteHost").endswith(f"@{host}")
+        if has_settled or has_moved_on:
+            return None
+    if not losses or (losses == 1 and _met_a_closed_gate(job, past.node)):
+        return None
+    host = host or "a node"
+    summary = f"it was thrown back {count(losses, 'time')}, last by {host}{said(words)}"
+    if "vm" in kinds_of(job):
+        summary += ". For a VM job, a stale HasVM does that"
+    return Answer(Status.FAIL, summary, look_on(host), _faults(job, past))
+
+
+def _met_a_closed_gate(job: Ad, node: Optional[Node]) -> bool:
+    """On a claim that the schedd already held. That is the gate at work, and no loss."""
+    is_closed = bool(node and node.verdict and node.verdict.blockers)
+    return is_closed and job.number("VacateReasonCode") == VACATED_NO_MATCH
+
+
+def earlier_starts(job: Ad) -> str:
+    """A sentence to add for a job that policy keeps evicting or queueing again; else nothing."""
+    tries = earlier_tries(job)
+    if tries < 2 or not (host := last_host(job, JobFiles())):
+        return ""
+    reason = said(quotable(job.text("VacateReason")))
+    return f". It has been started {tries} times before, last on {host}{reason}"
+
+
+def said(words: str) -> str:
+    if words in _LOST_WITHOUT_A_WORD:
+        return f", whose starter ended without giving a reason ({words})"
+    return f": {words}" if words else ""
+
+
+def look_on(host: str) -> str:
+    return advice(f"On {host}, read the newest StarterLog, or run", "nodecheck")
+
+
+def held(job: Ad, past: Past) -> Answer:
+    reason, host = job.text("HoldReason"), last_host(job, past.files)
+    by_a_person = job.number("HoldReasonCode") in (1, 15, 16)
+    where = f", after a try on {host}" if host and not by_a_person else ""
+    faults = [] if by_a_person else _faults(job, past)
+    summary = f"it is held{where}: {quotable(reason)}"
+    remedy = advice("Mend that, then", f"condor_release {jobs.id_of(job)}")
+    return Answer(Status.FAIL if faults else Status.WARN, summary, remedy, faults)
+
+
+def ended(job: Ad, past: Past) -> Answer:
+    host = last_host(job, past.files)
+    if job.number("JobStatus") == jobs.REMOVED:
+        return _removed(job, past, host)
+    run, where = last_run(job), f" on {host}" if host else ""
+    summary = f"it ended{where} after {duration(run.ended)} ({ending(run.status or 0)})"
+    if not run.has_failed:
+        return Answer(Status.OK, summary)
+    faults, summary = _faults(job, past), summary + said(past.files.last_errors)
+    if (cluster := past.cluster).fails_only_there:
+        summary += (
+            f". Of its cluster, {cluster.there.failed} of {cluster.there.ended} jobs failed on "
+            f"{host}, and {cluster.elsewhere.failed} of {cluster.elsewhere.ended} on other nodes"
+        )
+        note = f"So suspect the node. To keep jobs away while you look, run on {host}"
+        remedy = advice(note, 'nodecheck close --reason "jobs fail only here"')
+        return Answer(Status.FAIL, summary, remedy, faults)
+    remedy = advice("To see whether any job can run there", f"nodecheck try {host}")
+    return Answer(
+        Status.FAIL if faults else Status.WARN,
+        summary,
+        remedy if past.node and jobs.is_plain_name(host) else "",
+        faults,
+    )
+
+
+def _removed(job: Ad, past: Past, host: str) -> Answer:
+    summary = f"it was removed ({quotable(job.text('RemoveReason')) or 'no reason is recorded'})"
+    hold = job.text("LastHoldReason") or job.text("HoldReason")
+    if hold:
+        where = f" on {host}" if host else ""
+        return Answer(Status.WARN, f"{summary}. Before, it was held{where}: {quotable(hold)}")
+    if lost := thrown_back(job, past):
+        return Answer(lost.status, f"{summary}. Before, {lost.summary}", lost.remedy, lost.causes)
+    return Answer(Status.OK, summary + (f"; it was last on {host}" if host else ""))
+
+
+def _faults(job: Ad, past: Past) -> list[Cause]:
+    """What its last node says of itself now, as far as that touches such a job."""
+    causes = causes_of([past.node]) if past.node else []
+    return [
+        cause
+        for cause in causes
+        if not kinds_of(job).isdisjoint(cause.blocks) or cause.id.startswith("jobs.")
+        if not cause.is_intended
+    ]
