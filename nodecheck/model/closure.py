@@ -5,7 +5,7 @@ from typing import Union
 
 from nodecheck.model.record import Record
 
-HOLD_SECONDS = 3600  # for which a closure stands while its check cannot look
+_HOLD_SECONDS = 3600
 
 
 class Scope(Record, omit_defaults=True):
@@ -46,6 +46,14 @@ class Closure(Record, omit_defaults=True):
     @property
     def blocked_kind(self) -> str:
         return "" if self.is_on_trial else self.scope.kind
+
+    @property
+    def held_until(self) -> int:
+        """How long it stands while its check cannot look."""
+        return max(self.seen, self.until) + _HOLD_SECONDS
+
+    def is_held_at(self, now: int) -> bool:
+        return bool(self.scope.kind) and self.seen - _HOLD_SECONDS <= now <= self.held_until
 
     def is_like(self, other: "Closure") -> bool:
         """A limit on disk is the same closure, whatever it is now."""

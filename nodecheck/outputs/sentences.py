@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Optional
 
-from nodecheck.model.closure import HOLD_SECONDS, Closure, Reopens, Source
-from nodecheck.model.finding import SILENCED, TURNED_OFF, Finding, Status
+from nodecheck.model.closure import Closure, Reopens, Source, UntilItPasses
+from nodecheck.model.finding import AGENT_STOPPED, SILENCED, TURNED_OFF, Finding, Status
 from nodecheck.model.kinds import Blocks, as_blocks, words_for
 from nodecheck.model.report import Report
 from nodecheck.model.text import count, duration, listing, moment
@@ -76,15 +76,15 @@ def what_is_closed(closures: Sequence[Closure]) -> str:
 def what_reopens(closure: Closure, finding: Optional[Finding], now: int) -> str:
     if closure.reopens is Reopens.BY_HAND:
         return f"It reopens with nodecheck gpu online {closure.scope.card}."
+    if closure.source is Source.CHECK and (not closure.seen or closure.code == AGENT_STOPPED):
+        return "It reopens once the agent has reported."
     if closure.is_on_trial:
         return "One job may try now, and reopens it if it gets through."
+    if finding and finding.status is Status.UNKNOWN and closure.scope.kind:
+        end = moment(closure.held_until)
+        return f"It reopens when the check passes, or at {end} if it stays unknown."
     if closure.reopens is Reopens.AFTER_A_JOB:
         tries = f" This is pause {closure.strikes}." if closure.strikes > 1 else ""
         wait = duration(max(1, closure.until - now))
         return f"In {wait}, one job may try, and reopens it if it gets through.{tries}"
-    if not closure.seen and closure.source is Source.CHECK:
-        return "It reopens once the agent has reported."
-    if finding and finding.status is Status.UNKNOWN:
-        end = moment(closure.seen + HOLD_SECONDS)
-        return f"It reopens when the check passes, or at {end} if it stays unknown."
-    return "It reopens when the check passes."
+    return UntilItPasses.words

@@ -43,20 +43,19 @@ def _tally(report: Report) -> str:
 
 def _closures(report: Report) -> Iterator[Lines]:
     """Each check's: what is closed, since when, why, and what reopens it."""
-    if report.measurements.gate_enforced is False:
-        return
-    by_check = defaultdict(list)
+    is_enforced, by_check = report.measurements.gate_enforced, defaultdict(list)
     for one in (*report.closures, *report.lingering):
-        is_told_by_its_card = one.scope.card and not one.scope.kind and one not in report.gpus.out
-        if one.check != CLOSED_BY and not is_told_by_its_card:
+        repeats_a_card = one.scope.card and not one.scope.kind and one not in report.gpus.out
+        may_be_in_force = is_enforced or (is_enforced is None and one.since < report.time)
+        if may_be_in_force and one.check != CLOSED_BY and not repeats_a_card:
             by_check[one.check, one in report.lingering, one.is_on_trial].append(one)
     for (check_id, is_lingering, _), closures in by_check.items():
-        first = min(closures, key=lambda one: one.since)
+        first, finding = min(closures, key=lambda one: one.since), report.findings.get(check_id)
+        verb = "Closed" if is_enforced else "An enforced gate is closed"
         began = f", since {since(first.since, report.time)}" if first.since < report.time else ""
-        finding = report.findings.get(check_id)
-        lines = noted(f"Closed to {what_is_closed(closures)} by {check_id}{began}", style="")
-        is_told_above = finding and finding.code == first.code and not is_lingering
-        if first.reason and not (is_told_above or first.is_on_trial):
+        lines = noted(f"{verb} to {what_is_closed(closures)} by {check_id}{began}", style="")
+        is_told_above = finding and not is_lingering and finding.status is Status.FAIL
+        if first.reason and not is_told_above:
             lines += wrapped(f"It found: {first.reason}")
         reopens = _LINGERS if is_lingering else what_reopens(first, finding, report.time)
         yield lines + wrapped(reopens)

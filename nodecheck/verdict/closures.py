@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Optional
 
-from nodecheck.model.closure import HOLD_SECONDS, Closure, Reopens, Scope, Source, Streak
+from nodecheck.model.closure import Closure, Reopens, Scope, Source, Streak
 from nodecheck.model.finding import Finding, Status
 from nodecheck.model.record import replace
 
@@ -17,17 +17,11 @@ def advance(
     for check_id, finding in findings.items():
         last = [one for one in previous if one.check == check_id]
         if finding.status is Status.UNKNOWN and not finding.blocks:
-            closures += (one for one in last if _is_held(one, now))
+            closures += (one for one in last if one.is_held_at(now))
         else:
             found = _found(check_id, finding, last, now)
             closures += (_as_its_card(one, cards.get(one.scope.card)) for one in found)
     return tuple(closures)
-
-
-def _is_held(closure: Closure, now: int) -> bool:
-    is_paused = closure.seen <= now < closure.until
-    is_recent = abs(now - max(closure.seen, closure.until)) <= HOLD_SECONDS
-    return bool(closure.scope.kind) and (is_paused or is_recent)
 
 
 def _found(check_id: str, finding: Finding, last: list[Closure], now: int) -> Iterator[Closure]:

@@ -361,3 +361,23 @@ def test_a_bad_knob_that_another_overrides_closes_nothing(pool):
     wait_until(lambda: len(verdicts(pool)) > 2, "more verdicts")
     assert set(verdicts(pool, "NodeCheckAcceptsJobs")) == {"true"}
     assert "no starter reads it" in pool.ep.nodecheck()["config.booleans"]["summary"]
+
+
+def test_a_pause_outlasts_the_logs_and_a_run_by_hand_says_what_reopens_it(one_pool):
+    pool = one_pool
+    start_enforcing(pool, Site(""))
+    pool.run_job()
+    pool.ep.sh(UNKNOWN_OWNER.fault)
+    pool.submit(copies=9)
+    pool.wait_for_ad('NodeCheckBlockedBy == "jobs.starters:all"')
+    pool.cm.run("condor_rm -all", "alice")
+    pool.ep.sh(f"truncate -s 0 {HISTORY} /var/log/condor/StarterLog.slot*")
+    look_again(pool)
+    assert pool.advertised("NodeCheckBlockedBy")[0] == "jobs.starters:all"
+    shown = " ".join(pool.ep.run("nodecheck").stdout.split())
+    assert "Closed to all jobs by jobs.starters, since" in shown
+    assert "one job may try" in shown.lower()
+    pool.wait_until_rejected(job := pool.submit())
+    pool.ep.sh(UNKNOWN_OWNER.repair)
+    wait_until(lambda: pool.finished(job), "the job to run", seconds=200)
+    pool.wait_for_ad('NodeCheckJobsStatus == "ok" && NodeCheckAwaitsTrial =?= false')

@@ -14,6 +14,12 @@ from testpool.packages import COMMANDS, build, install
 
 DROPIN = "/etc/condor/config.d/90-nodecheck.conf"
 SETTINGS = "/etc/nodecheck/nodecheck.toml"
+FIRST_PACKAGES_TEST = """\
+include ifexist : /usr/lib/nodecheck/installed.conf
+if defined NODECHECK_INSTALLED
+  STILL_GATED = yes
+endif
+"""
 UNINSTALL = "rm -r /usr/local/bin/nodecheck /opt/nodecheck/lib/*/site-packages/nodecheck"
 
 
@@ -37,7 +43,9 @@ def test_install_enforce_upgrade_and_remove(boot, tmp_path, kind, version):
     ep.sh(f"nodecheck gpu offline {SECOND}")
     ep.sh(f"sed -i 's|^#required.*|required = [\"/nowhere\"]|' {SETTINGS}")
     ep.sh("nodecheck condor-config --enforce > /etc/condor/config.d/90-site-gate.conf")
+    ep.write("/etc/condor/config.d/95-first.conf", FIRST_PACKAGES_TEST)
     install(ep, build(kind, tmp_path, "2.0"))
+    assert ep.sh("condor_config_val STILL_GATED") == "yes"
     ep.sh("condor_reconfig")
     pool.wait_for_ad(f'NodeCheckGate =?= false && OfflineGPUs == "{SECOND}"')
     job = pool.submit()

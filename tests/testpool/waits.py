@@ -23,7 +23,7 @@ SHORT_PAUSE = 25
 _SHORTENED = {
     "checks.jobs._retry": {"SHORT_PAUSE": SHORT_PAUSE},
     "condor.job_runs": {"WRAPPER_SECONDS": 3},
-    "probes.canary.send": {"_SHARE_OF_THE_RUN": 0.1},
+    "actions.canary.send": {"_SHARE_OF_THE_RUN": 0.1},
     "node.schedule": {"_RECHECK_SECONDS": 2, "_ALARM_GAP_SECONDS": 3},
     "node.log_watcher": {"_BATCH_SECONDS": 1, "_CALM_BATCH_SECONDS": 2},
     "node.watch": {"_GLANCE_SECONDS": 1},

@@ -152,7 +152,7 @@ def test_a_run_by_hand_knows_of_a_block_that_is_held():
 def test_and_of_one_that_it_does_not_look_at(blind):
     found, shown = by_hand(Xids([Xid("0000:01:00", 79, 5)]), blind)
     assert (found["accepts"]["all"], found["accepts"]["gpu"]) == (True, False)
-    assert f"Closed to jobs on {IDS[1]} by gpu.xid" in shown
+    assert f"closed to jobs on {IDS[1]} by gpu.xid".lower() in shown.lower()
 
 
 def test_after_a_repair_it_passes_and_says_that_the_hook_has_yet_to():
@@ -175,6 +175,11 @@ def test_after_a_repair_it_passes_and_says_that_the_hook_has_yet_to():
 )
 def test_it_says_what_reopens_each(fault, words):
     assert words in by_hand(fault, fault, after=0)[1]
+
+
+@pytest.mark.parametrize("changes", [[], [Request(only=("disk",))]])
+def test_it_calls_nothing_closed_where_no_gate_is_known_to_be(changes):
+    assert "closed" not in text.render(report(FULL, *changes)).lower()
 
 
 def test_a_lost_list_of_the_cards_that_are_out_keeps_gpu_jobs_away():
