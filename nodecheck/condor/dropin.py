@@ -158,7 +158,8 @@ def is_shut_without_a_verdict(config: Config) -> bool:
 
 def heeds_the_verdict(config: Config, node_is_healthy: bool) -> bool:
     """By the gate, or by a START of the site's own."""
-    switches = "NodeCheckAcceptsJobs" + "|NODE_IS_HEALTHY" * node_is_healthy
-    is_heeded = gate_in(config.text).is_enforced or mentions(config.text("START"), switches)
-    is_switched_off = config.is_set(GATE) and not gate_in(config.text).is_on
+    switches = "NodeCheckAcceptsJobs|NODE_IS_HEALTHY" if node_is_healthy else "NodeCheckAcceptsJobs"
+    gate = gate_in(config.text)
+    is_heeded = gate.is_enforced or mentions(config.text("START"), switches)
+    is_switched_off = config.is_set(GATE) and not gate.is_on
     return is_heeded and runs_the_hook(config) and not is_switched_off

@@ -144,10 +144,12 @@ def conjuncts(expression: str) -> list[str]:
 def _outermost(text: str) -> Iterator[re.Match[str]]:
     depth = 0
     for token in _TOKEN.finditer(text):
-        depth -= token[0] == ")"
+        if token[0] == ")":
+            depth -= 1
         if depth == 0:
             yield token
-        depth += token[0] == "("
+        if token[0] == "(":
+            depth += 1
 
 
 def without_comments(expression: str) -> str:

@@ -14,10 +14,7 @@ _TOKEN = (
     r'"(?:[^"\\]|\\.)*"|[0-9]+\.?[0-9]*(?:[eE][-+]?[0-9]+)?|[A-Za-z_]\w*(?:\.[A-Za-z_]\w*)*'
     r"|=\?=|=!=|\?:|[=!<>]=|&&|\|\||\S"
 )
-_OPERATORS = {
-    *("||", "&&", "==", "!=", "=?=", "=!=", "is", "isnt", "<", "<=", ">", ">="),
-    *("+", "-", "*", "/", "%", "?:", "|", "&", "^"),
-}
+_OPERATORS = "|| && == != =?= =!= is isnt < <= > >= + - * / % ?: | & ^".split()
 _LITERALS = ("true", "false", "undefined", "error")
 # Those that depend on their arguments alone. A name that HTCondor lacks would match no job.
 _FUNCTIONS = """

@@ -11,10 +11,8 @@ SETTLED_SECONDS = 60
 INSTANT_SECONDS, INSTANTS_IN_A_ROW = 0.2, 3
 # A VacateReasonCode says why a job left a node, to be run again. Below 1000, it is a hold code.
 # These are somebody's choice: a person's, the job's policy, the schedd's or the startd's.
-_CHOSEN = {
-    *(1, 3, 5, 15, 16, 20, 21, 26, 27, 32, 33, 34, 46, 47),
-    *(1000, 1001, 1004, 1009, 1010, 1011, *range(1013, 1020), 1022, 1025, 1037),
-}
+_CHOSEN_HOLDS = {1, 3, 5, 15, 16, 20, 21, 26, 27, 32, 33, 34, 46, 47}
+_CHOSEN = _CHOSEN_HOLDS | {1000, 1001, 1004, 1009, 1010, 1011, *range(1013, 1020), 1022, 1025, 1037}
 # An interruption with no cause given; a claim that expired, or was preempted, before the start.
 _INNOCENT_ONCE = {1005, 1029, 1030}
 VACATED_REMOVED, VACATED_NO_MATCH = 1023, 1027

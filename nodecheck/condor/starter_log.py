@@ -14,8 +14,14 @@ _DOCKER_FAILED, _PULL_FAILED = "Error running docker job", "Cannot pull image"
 _OF_DOCKER = f"(?:{_DOCKER_FAILED}|{_PULL_FAILED})"
 _NOT_CREATED = "docker create failed; the job's hold reason says why"
 GAVE_UP = (
-    *('ERROR "', "ERROR in HookPrepare", "ERROR in StarterHook", "Unable to start job"),
-    *("Failed to start job", "Failed to transfer files", _DOCKER_FAILED, _PULL_FAILED),
+    'ERROR "',
+    "ERROR in HookPrepare",
+    "ERROR in StarterHook",
+    "Unable to start job",
+    "Failed to start job",
+    "Failed to transfer files",
+    _DOCKER_FAILED,
+    _PULL_FAILED,
 )
 _EXIT_OF = r"Process exited, pid={}, (status|signal)=(\d+)"
 EXITED = _EXIT_OF.format(r"\d+")
@@ -215,7 +221,7 @@ def failure_in(messages: list[str], knobs: Container[str]) -> Failure:
     return Failure(
         blame,
         words or "it logged no reason",
-        knob=_knob_in(words, knobs) or LVM_KNOB * is_of_lvm,
+        knob=_knob_in(words, knobs) or (LVM_KNOB if is_of_lvm else ""),
         cgroup=cgroup[1] if cgroup else "",
         lacks_a_volume=is_of_lvm and "insufficient free" in words,
     )

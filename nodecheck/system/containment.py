@@ -49,11 +49,9 @@ def contained_command(command: Sequence[str], view: View) -> list[str]:
     except Unavailable as refusal:
         raise CannotContain(str(refusal)) from None
     serve = f"import sys; sys.path[:] = {sys.path!r}; import {__name__} as c; c._serve()"
-    return [
-        *(unshare, *_NAMESPACES, _FOLLOWING_THE_NODE, *(_AS_A_USER if os.geteuid() else ())),
-        *(sys.executable, "-I", "-B", "-c", serve, wire.encode(view).decode()),
-        *(setpriv, *_WITHOUT_PRIVILEGES, *command),
-    ]
+    isolating = [unshare, *_NAMESPACES, _FOLLOWING_THE_NODE, *(_AS_A_USER if os.geteuid() else ())]
+    serving = [sys.executable, "-I", "-B", "-c", serve, wire.encode(view).decode()]
+    return [*isolating, *serving, setpriv, *_WITHOUT_PRIVILEGES, *command]
 
 
 def read_contained(said: Output) -> Contained:

@@ -97,10 +97,9 @@ class CanaryJob(Record):
     @property
     def options(self) -> list[str]:
         """Of the starter: no command port, and the log and the job's output on its own streams."""
-        return [
-            *("-f", "-t", "-p", "0", "-local-name", self._local_name, "-slot-name", self._slot),
-            *("-job-input-ad", "-", "-job-stdout", "-", "-job-stderr", "-"),
-        ]
+        names = ["-local-name", self._local_name, "-slot-name", self._slot]
+        streams = ["-job-input-ad", "-", "-job-stdout", "-", "-job-stderr", "-"]
+        return ["-f", "-t", "-p", "0", *names, *streams]
 
     @property
     def ad(self) -> str:

@@ -22,6 +22,7 @@ SLOWDOWNS = {
 }
 _UNSUPPORTED = (2, 3, 13, 25)  # bad argument, not supported, no such function, another struct
 _GRAVE = (GPU_IS_LOST, RESET_REQUIRED)
+_FABRIC_COMPLETED = 3
 # Before the first, drivers had a flag for a reset, and one for draining and a reset.
 _RECOVERY_ACTION_FIELD, _ACTION_OF_A_FLAG = 230, {226: 1, 227: 4}
 _SLOWDOWN_SAMPLES, _SAMPLE_SECONDS = 4, 0.4
@@ -205,15 +206,14 @@ class _Reader:
         asked = [_RECOVERY_ACTION_FIELD, *_ACTION_OF_A_FLAG]
         fields = self.get("FieldValues", asked, optional=True) or ()
         told = {id_: one.value.uiVal for id_, one in zip(asked, fields) if one.nvmlReturn == 0}
-        by_flags = (action * bool(told[f]) for f, action in _ACTION_OF_A_FLAG.items() if f in told)
+        by_flags = (act if told[f] else 0 for f, act in _ACTION_OF_A_FLAG.items() if f in told)
         return told.get(_RECOVERY_ACTION_FIELD, max(by_flags, default=None))
 
     def _fabric(self) -> tuple[Optional[bool], int]:
         info = self._filled("GpuFabricInfo", "c_nvmlGpuFabricInfo_t")
         if not info or not info.state:
             return None, 0
-        is_completed = info.state == 3
-        return is_completed and not info.status, info.status * is_completed
+        return (not info.status, info.status) if info.state == _FABRIC_COMPLETED else (False, 0)
 
     def _sram_is_worn(self) -> Optional[bool]:
         status = self._filled("SramEccErrorStatus", "c_nvmlEccSramErrorStatus_v1_t")

@@ -183,5 +183,6 @@ def _words(expression: Any) -> str:
     if kind == "range":
         return "-".join(map(_words, body))
     if isinstance(body, dict):
-        return " ".join([kind] * (kind != "payload") + [_words(part) for part in body.values()])
+        parts = [_words(part) for part in body.values()]
+        return " ".join(parts if kind == "payload" else [kind, *parts])
     return f"{kind} {body}"

@@ -106,8 +106,8 @@ def _holds_something(path: str, status: os.stat_result) -> bool:
 
 
 def _lack_of(trait: str) -> str:
-    is_a_noun = trait not in (*_ACCESS, "setuid", "setgid", "sticky")
-    return "is empty" if trait == "not-empty" else f"is not {'a ' * is_a_noun}{trait}"
+    article = "" if trait in (*_ACCESS, "setuid", "setgid", "sticky") else "a "
+    return "is empty" if trait == "not-empty" else f"is not {article}{trait}"
 
 
 def _name_of_group(gid: int) -> str:

@@ -28,7 +28,7 @@ def processes(asked: Declared) -> Sights:
     if processes_are_hidden():
         raise NeedsRoot("needs root: /proc hides other accounts' processes")
     users, is_wanted = asked.words.get("user", ()), asked.flags.get("running", True)
-    whose = f" as {listing(users)}" * bool(users)
+    whose = f" as {listing(users)}" if users else ""
     ways = {
         "process": (_by_name, _by_program),
         "started_as": (_by_first_word,),
@@ -41,7 +41,8 @@ def processes(asked: Declared) -> Sights:
                 yield _sight_of(found, pattern, whose, is_wanted)
             else:
                 _require_all_read(pattern, users)
-                yield Sight(f"no process {pattern} runs{whose}", "missing" * is_wanted, pattern)
+                differs = "missing" if is_wanted else ""
+                yield Sight(f"no process {pattern} runs{whose}", differs, pattern)
 
 
 def _require_all_read(pattern: str, users: tuple[str, ...]) -> None:
@@ -62,7 +63,9 @@ def _sight_of(process: ProcessEntry, pattern: str, whose: str, is_wanted: bool) 
     which, look = f"process {process.pid} of {process.user}", ("ps", "-f", "-p", str(process.pid))
     if is_wanted and process.is_stopped:
         return Sight(f"{pattern}, {which}, is stopped by a signal", "missing", pattern, look)
-    return Sight(f"{pattern} runs{whose}, as {which}", "present" * (not is_wanted), pattern, look)
+    return Sight(
+        f"{pattern} runs{whose}, as {which}", "" if is_wanted else "present", pattern, look
+    )
 
 
 def _by_name(pattern: str, process: ProcessEntry) -> bool:
