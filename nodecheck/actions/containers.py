@@ -6,12 +6,7 @@ import sys
 
 from nodecheck.actions.canary.send import SentCanary
 from nodecheck.condor.knobs import Config, as_boolean
-from nodecheck.model.facts import (
-    Attempt,
-    Each,
-    NotApplicable,
-    answered,
-)
+from nodecheck.model.facts import Attempt, Each, NotApplicable, answered
 from nodecheck.model.probe import Target, probe
 from nodecheck.model.record import Record
 from nodecheck.model.request import Request
@@ -55,11 +50,9 @@ def _is_true(config: Config, knob: str) -> bool:
 
 
 def _for_apptainer(config: Config, slots: Attempt[Slots], who: Identities) -> Target:
-    return (
-        who.target()
-        if all_jobs_are_contained(config)
-        else if_advertised(slots, who, "HasSingularity")
-    )
+    if all_jobs_are_contained(config):
+        return who.target()
+    return if_advertised(slots, who, "HasSingularity")
 
 
 def _for_namespaces(slots: Slots, who: Identities) -> Target:
@@ -80,7 +73,9 @@ def try_apptainer(
     images = (config.text("SINGULARITY_TEST_SANDBOX"), f"{config.text('LIBEXEC')}/exit_37.sif")
     canary = answered(canaries).get("container")
     is_in_doubt = request.deep or (canary and canary.state.failing_since)
-    for image in filter(os.path.exists, images) if is_in_doubt and not runtime.error else ():
+    if runtime.error or not is_in_doubt:
+        return Apptainer(runtime)
+    for image in filter(os.path.exists, images):
         with temp_home():
             said = ask([*command, "exec", *_isolation(config, slots), image, TEST_PROGRAM])
         if (runtime := after_container(runtime, said)).started_container:
@@ -93,7 +88,7 @@ def _isolation(config: Config, slots: Attempt[Slots]) -> list[str]:
     wants_pids = as_boolean(config.text(config.for_starter("SINGULARITY_USE_PID_NAMESPACES")))
     if wants_pids is None:
         wants_pids = is_advertised(slots, "HasPidNamespaces")
-    return ["--no-home", *(["-C"] if wants_pids else ["--contain", "--ipc", "--cleanenv"])]
+    return ["--no-home", "-C"] if wants_pids else ["--no-home", "--contain", "--ipc", "--cleanenv"]
 
 
 @probe(plan=_for_namespaces, imports=() if sys.version_info >= (3, 12) else ("ctypes",))

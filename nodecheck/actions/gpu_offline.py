@@ -115,9 +115,6 @@ class _Startd:
         return self._has_offline(ids)
 
     def _why_not(self) -> str:
-        if (
-            not self.config.file_of(OFFLINE_KNOB)
-            or self.config.file_of(OFFLINE_KNOB) == OFFLINE_FILE
-        ):
+        if self.config.file_of(OFFLINE_KNOB) in ("", OFFLINE_FILE):
             return f"the startd has not heeded {self.folder}/{POINTER_NAME}"
         return f"{self.config.cite(OFFLINE_KNOB)} is read last; add $({OFFLINE_KNOB}) and reconfig"

@@ -16,6 +16,7 @@ from nodecheck.outputs.json import document
 from nodecheck.probes.condor.known_hosts import ask_a_daemon
 from nodecheck.store import agent_report
 from nodecheck.store.format import RUN_FOLDER
+from nodecheck.system.files import memory_file
 from nodecheck.system.permissions import planted_link
 from nodecheck.system.private import write_atomically
 
@@ -41,10 +42,10 @@ def deliver(report: Report, settings: Agent, config: Config, seconds: float) -> 
     ad = classad.for_the_collector(report, own_name(config) or report.host)
     parcel = Publication(ad, monitoring.prometheus(report), settings.textfile)
     facts = gather(places.values(), [parcel, config], seconds)
-    gaps = {place: facts[kind] for place, kind in places.items()}
-    return failures | {
-        place: gap.reason for place, gap in gaps.items() if isinstance(gap, NoAnswer)
-    }
+    for place, kind in places.items():
+        if isinstance(facts[kind], NoAnswer):
+            failures[place] = facts[kind].reason
+    return failures
 
 
 def tell_the_hook(report: Report) -> dict[str, str]:
@@ -58,12 +59,8 @@ def tell_the_hook(report: Report) -> dict[str, str]:
 @probe(deadline=10)
 def advertise(config: Config, parcel: Publication) -> Advertised:
     """the collector, given this node's report"""
-    with open(os.memfd_create("ad", 0), "w") as ad:
-        ad.write(parcel.ad)
-        ad.flush()
-        said = ask_a_daemon(
-            config, "condor_advertise", "UPDATE_AD_GENERIC", f"/proc/self/fd/{ad.fileno()}"
-        )
+    with memory_file("ad", parcel.ad) as ad:
+        said = ask_a_daemon(config, "condor_advertise", "UPDATE_AD_GENERIC", f"/proc/self/fd/{ad}")
     if said.status != 0:
         raise Unavailable(f"condor_advertise failed: {said.complaint}")
     return Advertised()
@@ -72,15 +69,13 @@ def advertise(config: Config, parcel: Publication) -> Advertised:
 @probe(deadline=10)
 def write_textfile(parcel: Publication) -> TextfileWritten:
     """the textfile"""
-    folder, name = os.path.split(parcel.textfile)
+    path = parcel.textfile
+    folder, name = os.path.split(path)
     if planted := planted_link(folder):
-        raise Unavailable(
-            f"will not write {parcel.textfile}: another account made the link {planted}"
-        )
+        raise Unavailable(f"will not write {path}: another account made the link {planted}")
     try:
-        write_atomically(
-            os.open(folder, os.O_RDONLY | os.O_DIRECTORY), name, parcel.metrics.encode()
-        )
+        opened = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
+        write_atomically(opened, name, parcel.metrics.encode())
     except OSError as error:
-        raise Unavailable(f"cannot write {parcel.textfile}: {error.strerror}") from None
+        raise Unavailable(f"cannot write {path}: {error.strerror}") from None
     return TextfileWritten()

@@ -4,13 +4,12 @@ Asked by its cron job to update the collector, it sends only its own ad, and no 
 node would then look closed to the negotiator for up to UPDATE_INTERVAL after each start or repair.
 """
 
-import os
-
 from nodecheck.condor.knobs import Config
 from nodecheck.gather.scheduler import gather
 from nodecheck.model.facts import Done, Facts, Unavailable
 from nodecheck.model.probe import probe
 from nodecheck.probes.condor.tools import run_tool
+from nodecheck.system.files import memory_file
 from nodecheck.system.parent import parent_startd
 
 _MENDED_BY = (25, 10)
@@ -29,10 +28,9 @@ def update_collector(facts: Facts) -> None:
 @probe(deadline=_SECONDS)
 def ask_startd_to_update(config: Config) -> CollectorUpdated:
     """the startd, asked to update the collector"""
-    with open(os.memfd_create("ad", 0), "w") as ad:
-        print("NodeCheckAnnounced = true", file=ad, flush=True)  # it takes no empty ad
+    with memory_file("ad", "NodeCheckAnnounced = true\n") as ad:  # it takes no empty ad
         whom = ("-name", parent_startd().address)
-        said = run_tool(config, "condor_update_machine_ad", *whom, f"/proc/self/fd/{ad.fileno()}")
+        said = run_tool(config, "condor_update_machine_ad", *whom, f"/proc/self/fd/{ad}")
     if said.status:
         raise Unavailable(said.complaint)
     return CollectorUpdated()

@@ -7,9 +7,11 @@ from typing import Optional
 from nodecheck.model.record import Record
 
 SHARED_PORT = 9618
-_IPV6_AND_PORT = re.compile(r"\[([0-9A-Fa-f:.]+)\](?::([0-9]{1,5}))?")
-_HOST_AND_PORT = re.compile(r"([\w.-]+)(?::([0-9]{1,5}))?", re.ASCII)
-_BARE_IPV6 = re.compile(r"([0-9A-Fa-f.]*:[0-9A-Fa-f:.]*:[0-9A-Fa-f:.]*)()")
+_HOST_AND_PORT = (
+    re.compile(r"\[([0-9A-Fa-f:.]+)\](?::([0-9]{1,5}))?"),
+    re.compile(r"([\w.-]+)(?::([0-9]{1,5}))?", re.ASCII),
+    re.compile(r"([0-9A-Fa-f.]*:[0-9A-Fa-f:.]*:[0-9A-Fa-f:.]*)()"),  # bare IPv6 has no port
+)
 
 
 class Endpoint(Record):
@@ -44,11 +46,7 @@ class Address(Record):
 def parse_address(text: str, default_port: int = SHARED_PORT) -> Optional[Address]:
     """Also reads the short forms of COLLECTOR_HOST: `host`, `host:port`, `[v6]:port`, bare IPv6."""
     place, _, query = text.strip().removeprefix("<").removesuffix(">").partition("?")
-    found = (
-        _IPV6_AND_PORT.fullmatch(place)
-        or _HOST_AND_PORT.fullmatch(place)
-        or _BARE_IPV6.fullmatch(place)
-    )
+    found = next(filter(None, (form.fullmatch(place) for form in _HOST_AND_PORT)), None)
     if not found or (port := int(found[2] or default_port)) > 65535:
         return None
     # Not parse_qsl, which would take the + between addresses for a space.

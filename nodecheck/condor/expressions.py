@@ -93,9 +93,8 @@ def _arithmetic(text: str) -> Optional[float]:
 
     def value_of(node: ast.expr) -> float:
         if isinstance(node, ast.UnaryOp):
-            return (
-                -value_of(node.operand) if isinstance(node.op, ast.USub) else value_of(node.operand)
-            )
+            operand = value_of(node.operand)
+            return -operand if isinstance(node.op, ast.USub) else operand
         if not isinstance(node, ast.BinOp):
             return cast(float, ast.literal_eval(node)) + 0
         left, right = value_of(node.left), value_of(node.right)

@@ -27,8 +27,7 @@ def is_among(gpu_id: str, others: Iterable[str]) -> bool:
 
 
 def _same(one: str, other: str) -> bool:
-    shorter, longer = sorted((one, other), key=len)
-    return one == other or longer.startswith(f"{shorter}-")
+    return one == other or one.startswith(f"{other}-") or other.startswith(f"{one}-")
 
 
 def short_id(uuid: str) -> str:

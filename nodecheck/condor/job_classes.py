@@ -14,7 +14,8 @@ _TOKEN = (
     r'"(?:[^"\\]|\\.)*"|[0-9]+\.?[0-9]*(?:[eE][-+]?[0-9]+)?|[A-Za-z_]\w*(?:\.[A-Za-z_]\w*)*'
     r"|=\?=|=!=|\?:|[=!<>]=|&&|\|\||\S"
 )
-_OPERATORS = "|| && == != =?= =!= is isnt < <= > >= + - * / % ?: | & ^".split()
+_COMPARISONS = {"==", "!=", "=?=", "=!=", "is", "isnt", "<", "<=", ">", ">="}
+_OPERATORS = _COMPARISONS | {"||", "&&", "+", "-", "*", "/", "%", "?:", "|", "&", "^"}
 _LITERALS = ("true", "false", "undefined", "error")
 # Those that depend on their arguments alone. A name that HTCondor lacks would match no job.
 _FUNCTIONS = """

@@ -56,12 +56,9 @@ def classes_of(job: Ad, refusal: str) -> tuple[str, ...]:
     """Those that a slot's expression gives for it, which asks only about the job."""
     if not refusal.startswith("strcat"):
         return ()
-    own = re.sub(
-        r'("(?:[^"\\]|\\.)*")|\bTARGET\.', lambda found: found[1] or "", refusal, flags=re.I
-    )
-    attributes = "".join(
-        f"{name} = {job.expression(name)}; " for name in job.attributes if name.isidentifier()
-    )
+    own = re.sub(r'(?i)("(?:[^"\\]|\\.)*")|\bTARGET\.', lambda found: found[1] or "", refusal)
+    plain = filter(str.isidentifier, job.attributes)
+    attributes = "".join(f"{name} = {job.expression(name)}; " for name in plain)
     names = evaluate(f"[{attributes}NodeCheckClasses = {own}].NodeCheckClasses")
     return tuple(filter(None, names.split(","))) if isinstance(names, str) else ()
 

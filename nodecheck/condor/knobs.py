@@ -20,12 +20,11 @@ _ENTRY = re.compile(f"{ENTRY}$(?:\n # at: (.*)(\n # raw: .*)?)?", re.MULTILINE)
 _LOCAL_NAME_OPTION = re.compile(r"-loc[a-z-]* +([\w-]+)")
 _OTHER_ROLES = "SCHEDD COLLECTOR NEGOTIATOR CREDD JOB_ROUTER DEFRAG GANGLIAD HAD ROOSTER"
 _DEFAULT_FOLDER = "/etc/condor/config.d"
+_SECRET_NAME = r"(?i).*(PASS(WORD|WD|PHRASE)?|SECRET|TOKEN|CREDENTIAL|KEY|PWD)S?"
 
 
 def may_be_a_secret(knob: str) -> bool:
-    return bool(
-        re.fullmatch(r"(?i).*(PASS(WORD|WD|PHRASE)?|SECRET|TOKEN|CREDENTIAL|KEY|PWD)S?", knob)
-    )
+    return bool(re.fullmatch(_SECRET_NAME, knob))
 
 
 class Config(Record, rename={"startd_config": "startds_word"}):
@@ -117,9 +116,8 @@ class Config(Record, rename={"startd_config": "startds_word"}):
         if self._key(knob) in self.unwritten:
             return self._advise_unsetting(knob)
         if line.startswith(knob):
-            line = self._as_set(knob) + line[len(knob) :].replace(
-                f"$({knob})", f"$({self._as_set(knob)})"
-            )
+            as_set = self._as_set(knob)
+            line = as_set + line.removeprefix(knob).replace(f"$({knob})", f"$({as_set})")
         setter = self.file_of(knob)
         beside = setter.rpartition("/")[0] == self.own_file.rpartition("/")[0]
         if (beside and setter > self.own_file) or setter in self.words("LOCAL_CONFIG_FILE"):
@@ -127,11 +125,10 @@ class Config(Record, rename={"startd_config": "startds_word"}):
         return advice(note, shell("echo {} >> {}", line, self.own_file), then)
 
     def _advise_unsetting(self, name: str) -> str:
-        unset = (
-            shell(f"condor_config_val -startd -{how} {{}}", name) for how in ("unset", "runset")
-        )
+        unset = shell("condor_config_val -startd -unset {}", name)
+        runset = shell("condor_config_val -startd -runset {}", name)
         note = "No file sets it. If it stays, see the daemons' environment and include commands"
-        return advice(note, *unset, RECONFIG)
+        return advice(note, unset, runset, RECONFIG)
 
     @property
     def only_startds_local_name(self) -> str:
@@ -161,11 +158,8 @@ class Config(Record, rename={"startd_config": "startds_word"}):
     @property
     def startds(self) -> set[str]:
         """An entry of DAEMON_LIST names a knob, so a startd can go by another name."""
-        return {
-            one
-            for one in self.daemons
-            if one == "STARTD" or self.text(one).endswith("/condor_startd")
-        }
+        renamed = {one for one in self.daemons if self.text(one).endswith("/condor_startd")}
+        return renamed | (self.daemons & {"STARTD"})
 
     def execute_of(self, slot_id: int) -> str:
         return self.text(f"SLOT{slot_id}_EXECUTE") or self.text("EXECUTE")

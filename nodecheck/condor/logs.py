@@ -38,9 +38,8 @@ def entries(log: str, containing: str) -> Iterator[LogEntry]:
 
 def _entry(line: str) -> LogEntry:
     stamp = _STAMP.match(line)
-    return LogEntry(
-        time_of(line), one_line(without_secrets(line[stamp.end() if stamp else 0 :]), 300)
-    )
+    message = line[stamp.end() :] if stamp else line
+    return LogEntry(time_of(line), one_line(without_secrets(message), 300))
 
 
 def time_of(line: str) -> float:

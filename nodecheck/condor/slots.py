@@ -60,9 +60,8 @@ def slot_types(config: Config) -> list[SlotType]:
 
 def first_slots(types: list[SlotType]) -> dict[int, int]:
     """The number of the first slot of each type, by the type's id."""
-    return dict(
-        zip((one.id for one in types), accumulate((one.number for one in types), initial=1))
-    )
+    firsts = accumulate((one.number for one in types), initial=1)
+    return {one.id: first for one, first in zip(types, firsts)}
 
 
 def type_of_slot(types: list[SlotType], slot: int) -> int:
@@ -75,11 +74,10 @@ def parse_shares(description: str) -> dict[str, str]:
     shares = {}
     for item in text.split("\n" if "\n" in text else "," if "," in text else None):
         name, equals, share = (part.strip() for part in item.partition("="))
+        resource = next((r for n, r in _RESOURCES.items() if name and n.startswith(name)), "")
         if name and not equals:
             shares[""] = name
-        elif resource := next(
-            (r for n, r in _RESOURCES.items() if name and n.startswith(name)), ""
-        ):
+        elif resource:
             shares[resource] = share.partition(":")[0].strip()
     return shares
 

@@ -30,7 +30,5 @@ def wrapper_knob(config: Config, slot_type: int) -> str:
 
 
 def script_knobs(config: Config, slot_type: int) -> list[str]:
-    return [
-        *filter(None, [wrapper_knob(config, slot_type)]),
-        *hook_knobs(config, slot_type).values(),
-    ]
+    knobs = (wrapper_knob(config, slot_type), *hook_knobs(config, slot_type).values())
+    return [knob for knob in knobs if knob]

@@ -25,8 +25,7 @@ def blockers_in(ad: Ad) -> list[str]:
 
 
 def items_of(ad: Ad, attribute: str) -> tuple[str, ...]:
-    text = ad.text(attribute)
-    return tuple(one_line(item, 80) for item in text.split(",")[:50] if item) if text else ()
+    return tuple(one_line(item, 80) for item in ad.text(attribute).split(",")[:50] if item)
 
 
 def whole_number(text: str) -> int:

@@ -12,6 +12,7 @@ from nodecheck.gather.worker import Task
 from nodecheck.model import wire
 from nodecheck.model.facts import NoAnswer, Packed, Why
 from nodecheck.system import debug
+from nodecheck.system.files import process_ids
 from nodecheck.system.programs import KILLING_SIGNALS
 from nodecheck.system.temp_home import IN_MEMORY, sweep_homes
 
@@ -123,7 +124,7 @@ def _members(children: Collection[Child]) -> dict[int, Child]:
     """Every living process in the children's sessions."""
     sessions = {child.pid: child for child in children}
     members = {}
-    for pid in map(int, filter(str.isdecimal, os.listdir("/proc"))) if children else ():
+    for pid in process_ids() if children else ():
         with suppress(OSError):
             if child := sessions.get(os.getsid(pid)):
                 with open(f"/proc/{pid}/stat", "rb") as stat:

@@ -118,9 +118,8 @@ class Gathering:
         except AlreadyKnown as known:
             self._record(Task(probe, Target(), {}), known.fact)
         except Exception as error:
-            gap = NoAnswer(
-                Why.UNAVAILABLE, f"a bug in nodecheck's {probe.read.__name__}: {error!r}"
-            )
+            reason = f"a bug in nodecheck's {probe.read.__name__}: {error!r}"
+            gap = NoAnswer(Why.UNAVAILABLE, reason)
             self._record(Task(probe, Target(), {}), gap, traceback=debug.traceback())
         else:
             facts = {need: self.facts[need] for need in probe.needs}
@@ -135,15 +134,14 @@ class Gathering:
     def _next_batch(self) -> list[Task]:
         """A fork costs more than most probes do, so quick ones of one identity share a child."""
         first, *rest = self.queued
+        identity = first.target.identity
 
         def joins(task: Task) -> bool:
-            return (
-                first.may_share and task.may_share and task.target.identity == first.target.identity
-            )
+            return first.may_share and task.may_share and task.target.identity == identity
 
         self.queued = [task for task in rest if not joins(task)]
         batch = [first, *filter(joins, rest)]
-        is_open = self.is_thrifty and first.may_share and first.target.identity == Target().identity
+        is_open = self.is_thrifty and first.may_share and identity == Target().identity
         return [*batch, *self._followers_of(batch)] if is_open else batch
 
     def _followers_of(self, batch: list[Task]) -> Iterator[Task]:
@@ -167,9 +165,8 @@ class Gathering:
             uid = task.target.account.uid if task.target.account else os.geteuid()
             if pid := self.stuck.find(task.name, uid):
                 earlier = f"an earlier test (process {pid}) is still stuck"
-                self._record(
-                    task, NoAnswer(Why.TIMEOUT, f"no answer from {task.subject}: {earlier}")
-                )
+                reason = f"no answer from {task.subject}: {earlier}"
+                self._record(task, NoAnswer(Why.TIMEOUT, reason))
             elif (seconds := min(self._allowance(task), self.end - time.monotonic())) <= 0:
                 self._record(task, NoAnswer(Why.UNAVAILABLE, f"no time left for {task.subject}"))
             else:

@@ -52,6 +52,5 @@ def is_killed(pid: int, uid: Optional[int] = None) -> bool:
     except (OSError, ValueError):
         return False
     pending = int(fields["SigPnd"], 16) | int(fields["ShdPnd"], 16)
-    return uid in (None, int(fields["Uid"].split()[0])) and bool(
-        pending >> (signal.SIGKILL - 1) & 1
-    )
+    is_pending = bool(pending & 1 << (signal.SIGKILL - 1))
+    return is_pending and uid in (None, int(fields["Uid"].split()[0]))

@@ -93,10 +93,8 @@ def _needs_another_linker(target: Target) -> bool:
 
 def _start_afresh(task: Task) -> NoReturn:
     """Become a new Python in the target's environment, which carries on in `resume`."""
-    fact = task.probe.fact
-    parcel = _Parcel(
-        fact.__module__, fact.__name__, task.target, pack(task.facts), debug.is_enabled()
-    )
+    fact, needs = task.probe.fact, pack(task.facts)
+    parcel = _Parcel(fact.__module__, fact.__name__, task.target, needs, debug.is_enabled())
     os.dup2(os.memfd_create("task"), 0)
     os.pwrite(0, wire.encode(parcel), 0)
     os.set_inheritable(_ANSWER_FD, True)

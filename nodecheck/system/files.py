@@ -1,8 +1,9 @@
-"""Bounded reads of files."""
+"""Bounded reads of files, and files that exist only in memory."""
 
 import os
 import stat
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 from nodecheck.model.facts import Unavailable
 
@@ -42,20 +43,30 @@ def names_in(folder: str) -> list[str]:
         return []
 
 
+def process_ids() -> Iterator[int]:
+    return map(int, filter(str.isdecimal, os.listdir("/proc")))
+
+
+@contextmanager
+def memory_file(name: str, text: str) -> Iterator[int]:
+    """Its descriptor, which the programs that we start inherit."""
+    with open(os.memfd_create(name, 0), "w") as file:
+        file.write(text)
+        file.flush()
+        yield file.fileno()
+
+
 def read_tail(path: str, limit: int, start: int = 0) -> str:
     """The whole lines at the end of a file in a folder that another account may own."""
-    with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK | _link_policy(path)), "rb") as file:
+    may_be_planted = os.geteuid() == 0 and os.stat(os.path.dirname(path)).st_uid != 0
+    no_links = os.O_NOFOLLOW if may_be_planted else 0
+    with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK | no_links), "rb") as file:
         status = os.fstat(file.fileno())
         if not stat.S_ISREG(status.st_mode):
             return ""
         skipped = file.seek(max(start, status.st_size - limit)) > start
         text = file.read(limit).decode(errors="replace")
     return text.partition("\n")[2] if skipped else text
-
-
-def _link_policy(path: str) -> int:
-    planted = os.geteuid() == 0 and os.stat(os.path.dirname(path)).st_uid != 0
-    return os.O_NOFOLLOW if planted else 0
 
 
 def stamps_of(paths: Iterable[str]) -> dict[str, str]:

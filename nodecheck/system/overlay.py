@@ -44,7 +44,7 @@ class View(Record):
             # What autofs mounts later would come in writable.
             if mount.type == "autofs" and not mount_of(os.path.dirname(mount.point)).is_remote:
                 _mount("", mount.point, "", _PRIVATE | _WITH_THOSE_BELOW)
-        _change_flags("/", turn_on=_READ_ONLY | _NO_SETUID | _NO_DEVICES, recursively=True)
+        _change_flags("/", on=_READ_ONLY | _NO_SETUID | _NO_DEVICES, recursively=True)
         with _Memory(self.empty_folder) as memory:
             for path, mount in places:
                 with suppress(FileNotFoundError):  # it has just been removed
@@ -54,7 +54,7 @@ class View(Record):
                     _bind(memory.new_file(os.fsencode(lines) + file.read()), path)
         for path, device in devices.items():
             _bind(f"/proc/self/fd/{device}", path)
-            _change_flags(path, turn_off=_NO_DEVICES)
+            _change_flags(path, off=_NO_DEVICES)
         # The kernel refuses a user this where a part of /proc is covered, as in a container.
         # The node's processes are then in sight, and still out of reach.
         with suppress(PermissionError):
@@ -95,8 +95,8 @@ class View(Record):
         # A disk that takes no write from a job must take none here.
         space = os.statvfs(path)
         upper, work = memory.new_layer(like=path, is_full=lacks_blocks(space))
-        for written in self.paths if os.geteuid() else ():
-            if is_within(written, path):
+        for written in self.paths:
+            if os.geteuid() and is_within(written, path):
                 _copy_up(written, path, upper)
         is_closed = "ro" in mount.options or lacks_inodes(space)
         flags = (_READ_ONLY if is_closed else 0) | (_NO_EXEC if "noexec" in mount.options else 0)
@@ -163,8 +163,7 @@ def _likeness_of(path: str) -> _Likeness:
     mode = status.st_mode & 0o1777
     if not os.geteuid():
         return _Likeness(mode, status.st_uid, status.st_gid)
-    kinds = (os.R_OK, os.X_OK)
-    rights = sum(kind for kind in kinds if os.access(path, kind))
+    rights = sum(right for right in (os.R_OK, os.X_OK) if os.access(path, right))
     return _Likeness(mode & ~stat.S_IRWXU | (rights | _right_to_write(status)) << 6)
 
 
@@ -211,10 +210,8 @@ def _mount(source: str, target: str, kind: str, flags: int, options: str = "") -
     _call("mount", target, *words, flags, os.fsencode(options))
 
 
-def _change_flags(
-    path: str, turn_on: int = 0, turn_off: int = 0, recursively: bool = False
-) -> None:
-    change = struct.pack("4Q", turn_on, turn_off, 0, 0)
+def _change_flags(path: str, on: int = 0, off: int = 0, recursively: bool = False) -> None:
+    change = struct.pack("4Q", on, off, 0, 0)
     where = _FROM_HERE, os.fsencode(path), _RECURSIVELY if recursively else 0
     _call("syscall", path, _MOUNT_SETATTR, *where, change, len(change))
 

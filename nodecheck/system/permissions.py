@@ -28,10 +28,8 @@ class Barrier(Record):
 
 def _way_to(path: str) -> Iterator[Step]:
     """From the root down. Raises OSError at the first step that this account cannot see."""
-    parts = [
-        "/",
-        *filter(None, os.path.join("" if path[:1] == "/" else os.getcwd(), path).split("/")),
-    ]
+    absolute = path if os.path.isabs(path) else os.path.join(os.getcwd(), path)
+    parts = ["/", *filter(None, absolute.split("/"))]
     for end in range(1, len(parts) + 1):
         reached = os.path.join(*parts[:end])
         yield Step(reached, os.lstat(reached), parts[end:])

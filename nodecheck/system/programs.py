@@ -13,7 +13,7 @@ from typing import Optional
 from nodecheck.model.facts import Unavailable
 from nodecheck.model.record import Record
 from nodecheck.model.text import one_line, size, without_secrets
-from nodecheck.system.files import read_head
+from nodecheck.system.files import process_ids, read_head
 from nodecheck.system.permissions import writable_by_others
 
 SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
@@ -85,7 +85,9 @@ def require_not_killed(what: str, status: int) -> None:
 
 
 def require_safe_for_root(path: str) -> None:
-    for program in (path, *interpreter_of(path)[:1]) if os.geteuid() == 0 else ():
+    if os.geteuid() != 0:
+        return
+    for program in (path, *interpreter_of(path)[:1]):
         if weak := writable_by_others(program):
             raise Unavailable(f"will not run {program} as root: another account can write {weak}")
 
@@ -116,7 +118,7 @@ def drain(
 
 def end_leftovers() -> None:
     """End what this probe's programs left running, even in process groups of their own."""
-    for pid in map(int, filter(str.isdecimal, os.listdir("/proc"))):
+    for pid in process_ids():
         with suppress(OSError):
             if pid != os.getpid() and os.getsid(pid) == os.getpid():
                 os.kill(pid, signal.SIGKILL)

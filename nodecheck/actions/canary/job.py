@@ -134,16 +134,16 @@ class CanaryJob(Record):
     def environment(self, status: int) -> dict[str, str]:
         """For a script that exits with `status`."""
         knobs = {**_HARMLESS, **self._hooks(), **self._containers(), "EXECUTE": self.execute}
-        for name in () if self.as_root else ("NO_JOB_NETWORKING", "USE_PID_NAMESPACES"):
-            if as_boolean(self._knob(name)):  # only root can make namespaces
+        for name in ("NO_JOB_NETWORKING", "USE_PID_NAMESPACES"):
+            if not self.as_root and as_boolean(self._knob(name)):  # only root can make namespaces
                 knobs[name] = "false"
-        variables = {}
+        variables, options = {}, ""
         if self.with_scripts is WithScripts.CONTAINED:
             knobs |= _OFFLINE
             variables["RES_OPTIONS"] = "attempts:0"  # so that any packet is one of the scripts'
         if self.with_scripts is WithScripts.NO:
             knobs[WRAPPER] = ""
-        options = "-p" if self.with_scripts is WithScripts.NO else ""  # which ignores BASH_ENV
+            options = "-p"  # which ignores BASH_ENV
         script = _SCRIPT.format(sh_ran=SH_RAN, bash_ran=BASH_RAN, status=status, options=options)
         return {
             # A knob with the starter's local name before it outranks any that the site has set.
@@ -164,10 +164,9 @@ class CanaryJob(Record):
         """A real slot's name only where a script that clears the slot's files clears no job's."""
         if self.with_scripts is not WithScripts.CONTAINED:
             return f"slot{self.route.slot}_0"
-        is_split = any(
-            t.partitionable for t in slot_types(self.config) if t.id == self.route.slot_type
-        )
-        prefix = self.config.text(f"SLOT_TYPE_{self.route.slot_type}_NAME_PREFIX") or "slot"
+        type_id = self.route.slot_type
+        is_split = any(one.partitionable for one in slot_types(self.config) if one.id == type_id)
+        prefix = self.config.text(f"SLOT_TYPE_{type_id}_NAME_PREFIX") or "slot"
         return f"{prefix}{self.route.slot}{'_1' if is_split else ''}"
 
     def _knob(self, name: str) -> str:
@@ -210,10 +209,9 @@ class CanaryJob(Record):
         hooks = () if self.with_scripts is WithScripts.NO else PREPARE_HOOKS
         for hook in filter(usable.__contains__, hooks):
             # HTCondor gives both hooks the arguments of this one.
-            arguments = re.findall(
-                r"(?:'[^']*'|\S)+", self._knob(f"{keyword}_HOOK_PREPARE_JOB_ARGS")
-            )
-            command = shlex.join([usable[hook], *(word.replace("'", "") for word in arguments)])
+            arguments = self._knob(f"{keyword}_HOOK_PREPARE_JOB_ARGS")
+            words = [word.replace("'", "") for word in re.findall(r"(?:'[^']*'|\S)+", arguments)]
+            command = shlex.join([usable[hook], *words])
             steps.append(_SITES_HOOK.format(command=command))
         return "".join(steps)
 

@@ -45,9 +45,8 @@ def outcome_of(job: CanaryJob, said: Output, in_time: bool, status_proves: bool)
     if messages:  # the hook that it names is ours, which ran the site's
         words = failure.words.replace("PREPARE_JOB (sh)", "the prepare hook")
     words = words or f"it ended with status {said.status}, and said nothing"
-    return _with_files(
-        CanaryRun(CanaryResult.NOT_STARTED, job.owner, None, words, failure.knob), job
-    )
+    outcome = CanaryRun(CanaryResult.NOT_STARTED, job.owner, None, words, failure.knob)
+    return _with_files(outcome, job)
 
 
 def _where_it_hung(messages: list[str], words: str) -> str:
@@ -83,10 +82,8 @@ def _is_in_its_folders(path: str, job: CanaryJob) -> bool:
 def _is_named_after_its_account(path: str, job: CanaryJob) -> bool:
     """By a script, so a real job would look for another file."""
     has_its_name = job.with_scripts is not WithScripts.NO and job.owner in re.split("[/._-]", path)
-    is_computed = not any(
-        is_within(named, path) for named in (*job.scripts.paths, *job.scripts.files)
-    )
-    return has_its_name and is_computed
+    in_scripts = (*job.scripts.paths, *job.scripts.files)
+    return has_its_name and not any(is_within(named, path) for named in in_scripts)
 
 
 def _is_untrue_outside(words: str, paths: list[str], job: CanaryJob) -> bool:

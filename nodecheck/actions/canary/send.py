@@ -140,7 +140,7 @@ def _what_is_known(plan: Plan, outcome: CanaryRun, who: Identities) -> CanarySta
 
 def latest_plans(plans: Attempt[CanaryPlans], sent: Attempt[Each[SentCanary]]) -> Iterator[Plan]:
     """With this run's canaries. A route whose canary was due and gave no answer is left out."""
-    for key, plan in {}.items() if isinstance(plans, NoAnswer) else plans.plans.items():
+    for key, plan in known(plans, CanaryPlans({})).plans.items():
         if canary := answered(sent).get(key):
             yield replace(plan, state=canary.state)
         elif not plan.is_due:

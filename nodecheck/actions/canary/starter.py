@@ -29,10 +29,8 @@ _AUTOMOUNT_SECONDS = 2
 def run_canary(job: CanaryJob, end: float) -> CanaryRun:
     """Raises CannotContain."""
     outcome = _run(job, end, PROOF_STATUS if job.route.image else 0)
-    if (
-        outcome.result not in (CanaryResult.RAN, CanaryResult.HUNG)
-        and job.with_scripts is not WithScripts.NO
-    ):
+    has_failed = outcome.result not in (CanaryResult.RAN, CanaryResult.HUNG)
+    if has_failed and job.with_scripts is not WithScripts.NO:
         # A wrapper may send the job's output elsewhere, so this time its exit status is proof too.
         second = _run(job, end, PROOF_STATUS)
         outcome = second if second.result is CanaryResult.RAN else outcome

@@ -30,9 +30,8 @@ class Plan(Record, rename={"state": "ledger"}):
     state: CanaryState
     configured: float = 0  # when the knobs, or one of the scripts, last changed
     is_due: bool = True
-    roots: CanaryState = (
-        CanaryState()
-    )  # for the hook: of the canaries that ran under a job's own account
+    # For the hook: of the canaries that ran under a job's own account.
+    roots: CanaryState = CanaryState()
     scripts: Scripts = Scripts()
 
 

@@ -56,18 +56,16 @@ class CanaryRun(Record, rename={"result": "fate"}):
             or (self.knob and "prepare hook" not in self.words)
             or re.search(r"(?i)syntax ?error|Create_Process\(|error while loading", self.words)
         )
-        return self.result is CanaryResult.HUNG or not (
-            is_broken or self.with_scripts is WithScripts.NO
-        )
+        met_the_scripts = self.with_scripts is not WithScripts.NO
+        return self.result is CanaryResult.HUNG or (met_the_scripts and not is_broken)
 
     def resembles(self, job: JobRun) -> bool:
         """Whether a real job ended as this canary did."""
+        did_not_start = self.result is CanaryResult.NOT_STARTED
         if job.failure and job.failure.blame is Blame.HOOK:
-            return self.result is CanaryResult.NOT_STARTED and _gist(self.words) == _gist(
-                job.failure.words
-            )
+            return did_not_start and _gist(self.words) == _gist(job.failure.words)
         if job.failure:  # a real job's starter tests its container first, and gives up there
-            is_alike = self.result is CanaryResult.NOT_STARTED or job.kind == "container"
+            is_alike = did_not_start or job.kind == "container"
             is_the_hooks = "prepare hook" in self.words
             return is_alike and not is_the_hooks and job.failure.blame is not Blame.JOB
         if self.status == 0:
@@ -79,9 +77,8 @@ class CanaryRun(Record, rename={"result": "fate"}):
         if self.result is CanaryResult.HUNG:  # a job that hangs in the same place seems to last
             return job.status == 0
         if self.status == 0:
-            return job.lasted(now) or (
-                job.seconds is not None and job.started and job.outcome is not JobOutcome.INSTANT
-            )
+            is_timed = job.started and job.seconds is not None
+            return job.lasted(now) or (is_timed and job.outcome is not JobOutcome.INSTANT)
         return job.got_through(now)
 
 

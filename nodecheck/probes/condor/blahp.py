@@ -74,13 +74,13 @@ def find_blahp(config: Config) -> Blahp:
     own = os.path.join(pwd.getpwuid(os.geteuid()).pw_dir, ".blah/user.config")
     texts = {path: read_text(path) for path in (main, *sorted(glob.glob(f"{main}.d/*")), own)}
     settings = dict(re.findall(r"(?m)^[ \t]*(?:export +)?(\w+)=(.*)", "\n".join(texts.values())))
-    systems = (_system(name, settings) for name in COMMANDS) if os.path.exists(main) else ()
+    systems = (_if_in_use(name, settings) for name in COMMANDS) if os.path.exists(main) else ()
     errors = (_parse_error(path, text) for path, text in texts.items())
-    in_use = [system for system, used in systems if used]
+    in_use = list(filter(None, systems))
     return Blahp(main, f"{root}/libexec/blahp", in_use, next(filter(None, errors), None))
 
 
-def _system(name: str, settings: dict[str, str]) -> tuple[BatchSystem, bool]:
+def _if_in_use(name: str, settings: dict[str, str]) -> Optional[BatchSystem]:
     binpath = settings.get(f"{name}_binpath", "").strip().strip("\"'")
     folders = [folder for folder in (binpath, *SYSTEM_PATH.split(":")) if folder.startswith("/")]
     missing = [
@@ -92,7 +92,7 @@ def _system(name: str, settings: dict[str, str]) -> tuple[BatchSystem, bool]:
     chosen = binpath.rstrip("/") not in ("", "/usr/bin")
     present = len(missing) < len(COMMANDS[name]) or any(map(find_program, COMMANDS[name]))
     supported = name in settings.get("supported_lrms", name)
-    return BatchSystem(name, binpath, missing), supported and (chosen or present)
+    return BatchSystem(name, binpath, missing) if supported and (chosen or present) else None
 
 
 def _parse_error(path: str, text: str) -> Optional[ConfigError]:

@@ -28,6 +28,7 @@ DUMP = ("-dump", "-expand", "-verbose")
 _CPU_VARIABLES = ("OMP_NUM_THREADS", "OMP_THREAD_LIMIT", "SLURM_CPUS_ON_NODE")
 # It answers in some 30 ms, unless it is waiting for a name server.
 _STALL_SECONDS = 1.5
+_LINKER_ERRORS = r"loading shared libraries|symbol lookup error|version \S+ not found"
 
 
 class DumpFailure(Record):
@@ -42,14 +43,8 @@ class DumpFailure(Record):
     @property
     def is_broken(self) -> bool:
         """The program did not get as far as the configuration."""
-        said = re.search(
-            r"loading shared libraries|symbol lookup error|version \S+ not found", self.errors
-        )
-        return (
-            bool(said)
-            and "Permission denied" not in self.errors
-            and "Configuration" not in self.errors
-        )
+        has_another_cause = "Permission denied" in self.errors or "Configuration" in self.errors
+        return bool(re.search(_LINKER_ERRORS, self.errors)) and not has_another_cause
 
 
 @probe(deadline=10, brief=True)
@@ -94,9 +89,8 @@ def _corrected(config: Config, dump: Output, word: StartdConfig, request: Reques
     moved = set.symmetric_difference(*places) if config.changed_since(word.configured) else set()
 
     def is_edited(place: str) -> bool:
-        return was_edited(
-            place, since=0 if place in moved and config.is_a_file(place) else word.configured
-        )
+        has_moved = place in moved and config.is_a_file(place)
+        return was_edited(place, since=0 if has_moved else word.configured)
 
     differing = written.differences(ours, startds, config.prefixes)
     knobs = written.corrections(differing, is_edited)
@@ -121,9 +115,8 @@ def _from_the_startd_alone(install: Config, dump: Output, request: Request) -> C
         is_edited = any(was_edited(path, word.configured) for path in files)
         if not is_edited or _may_work_for_root(install, dump):
             config = _with_the_startds(alone, knobs, request)
-            return replace(
-                config, environment=_variables(knobs) | NO_FILES, unreadable=(install.main_file,)
-            )
+            environment = _variables(knobs) | NO_FILES
+            return replace(config, environment=environment, unreadable=(install.main_file,))
     if os.geteuid() and (closed := re.search(r"open file (/.*?): Permission denied", dump.stderr)):
         raise Unavailable(f"this account may not read {closed[1]}; run nodecheck as root")
     raise Unavailable(f"HTCondor cannot read its configuration: {dump.complaint}")
@@ -182,12 +175,8 @@ def _installation() -> Optional[Config]:
     """Where HTCondor is, with no knobs yet."""
     if not (program := find_program("condor_config_val", os.getenv("NODECHECK_CONDOR_BIN", ""))):
         return None
-    return Config(
-        {},
-        tools=os.path.dirname(program),
-        main_file=config_files.main_file(),
-        local_name=parent_startd().local_name,
-    )
+    tools, main_file = os.path.dirname(program), config_files.main_file()
+    return Config({}, tools=tools, main_file=main_file, local_name=parent_startd().local_name)
 
 
 def _dump(install: Config, request: Request) -> tuple[Config, Output]:

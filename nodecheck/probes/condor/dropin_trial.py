@@ -1,6 +1,5 @@
 """Tries a drop-in before anyone relies on it: its lines, and its command as the hook's account."""
 
-import os
 import subprocess
 
 from nodecheck.condor.dropin import FILE_NAME, GATE, SPOILT_BY_A_QUOTE
@@ -13,6 +12,7 @@ from nodecheck.probes.condor.config import dump_of, with_knobs
 from nodecheck.probes.condor.config_files import files_in, sites_own_places, texts_of
 from nodecheck.probes.condor.tools import BYPASS_FILE
 from nodecheck.probes.host.accounts import Identities, as_condor
+from nodecheck.system.files import memory_file
 from nodecheck.system.permissions import closed_to_jobs
 
 
@@ -30,23 +30,19 @@ def try_the_dropin(draft: Draft, config: Config) -> DropinTrial:
     """HTCondor's configuration"""
     if not (folders := config.words("LOCAL_CONFIG_DIR")):
         raise NotApplicable("LOCAL_CONFIG_DIR is not set")
-    with (
-        open(os.memfd_create("dropin", 0), "w") as ours,
-        open(os.memfd_create("all", 0), "w") as main,
-    ):
-        place = f"{folders[-1]}/{FILE_NAME}"
-        files = [path for folder in folders[:-1] for path in files_in(folder, config)]
-        files += sorted({*files_in(folders[-1], config), place})
+    place = f"{folders[-1]}/{FILE_NAME}"
+    files = [path for folder in folders[:-1] for path in files_in(folder, config)]
+    files += sorted({*files_in(folders[-1], config), place})
+    with memory_file("dropin", f"{draft.text}\n") as ours:
         # By another name than the main file's, whose knobs `with_knobs` leaves out.
-        files[files.index(place)] = f"/proc/thread-self/fd/{ours.fileno()}"
-        lines = [f"include : {path}" for path in (config.main_file, *files)]
-        print(draft.text, file=ours, flush=True)
-        print(*lines, "LOCAL_CONFIG_DIR =", sep="\n", file=main, flush=True)
-        tried = replace(config, main_file=f"{BYPASS_FILE}{main.fileno()}")
-        if not config.name_without_dns:
-            tried = replace(tried, environment={"CONDOR_CONFIG": tried.main_file})
-        if (dump := dump_of(tried)).status:
-            return DropinTrial(config, f"HTCondor could not read it: {dump.complaint}")
+        files[files.index(place)] = f"/proc/thread-self/fd/{ours}"
+        includes = "".join(f"include : {path}\n" for path in (config.main_file, *files))
+        with memory_file("all", f"{includes}LOCAL_CONFIG_DIR =\n") as main:
+            tried = replace(config, main_file=f"{BYPASS_FILE}{main}")
+            if not config.name_without_dns:
+                tried = replace(tried, environment={"CONDOR_CONFIG": tried.main_file})
+            if (dump := dump_of(tried)).status:
+                return DropinTrial(config, f"HTCondor could not read it: {dump.complaint}")
     tried = with_knobs(config, dump)
     tried = replace(tried, sources=tried.sources | sites_own_places(tried, texts_of(config)))
     if is_expression(config.text("START") or "true") and not is_expression(tried.text("START")):

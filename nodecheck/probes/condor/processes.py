@@ -3,7 +3,6 @@
 import os
 import re
 import time
-from collections.abc import Iterator
 from contextlib import suppress
 from typing import Optional
 
@@ -14,7 +13,7 @@ from nodecheck.model.probe import probe
 from nodecheck.model.record import Record, replace
 from nodecheck.model.request import Mode, Request
 from nodecheck.probes.condor.startd_config import read_address
-from nodecheck.system.files import read_text
+from nodecheck.system.files import process_ids, read_text
 from nodecheck.system.mounts import processes_are_hidden
 from nodecheck.system.parent import local_name_of, parent_startd
 
@@ -95,9 +94,8 @@ def _sample(config: Config) -> Daemons:
     if startd and not parent_startd().pid:
         found = replace(found, startds_children=tuple(_children(startd, config)))
     if master and not procd:
-        found = replace(
-            found, had_a_procd=_made_since(config.text("PROCD_ADDRESS"), master.started)
-        )
+        had_a_procd = _made_since(config.text("PROCD_ADDRESS"), master.started)
+        found = replace(found, had_a_procd=had_a_procd)
     return replace(found, master=master, startd=startd, procd=procd, shared_port=shared_port)
 
 
@@ -118,16 +116,12 @@ def _find_master(config: Config) -> Optional[Process]:
 
 def _only_one(name: str, working_folder: str = "") -> Optional[Process]:
     """The daemon that belongs to no job, container or other installation."""
-    for pid in _all_pids():
-        if (process := _named(pid, name)) and _is_ours(process, working_folder):
-            return process
-    return None
+    named = filter(None, (_named(pid, name) for pid in process_ids()))
+    return next((process for process in named if _is_ours(process, working_folder)), None)
 
 
 def _is_ours(process: Process, log: str) -> bool:
-    if belongs_to_a_job(process):
-        return False
-    if _namespace_depth(process.pid) > _namespace_depth(os.getpid()):
+    if belongs_to_a_job(process) or _namespace_depth(process.pid) > _namespace_depth(os.getpid()):
         return False
     try:
         return not log or os.readlink(f"/proc/{process.pid}/cwd") == os.path.realpath(log)
@@ -136,21 +130,19 @@ def _is_ours(process: Process, log: str) -> bool:
 
 
 def belongs_to_a_job(process: Process) -> bool:
-    return any(ancestor.name == "condor_starter" for ancestor in _ancestors(process))
+    parent = find_process(process.parent)
+    while parent and parent.name != "condor_starter":
+        parent = find_process(parent.parent)
+    return parent is not None
 
 
 def _namespace_depth(pid: int) -> int:
     return len(_status_field(pid, "NSpid"))
 
 
-def _ancestors(process: Process) -> Iterator[Process]:
-    while parent := find_process(process.parent):
-        yield (process := parent)
-
-
 def children_of(parent: Process) -> list[Process]:
     listed = f"/proc/{parent.pid}/task/{parent.pid}/children"
-    pids = map(int, read_text(listed).split()) if os.path.exists(listed) else _all_pids()
+    pids = map(int, read_text(listed).split()) if os.path.exists(listed) else process_ids()
     return [one for one in map(find_process, pids) if one and one.parent == parent.pid]
 
 
@@ -161,10 +153,6 @@ def _children(parent: Process, config: Config) -> dict[str, Process]:
 def _is_a_second_startd(process: Process, config: Config) -> bool:
     is_one_of_several = process.name == "condor_startd" and len(config.startds) > 1
     return is_one_of_several and "STARTD" in config.startds and bool(local_name_of(process.pid))
-
-
-def _all_pids() -> Iterator[int]:
-    return map(int, filter(str.isdecimal, os.listdir("/proc")))
 
 
 def _named(pid: object, name: str) -> Optional[Process]:

@@ -29,10 +29,8 @@ class Unparsable(Record):
 def _sites_terms(config: Config) -> dict[str, str]:
     """The knob of each."""
     terms = {term: knob for knob in start_knobs(config) for term in conjuncts(config.text(knob))}
-    sites = [
-        one for one in terms if one.lower() not in ("", "true", "false") and not mentions(one, GATE)
-    ]
-    return {term: terms[term] for term in sites}
+    conditions = (term for term in terms if term.lower() not in ("", "true", "false"))
+    return {term: terms[term] for term in conditions if not mentions(term, GATE)}
 
 
 def _test_for_an_error(term: str) -> str:
@@ -61,9 +59,8 @@ def evaluate_requirements(config: Config, daemons: Daemons, slots: Slots) -> Hop
     tests = map(_test_for_an_error, terms)
     health = '(isError(Healthy) || Healthy == 0) && (NodeCheckClosedBy ?: "") == ""'
     said = ask_the_startd(config, daemons, "-af", health, *tests)
-    is_unhealthy, *are_errors = (
-        set(column) == {"true"} for column in zip(*map(str.split, said.splitlines()))
-    )
+    columns = zip(*map(str.split, said.splitlines()))
+    is_unhealthy, *are_errors = (set(column) == {"true"} for column in columns)
     return Hopeless({terms[one]: one for one, bad in zip(terms, are_errors) if bad}, is_unhealthy)
 
 
@@ -86,9 +83,8 @@ def parse_start(config: Config) -> Unparsable:
         return Unparsable(broken)
     terms = _sites_terms(config)
     constant = (one for one in terms if all(map(_is_a_literal, names_in(one))))
-    return Unparsable(
-        [], {terms[one]: one for one in constant if evaluate(_test_for_an_error(one))}
-    )
+    errors = {terms[one]: one for one in constant if evaluate(_test_for_an_error(one))}
+    return Unparsable([], errors)
 
 
 def _is_a_literal(word: str) -> bool:

@@ -8,7 +8,8 @@ from typing import Optional
 
 from nodecheck.condor.knobs import Config
 from nodecheck.model.facts import Refused
-from nodecheck.probes.network.knock import daemon_listens
+from nodecheck.probes.network.routes import daemon_listens
+from nodecheck.system.files import memory_file
 from nodecheck.system.programs import MAX_OUTPUT_BYTES, Output, find_program, run
 
 BYPASS_FILE = "/proc/self/fd/"
@@ -35,10 +36,8 @@ def environment_of_tools(config: Config) -> Iterator[dict[str, str]]:
         yield config.environment
         return
     # Every program looks this host up before it reads the environment; only a file can stop it.
-    with open(os.memfd_create("condor_config", 0), "w") as bypass:
-        bypass.write(_without_dns(config))
-        bypass.flush()
-        yield config.environment | {"CONDOR_CONFIG": f"{BYPASS_FILE}{bypass.fileno()}"}
+    with memory_file("condor_config", _without_dns(config)) as bypass:
+        yield config.environment | {"CONDOR_CONFIG": f"{BYPASS_FILE}{bypass}"}
 
 
 def _without_dns(config: Config) -> str:

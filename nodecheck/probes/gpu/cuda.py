@@ -36,10 +36,7 @@ def as_each_account(
         for account in reversed(accounts)
         if account.uid != 0
     }
-    return [
-        survey.target(identities),
-        *(survey.target(identities, one) for one in distinct.values()),
-    ]
+    return [survey.target(identities, one) for one in (None, *distinct.values())]
 
 
 def _unless_it_is_absent(
@@ -91,6 +88,5 @@ def can_load(library: str) -> bool:
 
 
 def as_uuid(raw: bytes) -> str:
-    return "-".join(
-        ("GPU", *(raw[a:b].hex() for a, b in ((0, 4), (4, 6), (6, 8), (8, 10), (10, 16))))
-    )
+    digits = raw.hex()
+    return f"GPU-{digits[:8]}-{digits[8:12]}-{digits[12:16]}-{digits[16:20]}-{digits[20:32]}"

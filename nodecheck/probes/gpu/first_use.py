@@ -41,6 +41,5 @@ def _mode_of(path: str) -> int:
 def _is_installed(module: str) -> bool:
     """For the running kernel. Debian calls it nvidia-current, or the like."""
     name = module.replace("nvidia", "nvidia(-current|-current-open|-open|-tesla[-0-9]*)?")
-    return bool(
-        re.search(rf"/{name}\.ko", read_text(f"/lib/modules/{os.uname().release}/modules.dep"))
-    )
+    modules = read_text(f"/lib/modules/{os.uname().release}/modules.dep")
+    return bool(re.search(rf"/{name}\.ko", modules))

@@ -41,9 +41,8 @@ class DriverLog(Record):
 
     def has_ended(self, event: XidEvent) -> bool:
         is_reloaded = event.uptime <= self.loaded and event.code not in LASTING
-        return is_reloaded or event.uptime <= max(
-            self.cleared_until, self.recovered.get(event.pci, -1)
-        )
+        forgiven_until = max(self.cleared_until, self.recovered.get(event.pci, -1))
+        return is_reloaded or event.uptime <= forgiven_until
 
 
 def read_driver_log(uptime: float) -> DriverLog:
@@ -84,14 +83,13 @@ def parse_driver_log(log: str, uptime: float, was_cleared: bool = False) -> Driv
         if "NVRM: loading NVIDIA" in line:
             events, loaded = [event for event in events if event.code in LASTING], logged
         elif (xid := re.search(_XID, line)) and int(xid[2]) != _NEW_RECOVERY_ACTION:
-            events.append(
-                XidEvent(pci_address(xid[1]), int(xid[2]), logged, is_fatal=_is_fatal(xid))
-            )
+            pci = pci_address(xid[1])
+            events.append(XidEvent(pci, int(xid[2]), logged, is_fatal=_is_fatal(xid)))
         elif xid and (new := re.search(_ACTION, line)):
+            pci = pci_address(xid[1])
             if action := int(new[1], 16):
-                events.append(XidEvent(pci_address(xid[1]), _NEW_RECOVERY_ACTION, logged, action))
+                events.append(XidEvent(pci, _NEW_RECOVERY_ACTION, logged, action))
             else:
-                pci = pci_address(xid[1])
                 recovered[pci] = logged
                 events = [event for event in events if event.pci != pci]
         elif fell := re.search(_FELL, line):

@@ -184,9 +184,7 @@ class _Reader:
         )
         if not self.errors:
             return card
-        error = min(
-            self.errors, key=lambda one: (one.value != GPU_IS_LOST, one.value not in _GRAVE)
-        )
+        error = max(self.errors, key=lambda one: (one.value == GPU_IS_LOST, one.value in _GRAVE))
         return replace(card, error=error.value, error_text=_wording(error))
 
     def slowdown(self) -> Optional[int]:

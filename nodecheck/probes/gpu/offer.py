@@ -93,9 +93,8 @@ def last_offer_of(startd: int) -> Optional[Offer]:
 def read_offline_gpus() -> OfflineGpus:
     """the list of the GPUs that were taken out"""
     try:
-        return replace(
-            OFFLINE_GPUS.read(OfflineGpus), disk_error=OFFLINE_GPUS.disk_error(OfflineGpus)
-        )
+        taken_out = OFFLINE_GPUS.read(OfflineGpus)
+        return replace(taken_out, disk_error=OFFLINE_GPUS.disk_error(OfflineGpus))
     except Unreadable as error:
         is_told = error.is_damaged or os.geteuid() == 0
         return OfflineGpus(disk_error=str(error) if is_told else "", is_lost=error.is_damaged)

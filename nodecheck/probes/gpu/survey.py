@@ -97,9 +97,7 @@ class GpuSurvey(Record):
     def wants_nvidia(self) -> bool:
         if not self.wanted or any(one.startswith("OCL") for one in self.advertised):
             return False
-        vendors = {
-            card.vendor for card in self.pci if card.is_for_compute or card.driver == "nvidia"
-        }
+        vendors = {one.vendor for one in self.pci if one.is_for_compute or one.driver == "nvidia"}
         if self.has_nvidia_nodes or self.module_version or NVIDIA in vendors:
             return True
         named = any(gpus.is_uuid(one) or one.startswith("CUDA") for one in self.advertised)
@@ -134,6 +132,7 @@ def survey_gpus(
     restricted = any(name.endswith("_VISIBLE_DEVICES") for name in (*environment, *os.environ))
     version = _VERSION.search(read_text("/proc/driver/nvidia/version"))
     listed = knobs.text(gpus.LISTED_KNOB)
+    needs_a_proxy = runs_jobs_as_owners(knobs) and request.user != "nobody"
     survey = GpuSurvey(
         offer=_offer(request, running, slots),
         expected=request.settings.gpu.expected,
@@ -143,9 +142,7 @@ def survey_gpus(
         module_version=version[1] if version else "",
         has_nvidia_libraries="libcuda.so" in read_text("/etc/ld.so.cache"),
         environment=environment,
-        proxy_for_owners="nobody"
-        if runs_jobs_as_owners(knobs) and request.user != "nobody"
-        else "",
+        proxy_for_owners="nobody" if needs_a_proxy else "",
         is_hurried=request.timeout < _UNHURRIED_SECONDS,
         lacks_persistence_daemon=bool(version) and not os.path.exists(_PERSISTENCE_DAEMON),
         last_warnings=known(slots, Slots([])).machine.text("NodeCheckWarned").split(","),
@@ -176,13 +173,13 @@ def _offer(request: Request, daemons: Daemons, slots: Attempt[Slots]) -> Optiona
 def _pci_cards() -> list[PciCard]:
     cards = []
     for address in names_in(_PCI):
-        vendor = read_text(f"{_PCI}/{address}/vendor").strip()
+        folder = f"{_PCI}/{address}"
+        vendor = read_text(f"{folder}/vendor").strip()
         if vendor in (NVIDIA, AMD):
-            kind = read_text(f"{_PCI}/{address}/class")[2:6]
-            link = f"{_PCI}/{address}/driver"
+            kind, link = read_text(f"{folder}/class")[2:6], f"{folder}/driver"
             driver = os.path.basename(os.readlink(link)) if os.path.islink(link) else ""
             if kind.startswith(("03", "12")):
-                is_second = read_text(f"{_PCI}/{address}/boot_vga").strip() == "0"
+                is_second = read_text(f"{folder}/boot_vga").strip() == "0"
                 cards.append(PciCard(address, vendor, kind, driver, is_second))
     return cards
 

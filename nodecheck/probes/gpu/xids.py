@@ -82,6 +82,4 @@ def _latest(*times: dict[str, float]) -> dict[str, float]:
 
 
 def _aged(events: Iterable[XidEvent], now: float) -> list[Xid]:
-    return [
-        Xid(one.pci, one.code, max(0, now - one.uptime), one.action, one.is_fatal) for one in events
-    ]
+    return [Xid(e.pci, e.code, max(0, now - e.uptime), e.action, e.is_fatal) for e in events]

@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import Optional
 
 from nodecheck.condor.knobs import Config
-from nodecheck.model.facts import Attempt, NoAnswer, known
+from nodecheck.model.facts import Attempt, known
 from nodecheck.model.probe import Account, Target, probe
 from nodecheck.model.record import Record, replace
 from nodecheck.model.request import Mode, Request
@@ -97,11 +97,10 @@ def _is_owned(path: str, account: Account) -> bool:
 @probe(deadline=5, quick=True)
 def find_job_accounts(request: Request, config: Attempt[Config]) -> JobAccounts:
     """the user database"""
-    names = [request.user]
-    if not isinstance(config, NoAnswer):
-        names += [config.text(knob) for knob in config.matching(SLOT_USER_KNOBS)]
-    if not any(name and name != "root" for name in names[1:]):
+    knobs = known(config, Config({}))
+    names = [knobs.text(knob) for knob in knobs.matching(SLOT_USER_KNOBS)]
+    if all(name == "root" for name in names):
         names.append("nobody")
-    found = {name: account_named(name) for name in names if name}
+    found = {name: account_named(name) for name in (request.user, *names) if name}
     accounts = [account for account in found.values() if account]
     return JobAccounts(accounts, [name for name, account in found.items() if not account])

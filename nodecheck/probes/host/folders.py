@@ -16,6 +16,7 @@ from nodecheck.model.mount import Mount
 from nodecheck.model.probe import Target, probe
 from nodecheck.model.record import Record, replace
 from nodecheck.probes.host.accounts import Identities
+from nodecheck.system.files import names_in
 from nodecheck.system.mounts import mount_of
 from nodecheck.system.permissions import closed_to_jobs
 from nodecheck.system.programs import require_not_killed
@@ -100,14 +101,8 @@ def read_folder(target: Target) -> Folder:
 
 
 def _closed_logs(folder: str) -> list[str]:
-    with suppress(OSError):
-        names = sorted(name for name in os.listdir(folder) if _DAEMON_LOGS.fullmatch(name))
-        return [
-            name
-            for name in names
-            if not os.access(f"{folder}/{name}", os.W_OK) and os.path.exists(f"{folder}/{name}")
-        ]
-    return []
+    logs = {name: f"{folder}/{name}" for name in names_in(folder) if _DAEMON_LOGS.fullmatch(name)}
+    return [n for n, path in logs.items() if not os.access(path, os.W_OK) and os.path.exists(path)]
 
 
 def _status(path: str) -> Optional[os.stat_result]:
@@ -125,8 +120,9 @@ def _execute_folders(config: Config, identities: Identities) -> list[Target]:
 def try_execute_folder(target: Target, identities: Identities) -> Scratch:
     """{}"""
     folder = read_folder(target)
-    if folder.refusal or not folder.exists or not identities.can_become(identities.condor):
-        return Scratch(folder, identities.can_become(identities.condor))
+    may_try = identities.can_become(identities.condor)
+    if folder.refusal or not folder.exists or not may_try:
+        return Scratch(folder, may_try)
     _sweep(folder.path)
     refusal = _act_as_a_job(folder.path)
     if refusal and refusal.code == "ENOENT":  # a starting startd empties EXECUTE

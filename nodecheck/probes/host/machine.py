@@ -64,9 +64,8 @@ def read_machine() -> Machine:
 
 
 def _prefix(family: int, netmask: Optional[str]) -> int:
-    return (
-        bin(int.from_bytes(socket.inet_pton(family, netmask), "big")).count("1") if netmask else 0
-    )
+    mask = socket.inet_pton(family, netmask) if netmask else b""
+    return bin(int.from_bytes(mask, "big")).count("1")
 
 
 @probe(deadline=5, quick=True)
@@ -75,11 +74,8 @@ def read_memory_limit(daemons: Attempt[Daemons]) -> MemoryLimit:
     if isinstance(daemons, NoAnswer) or not daemons.startd:
         return MemoryLimit()  # our own cgroup says nothing about the startd's
     own = cgroup_folder(daemons.startd.pid, "memory")
-    unified = (
-        f"{folder}/memory.{name}"
-        for folder in (own, os.path.dirname(own))
-        for name in ("high", "max")
-    )
+    folders = (own, os.path.dirname(own))
+    unified = (f"{folder}/memory.{name}" for folder in folders for name in ("high", "max"))
     for path in (f"{own}/memory.limit_in_bytes", *unified):
         if (value := read_text(path).strip()).isdecimal():
             return MemoryLimit(int(value) // MIB, path)

@@ -50,10 +50,8 @@ def list_remote_mounts(request: Request, config: Attempt[Config]) -> RemoteMount
         *execute_folders(knobs),
         *filter(None, map(knobs.text, ("LOG", "SPOOL", "LOCK"))),
     ]
-    checked_elsewhere = {mount_of(path).point for path in named}
-    remote = [
-        m for m in mount_table().values() if _serves_jobs(m) and m.point not in checked_elsewhere
-    ]
+    checked = {mount_of(path).point for path in named}  # by other checks
+    remote = [m for m in mount_table().values() if _serves_jobs(m) and m.point not in checked]
     if not remote:
         raise NotApplicable("not here: no other network or FUSE mount was found")
     due = [m for m in remote if not (request.spares_automounts and is_automounted(m.point))]

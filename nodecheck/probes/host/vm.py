@@ -6,7 +6,7 @@ import os
 from typing import Optional
 
 from nodecheck.condor.knobs import Config
-from nodecheck.model.facts import Attempt, NoAnswer, NotApplicable
+from nodecheck.model.facts import Attempt, NoAnswer, NotApplicable, known
 from nodecheck.model.probe import Target, probe
 from nodecheck.model.record import Record, replace
 from nodecheck.probes.condor.startd import Slots
@@ -24,9 +24,7 @@ class VmSetup(Record):
 
 
 def _if_vms_are_meant(config: Config, slots: Attempt[Slots]) -> Target:
-    if not config.text("VM_TYPE") and (
-        isinstance(slots, NoAnswer) or not slots.machine.flag("HasVM")
-    ):
+    if not config.text("VM_TYPE") and not known(slots, Slots([])).machine.flag("HasVM"):
         raise NotApplicable("not set up: VM_TYPE is not set")
     return Target()
 

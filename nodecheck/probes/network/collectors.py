@@ -28,9 +28,8 @@ from nodecheck.probes.condor.known_hosts import ask_a_daemon
 from nodecheck.probes.condor.logs import DaemonLogs
 from nodecheck.probes.condor.processes import Daemons
 from nodecheck.probes.condor.tools import gist, require_no_refusal, was_refused
-from nodecheck.probes.network.knock import daemon_listens
 from nodecheck.probes.network.names import forward
-from nodecheck.probes.network.routes import Route, family_of, route_to
+from nodecheck.probes.network.routes import Route, daemon_listens, dial, family_of, route_to
 from nodecheck.probes.network.tokens import Token, tokens_of
 
 CONNECT_SECONDS = 3.5  # a lost first packet is sent again after 1 s and after 3 s
@@ -80,9 +79,8 @@ def connect_to_collector(target: Target, config: Config) -> Connection:
     except OSError as error:
         raise Unavailable(f"{name} does not resolve: {error.strerror}") from None
     # HTCondor tries one address only.
-    prefers_four = (
-        config.flag("PREFER_IPV4", True) and config.text("ENABLE_IPV4").lower() != "false"
-    )
+    has_four = config.text("ENABLE_IPV4").lower() != "false"
+    prefers_four = config.flag("PREFER_IPV4", True) and has_four
     endpoint = Endpoint(candidates[0 if prefers_four else -1], port)
     extras = {} if hosts.is_ip(name) else {"alias": name}
     extras.update({key: value for key, value in address.parameters.items() if key == "sock"})
@@ -103,8 +101,7 @@ def connect(endpoint: Endpoint, seconds: float = CONNECT_SECONDS) -> str:
     """The error, by its name; empty if a connection is made."""
     try:
         with socket.socket(family_of(endpoint.host)) as connection:
-            connection.settimeout(seconds)
-            connection.connect((endpoint.host.encode(), endpoint.port))
+            dial(connection, endpoint, seconds)
     except OSError as error:
         return errno.errorcode.get(error.errno or errno.ETIMEDOUT, "EIO")
     return ""
@@ -132,13 +129,12 @@ def ping_collector(target: Target, config: Config, connections: Each[Connection]
     identity = re.search(r"Remote Mapping:\s*(\S+)|\"DENIED\" from server for user (\S+)", output)
     if not identity and not was_refused(said, literal):
         raise Unavailable(f"condor_ping of {target.key} failed: {gist(said)}")
-    authorised = bool(re.search(r"Authorized:\s*TRUE", output))
     if identity:
+        authorised = bool(re.search(r"Authorized:\s*TRUE", output))
         return Admission(identity[1] or identity[2], authorised, gist(said))
     tokens = list(tokens_of(config))
-    return Admission(
-        "", False, gist(said), tokens, _trust_domain(config, literal) if tokens else ""
-    )
+    trust_domain = _trust_domain(config, literal) if tokens else ""
+    return Admission("", False, gist(said), tokens, trust_domain)
 
 
 def _trust_domain(config: Config, literal: str) -> str:
@@ -167,9 +163,8 @@ def query_collector(
         return parse_ads(said.stdout)
 
     def time_of(attribute: str, *options: str) -> Optional[float]:
-        return max(
-            filter(None, (ad.number(attribute) for ad in query(attribute, *options))), default=None
-        )
+        times = (ad.number(attribute) for ad in query(attribute, *options))
+        return max(filter(None, times), default=None)
 
     def agrees() -> bool:
         now = int(time.time())

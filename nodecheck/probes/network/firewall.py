@@ -52,6 +52,5 @@ def _is_nfts_own(table: Table) -> bool:
 
 
 def _as_text() -> str:
-    return run(
-        [find_program("nft"), "--terse", "--stateless", "--handle", "list", "ruleset"]
-    ).stdout
+    nft = find_program("nft")
+    return run([nft, "--terse", "--stateless", "--handle", "list", "ruleset"]).stdout

@@ -47,27 +47,26 @@ def _chains(saved: str, table: str) -> dict[str, Chain]:
         name: Chain([], policy.lower() if name in _ARRIVALS[table] else "")
         for name, policy in re.findall(r"^:(\S+) (\S+)", section, re.MULTILINE)
     }
-    patterns = {f: rf"(?P<no>! )?(?<!\S){w} (?P<value>\S+)" for f, w in _FIELDS.items()}
     for name, text in re.findall(r"^-A (\S+) (.*)", section, re.MULTILINE):
         rest = re.sub(_NOISE, "", text)
         if name in chains and (action := re.search(r"(?<!\S)-([jg]) (\S+).*", rest)):
-            conditions, rest = _conditions(rest[: action.start()], patterns)
+            conditions, rest = _conditions(rest[: action.start()])
             onward = ("jump" if action[1] == "j" else "goto") if action[2] in chains else ""
             verdict = onward or _VERDICTS.get(action[2], action[2].lower())
-            chains[name].rules.append(
-                Rule(f"-A {name} {text}", conditions, verdict, action[2], bool(rest))
-            )
+            rule = Rule(f"-A {name} {text}", conditions, verdict, action[2], bool(rest))
+            chains[name].rules.append(rule)
     return chains
 
 
-def _conditions(text: str, patterns: dict[str, str]) -> tuple[list[Condition], str]:
+def _conditions(text: str) -> tuple[list[Condition], str]:
     """Those that are understood, and what is left of the text."""
     conditions = [
         flags_condition(found["mask"].split(","), found["set"].split(","), bool(found["no"]))
         for found in re.finditer(_FLAGS, text)
     ]
     text = re.sub(_FLAGS, "", text)
-    for field, pattern in patterns.items():
+    for field, option in _FIELDS.items():
+        pattern = rf"(?P<no>! )?(?<!\S){option} (?P<value>\S+)"
         for found in re.finditer(pattern, text):
             values = found["value"].lower().replace("+", "*").split(",")
             conditions.append(Condition(field, values, bool(found["no"])))

@@ -45,11 +45,8 @@ def _if_worth_asking(request: Request, config: Config, lookups: Each[Lookup]) ->
         overridden = one.in_hosts_file and not all(map(is_loopback, one.in_hosts_file))
         return bool(one.role != OWN and (one.error or overridden))
 
-    if (
-        request.mode.periodic
-        and not config.name_without_dns
-        and not any(map(is_off, lookups.values()))
-    ):
+    is_quiet = not config.name_without_dns and not any(map(is_off, lookups.values()))
+    if request.mode.periodic and is_quiet:
         raise NotApplicable("every lookup was quick, so a periodic run asks no server on its own")
     return Target()
 

@@ -81,9 +81,8 @@ def look_up(
         found = [_host(address, target.key) for address in forward(target.key)[:_MAX_ADDRESSES]]
         lookup = replace(lookup, hosts=found)
     except socket.gaierror as error:
-        lookup = replace(
-            lookup, error=error.strerror or "", temporary=error.errno == socket.EAI_AGAIN
-        )
+        temporary = error.errno == socket.EAI_AGAIN
+        lookup = replace(lookup, error=error.strerror or "", temporary=temporary)
     return replace(lookup, seconds=time.monotonic() - started)
 
 

@@ -15,10 +15,7 @@ from nodecheck.probes.network.rules import (
 )
 
 _ARRIVAL_HOOKS = ("ingress", "prerouting", "input")
-_VERDICTS = {
-    "reject": "drop",
-    **{word: word for word in ("accept", "drop", "return", "jump", "goto")},
-}
+_VERDICTS = ("accept", "drop", "reject", "return", "jump", "goto")
 _HARMLESS = ("counter", "log", "continue", "mangle", "notrack")
 _MAY_DECIDE = ("vmap", "xt", "queue", "fwd", "synproxy", "tproxy")
 _HARMLESS_TARGETS = ("LOG", "NFLOG", "MARK", "CONNMARK", "CT", "NOTRACK", "TCPMSS", "CHECKSUM")
@@ -35,14 +32,12 @@ _FIELDS = {
     "meta nfproto": "family",
     "fib type daddr": "destination_type",
 }
+_PROTOCOLS = ("udp", "udplite", "icmp", "icmpv6", "igmp", "sctp", "dccp", "esp", "ah", "gre")
 # To look into a header is to require that the packet has it.
 _HEADERS = {
     "ip": Condition("family", ["ipv4"]),
     "ip6": Condition("family", ["ipv6"]),
-    **{
-        name: Condition("protocol", [name])
-        for name in ("udp", "udplite", "icmp", "icmpv6", "igmp", "sctp", "dccp", "esp", "ah", "gre")
-    },
+    **{name: Condition("protocol", [name]) for name in _PROTOCOLS},
 }
 # Each comparison of a port, as the range that it takes in or leaves out.
 _COMPARISONS = {
@@ -105,7 +100,7 @@ def _rules(statements: list[Any], text: str) -> Iterator[Rule]:
             return
         if kind in _VERDICTS:
             target = body["target"] if kind in ("jump", "goto") else ""
-            yield Rule(text, conditions, _VERDICTS[kind], target, opaque)
+            yield Rule(text, conditions, "drop" if kind == "reject" else kind, target, opaque)
             return
         if kind == "match":
             understood, is_whole = _conditions(body)

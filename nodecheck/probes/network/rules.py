@@ -32,9 +32,8 @@ def flags_condition(mask: Iterable[str], wanted: Iterable[str], negated: bool) -
 class Chain(Record):
     rules: list[Rule]
     policy: str = ""  # of a chain that filters arriving packets
-    devices: Optional[list[str]] = (
-        None  # if it may see only some packets, those that it surely does
-    )
+    # If it may see only some packets, those that it surely does.
+    devices: Optional[list[str]] = None
 
 
 class Table(Record):

@@ -25,8 +25,8 @@ def command(asked: Declared) -> Sights:
     """With neither option, it is read as a script in checks.d is."""
     name = (words := asked.words["command"])[0]
     patterns, is_judged = asked.words.get("output", ()), "exit_status" in asked or "output" in asked
-    for file in () if os.geteuid() else asked.files:
-        if weak := writable_by_others(file):
+    for file in asked.files:
+        if os.geteuid() == 0 and (weak := writable_by_others(file)):
             raise Unavailable(f"will not run {name} as root: another account can write {weak}")
     if os.path.exists(inner := _started_by_env(words)):
         require_safe_for_root(inner)

@@ -23,19 +23,17 @@ class SlowlySeen(Seen):
 
 
 def _targets(request: Request, who: Attempt[Identities], are_slow: bool) -> list[Target]:
-    targets = []
+    safe, hanging = list[Target](), list[Target]()
     for name, asked in request.settings.site.items():
         kinds, check_id = kinds_in(asked), f"site.{name}"
         is_wanted = request.runs(check_id) and asked.is_for(request.host)
         if is_wanted and any(one.is_slow for one in kinds) == are_slow:
             as_condor = any(one.as_condor for one in kinds) and not asked.as_root
-            target = (
-                who.target(name) if as_condor and not isinstance(who, NoAnswer) else Target(name)
-            )
+            as_whom = who.target if as_condor and not isinstance(who, NoAnswer) else Target
             deadline = request.settings.override(check_id).thresholds.get("timeout")
-            targets.append((any(one.can_hang for one in kinds), replace(target, deadline=deadline)))
-    # Those behind one that hangs each cost a process.
-    return [target for _, target in sorted(targets, key=lambda pair: pair[0])]
+            target = replace(as_whom(name), deadline=deadline)
+            (hanging if any(one.can_hang for one in kinds) else safe).append(target)
+    return safe + hanging  # those behind one that hangs each cost a process
 
 
 def _quick_ones(request: Request, who: Attempt[Identities]) -> list[Target]:

@@ -79,8 +79,8 @@ def _differences(asked: Declared, path: str, status: os.stat_result) -> list[str
         "group": lambda: [_name_of_group(status.st_gid), str(status.st_gid)],
         "device": lambda: [f"{os.major(status.st_rdev)}:{os.minor(status.st_rdev)}"],
     }
-    for key in filter(asked.words.__contains__, names):
-        if not is_one_of(asked.words[key], its := names[key]()):
+    for key, look_up in names.items():
+        if key in asked.words and not is_one_of(asked.words[key], its := look_up()):
             found.append(f"has the {key} {its[0]}; it should have {' or '.join(asked.words[key])}")
     return found
 

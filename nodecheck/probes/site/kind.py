@@ -61,9 +61,8 @@ def kind(
     """
 
     def register(look: Look) -> Look:
-        _KINDS.append(
-            Kind(look, tuple(keys), {**keys, **(options or {})}, can_hang, is_slow, as_condor)
-        )
+        all_keys = {**keys, **(options or {})}
+        _KINDS.append(Kind(look, tuple(keys), all_keys, can_hang, is_slow, as_condor))
         return look
 
     return register

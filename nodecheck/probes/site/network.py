@@ -18,12 +18,10 @@ _SPEED = Measure(Unit.SPEED)
 @kind({"link": Form.NAMES}, {"speed": _SPEED, "state": ("up", "any")})
 def links(asked: Declared) -> Sights:
     for name in asked.words["link"]:
-        if not os.path.isdir(f"{_LINKS}/{name}"):
+        if not os.path.isdir(folder := f"{_LINKS}/{name}"):
             yield Sight(f"there is no interface {name}", "missing", name, ("ip", "link"))
             continue
-        state, speed = (
-            read_text(f"{_LINKS}/{name}/{file}").strip() for file in ("operstate", "speed")
-        )
+        state, speed = (read_text(f"{folder}/{file}").strip() for file in ("operstate", "speed"))
         # Loopback, tunnels and some drivers never say more than "unknown".
         is_fine = state in ("up", "unknown") or "any" in asked.words.get("state", ())
         look = ("ip", "link", "show", name)
@@ -41,9 +39,8 @@ def infiniband(asked: Declared) -> Sights:
     bounds = asked.bounds.get("speed")
     most = bounds.most.number if bounds and bounds.most else float("inf")
     for pattern in asked.words["infiniband"]:
-        ports = {
-            p: rate for p, rate in _ports().items() if finds(pattern, [p, p.partition(":")[0]])
-        }
+        named = (port for port in _ports() if finds(pattern, [port, port.partition(":")[0]]))
+        ports = {port: _ports()[port] for port in named}
         if not any(ports.values()):
             words = f"no InfiniBand port {pattern} is {'active' if ports else 'there'}"
             yield Sight(words, "not-working" if ports else "missing", pattern, ("ibstat",))

@@ -7,7 +7,7 @@ from functools import cache, cached_property
 from typing import Optional
 
 from nodecheck.system.accounts import name_of_account
-from nodecheck.system.files import read_head, read_text
+from nodecheck.system.files import process_ids, read_head, read_text
 
 _MAX_COMMAND_BYTES = 4096
 _PATIENCE_SECONDS = 0.5
@@ -72,12 +72,8 @@ class ProcessEntry:
 
 @cache
 def outside_jobs() -> list[ProcessEntry]:
-    stats = (
-        (pid, read_head(f"/proc/{pid}/stat", 1024))
-        for pid in os.listdir("/proc")
-        if pid.isdecimal()
-    )
-    table = {int(pid): ProcessEntry(int(pid), stat) for pid, stat in stats if stat}
+    stats = ((pid, read_head(f"/proc/{pid}/stat", 1024)) for pid in process_ids())
+    table = {pid: ProcessEntry(pid, stat) for pid, stat in stats if stat}
 
     @cache
     def is_of_a_job(entry: ProcessEntry) -> bool:

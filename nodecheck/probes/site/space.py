@@ -13,6 +13,7 @@ from nodecheck.model.text import listing
 from nodecheck.probes.host.mounts import visit_path
 from nodecheck.probes.site.kind import Figure, Keys, Sight, Sights, kind
 from nodecheck.system.mounts import mount_table
+from nodecheck.system.overlay import lacks_blocks, lacks_inodes
 
 _ROOM: Keys = {
     "writable": Form.FLAG,
@@ -137,18 +138,14 @@ def _try_writing(folder: str) -> Sight:
             return Sight(f"{folder} cannot be written: it {obstacle}", "not-working", folder, look)
         status = os.stat(folder)
         mode = stat.S_IMODE(status.st_mode)
-        is_someones = mode & (stat.S_IWGRP | stat.S_IWOTH) or (
-            status.st_uid and mode & stat.S_IWUSR
-        )
         words = f"{folder} is not read-only, but its mode {mode:o} lets"
-        if is_someones:
+        if mode & (stat.S_IWGRP | stat.S_IWOTH) or (status.st_uid and mode & stat.S_IWUSR):
             return Sight(f"{words} only other accounts write")
         return Sight(f"{words} no job write in it", "closed", folder, ("ls", "-ld", folder))
     except OSError as error:
         if error.errno != errno.EDQUOT:  # that is this account's alone
-            return Sight(
-                f"{folder} cannot be written: {error.strerror}", "not-working", folder, look
-            )
+            words = f"{folder} cannot be written: {error.strerror}"
+            return Sight(words, "not-working", folder, look)
     return Sight(f"{folder} is writable")
 
 
@@ -157,5 +154,4 @@ def _obstacle_for_all(folder: str) -> str:
     space = os.statvfs(folder)
     if space.f_flag & os.ST_RDONLY:
         return "is read-only"
-    is_full = (space.f_blocks and not space.f_bavail) or (space.f_files and not space.f_favail)
-    return "is full" if is_full else ""
+    return "is full" if lacks_blocks(space) or lacks_inodes(space) else ""

@@ -81,6 +81,5 @@ def _missing(name: str) -> CannotStart:
     if os.path.islink(name):
         return CannotStart(f"{name} is a link to nothing", NOT_FOUND)
     # Quotes show the carriage return that an editor left at the end of a #! line.
-    return CannotStart(
-        f"there is no program {name if name.isprintable() else repr(name)}", NOT_FOUND
-    )
+    shown = name if name.isprintable() else repr(name)
+    return CannotStart(f"there is no program {shown}", NOT_FOUND)
