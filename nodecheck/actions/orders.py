@@ -40,14 +40,14 @@ def amend(amendment: Amendment) -> Amended:
     """the record of maintenance, being written"""
     try:
         with locked(RUN_FOLDER, MAINTENANCE.name):
-            record = _amended(read_maintenance(), amendment)
+            record = _apply(read_maintenance(), amendment)
             MAINTENANCE.write_copy(RUN_FOLDER, replace(record, disk_error=""))
     except OSError as error:
         raise Unavailable(f"cannot write in {RUN_FOLDER}: {error.strerror or error}") from None
     return Amended()
 
 
-def _amended(record: Maintenance, amendment: Amendment) -> Maintenance:
+def _apply(record: Maintenance, amendment: Amendment) -> Maintenance:
     if amendment.what == CLOSED_BY:
         return replace(record, closed=amendment.notice)
     if record.is_a_lost_closure:

@@ -45,26 +45,26 @@ def dropin(command: list[str], enforce: bool, include: Callable[[str], str]) -> 
 
     Raises ValueError if HTCondor would read the command as something else.
     """
-    program, *arguments = map(_plain, command)
+    program, *arguments = map(_require_plain, command)
     text = _HOOK.format(included=include("hook.conf"), program=program)
     if arguments:
-        quoted = " ".join(map(_quoted, arguments))
+        quoted = " ".join(map(_quote, arguments))
         text += f'STARTD_CRON_{JOB}_ARGS = "{quoted} cron --watch"\n'
     return text + _GATE.format(included=include("gate.conf")) if enforce else text
 
 
 def including(folder: str) -> Callable[[str], str]:
     """Once the package is removed, the hook is off and the gate is open."""
-    return lambda name: f"include ifexist : {_plain(folder)}/{name}"
+    return lambda name: f"include ifexist : {_require_plain(folder)}/{name}"
 
 
-def _plain(word: str) -> str:
+def _require_plain(word: str) -> str:
     if not word.isprintable() or re.search(r"\$\w*\(|\\$", word):
         raise ValueError(f"HTCondor's configuration cannot hold {word!r}")
     return word
 
 
-def _quoted(argument: str) -> str:
+def _quote(argument: str) -> str:
     doubled = argument.replace('"', '""').replace("'", "''")
     return f"'{doubled}'" if re.search(r"[\s']", argument) else doubled
 

@@ -40,7 +40,7 @@ def events_of(log: str, cluster: int) -> dict[int, list[Event]]:
     events: dict[int, list[Event]] = {}
     for code, its_cluster, process, head, body in re.findall(_EVENT, log):
         if int(its_cluster) == cluster and not _is_a_mere_remark(head, body):
-            events.setdefault(int(process), []).append(_event(int(code), head, body))
+            events.setdefault(int(process), []).append(_parse_event(int(code), head, body))
     return events
 
 
@@ -49,7 +49,7 @@ def _is_a_mere_remark(head: str, body: str) -> bool:
     return bool(re.search(_REMARK, head)) and not re.search(_FAILURE_IN_A_REMARK, body[:8000])
 
 
-def _event(code: int, head: str, body: str) -> Event:
+def _parse_event(code: int, head: str, body: str) -> Event:
     host = re.search(_HOST, f"{body}{head}", re.ASCII) if code else None
     lines = (line.strip().removeprefix("Reason: ") for line in body[:8000].split("\n"))
     words = next((line for line in lines if line and not re.match(_BOOKKEEPING, line[:40])), "")
@@ -68,7 +68,7 @@ def quotable(words: str) -> str:
 def lost_runs(events: list[Event]) -> list[JobRun]:
     """The tries that a node ended with an error, since the job last got anywhere."""
     found: list[JobRun] = []
-    for attempt in _attempts(events):
+    for attempt in _split_attempts(events):
         errors = [one for one in attempt if _is_an_error(one)]
         host = next((one.host for one in reversed(attempt) if one.host), "")
         if errors:
@@ -94,7 +94,7 @@ def _is_an_error(event: Event) -> bool:
     return event.code in (REMOTE_ERROR, LOST, SHADOW_FAILED)
 
 
-def _attempts(events: list[Event]) -> Iterator[list[Event]]:
+def _split_attempts(events: list[Event]) -> Iterator[list[Event]]:
     """The events of each try. An eviction or a hold belongs to the error before it."""
     attempt: list[Event] = []
     for event in (one for one in events if one.code not in (0, REMOVED)):

@@ -23,10 +23,10 @@ def is_uuid(gpu_id: str) -> bool:
 
 def is_among(gpu_id: str, others: Iterable[str]) -> bool:
     """HTCondor shortens a card's UUID to its first eight digits, unless told not to."""
-    return any(_same(gpu_id.lower(), other.lower()) for other in others)
+    return any(_is_same_card(gpu_id.lower(), other.lower()) for other in others)
 
 
-def _same(one: str, other: str) -> bool:
+def _is_same_card(one: str, other: str) -> bool:
     return one == other or one.startswith(f"{other}-") or other.startswith(f"{one}-")
 
 

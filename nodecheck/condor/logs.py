@@ -33,10 +33,10 @@ def entries(log: str, containing: str) -> Iterator[LogEntry]:
         if start != last_start:
             last_start = start
             end = log.find("\n", start)
-            yield _entry(log[start : end if end >= 0 else None][:2000])
+            yield _parse_entry(log[start : end if end >= 0 else None][:2000])
 
 
-def _entry(line: str) -> LogEntry:
+def _parse_entry(line: str) -> LogEntry:
     stamp = _STAMP.match(line)
     message = line[stamp.end() :] if stamp else line
     return LogEntry(time_of(line), one_line(without_secrets(message), 300))

@@ -110,7 +110,7 @@ def starter_runs(log: str, path: str, knobs: Container[str] = ()) -> Iterator[St
     """Oldest first. `knobs` are those that the site has set."""
     starts = [log.rfind("\n", 0, at.start()) + 1 for at in re.finditer(re.escape(BANNER), log)]
     for start, end in zip(starts, [*starts[1:], len(log)]):
-        yield _run(log[start:end], path, knobs)
+        yield _parse_run(log[start:end], path, knobs)
 
 
 class _Course(Record):
@@ -122,7 +122,7 @@ class _Course(Record):
     failure: Optional[Failure] = None
 
 
-def _run(text: str, path: str, knobs: Container[str]) -> StarterRun:
+def _parse_run(text: str, path: str, knobs: Container[str]) -> StarterRun:
     def first(pattern: str) -> str:
         return found[1] if (found := re.search(pattern, text, re.ASCII)) else ""
 
@@ -138,7 +138,7 @@ def _run(text: str, path: str, knobs: Container[str]) -> StarterRun:
         shadow=first(r"Communicating with shadow (<\S{1,999}>)"),
         access_point=first(r'Submitting machine is "([\w.:-]{1,255})"'),
         account=first(r"Running job as user ([\w.@-]{1,64})\n"),
-        kind="container" if is_docker else _kind(text),
+        kind="container" if is_docker else _kind_of_job(text),
         started=course.started,
         status=None if was_stopped else course.status,
         failure=None if was_stopped else course.failure,
@@ -191,7 +191,7 @@ def status_of(exited: re.Match[str]) -> int:
     return int(exited[2][:9]) * (-1 if exited[1] == "signal" else 1)
 
 
-def _kind(run: str) -> str:
+def _kind_of_job(run: str) -> str:
     if "Starting a VM universe" in run:
         return "vm"
     return "container" if "via singularity" in run else "all"
@@ -209,7 +209,7 @@ def failure_in(messages: list[str], knobs: Container[str]) -> Failure:
     culprits = [line for line in errors if re.match(_DECISIVE, line)][-1:] or errors[-3:]
     if "ProcD" in "".join(culprits):
         culprits = [line for line in errors if re.search(_NO_CGROUP, line)][:1] or culprits
-    blame, culprits = _blame(culprits, messages, knobs)
+    blame, culprits = _assign_blame(culprits, messages, knobs)
     hooks_own = [line for line in messages if line.startswith("(PREPARE_JOB")][-2:]
     words = re.sub(r" at line \d+ in file \S+", "", "; ".join([*hooks_own, *culprits]))
     words = re.sub(r"\(PREPARE_JOB[^)]*\): |ERROR in \S+: |: <no message>", "", words)
@@ -232,7 +232,7 @@ def gist_of_dockers(error: str) -> str:
     return re.sub(_DOCKERS_LAYERS, "", error)
 
 
-def _blame(
+def _assign_blame(
     errors: list[str], messages: list[str], knobs: Container[str]
 ) -> tuple[Blame, list[str]]:
     """With the errors that show it."""

@@ -109,7 +109,7 @@ def abandon(children: Collection[Child]) -> None:
         for child in children:
             child.signal(number)
         patience = time.monotonic() + grace
-        while (survivors := _members(children)) and time.monotonic() < patience:
+        while (survivors := _living_members(children)) and time.monotonic() < patience:
             for pid in survivors if number == signal.SIGKILL else ():
                 with suppress(OSError):
                     os.kill(pid, number)
@@ -120,7 +120,7 @@ def abandon(children: Collection[Child]) -> None:
         child.dismiss()
 
 
-def _members(children: Collection[Child]) -> dict[int, Child]:
+def _living_members(children: Collection[Child]) -> dict[int, Child]:
     """Every living process in the children's sessions."""
     sessions = {child.pid: child for child in children}
     members = {}

@@ -203,7 +203,7 @@ class Gathering:
             abandon(late := [child for child in silent if child.deadline <= now])
             for child in late:
                 self.finished.append(self.running.pop(child.pipe))
-                self._record(child.tasks[0], self._silence(child.tasks[0]), now - child.started)
+                self._record(child.tasks[0], self._timeout(child.tasks[0]), now - child.started)
                 self._give_each_a_child(child.tasks[1:])
 
     def _hear(self, child: Child) -> None:
@@ -227,7 +227,7 @@ class Gathering:
         self.queued += (task for task in tasks if not task.is_a_follower)
         self.waiting |= {task.probe.fact: task.probe for task in tasks if task.is_a_follower}
 
-    def _silence(self, task: Task) -> NoAnswer:
+    def _timeout(self, task: Task) -> NoAnswer:
         # A probe that got only the last moment of the run has not shown that anything hangs.
         fair = task.seconds >= max(0.5, min(self._allowance(task), self.timeout / 3))
         if self.facts.get(Request, Request()).is_rushed:

@@ -151,7 +151,7 @@ class CanaryJob(Record):
             **variables,
             "NODECHECK_CANARY": "1",
             "NODECHECK_MACHINE_AD": self._machine_ad(),
-            "NODECHECK_PREPARE": self._prepare(),
+            "NODECHECK_PREPARE": self._prepare_script(),
             "NODECHECK_SCRIPT": script,
         }
 
@@ -203,7 +203,7 @@ class CanaryJob(Record):
             knobs[f"{keyword}_HOOK_PREPARE_JOB_ARGS"] = "-c 'eval \"$NODECHECK_PREPARE\"'"
         return {**knobs, "STARTER_JOB_HOOK_KEYWORD": keyword}
 
-    def _prepare(self) -> str:
+    def _prepare_script(self) -> str:
         usable, keyword = self._usable_hooks(), hook_keyword(self.config, self.route.slot_type)
         steps = [_PREPARE.format(name=_SCRIPT_NAME)]
         hooks = () if self.with_scripts is WithScripts.NO else PREPARE_HOOKS

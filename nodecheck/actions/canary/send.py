@@ -39,13 +39,13 @@ def _patience(request: Request) -> float:
     return max(_LEAST_PATIENCE, request.timeout * _SHARE_OF_THE_RUN)
 
 
-def _those_due(request: Request, plans: CanaryPlans, who: Identities) -> list[Target]:
+def _each_due(request: Request, plans: CanaryPlans, who: Identities) -> list[Target]:
     keys = (key for key, plan in plans.plans.items() if plan.is_due)
     targets = (Target(key) if who.started_by_root else who.target(key) for key in keys)
     return [replace(target, deadline=_patience(request) + 3) for target in targets]
 
 
-@probe(plan=_those_due, imports=("ctypes", "psutil", "shutil", "threading"))
+@probe(plan=_each_due, imports=("ctypes", "psutil", "shutil", "threading"))
 def send_canary(
     target: Target,
     request: Request,
@@ -66,19 +66,19 @@ def send_canary(
     is_running = bool(known(daemons, Daemons(0)).startd) or request.mode is Mode.CRON
     folder = config.execute_of(plan.route.slot)
     is_final = is_running or (os.path.isdir(folder) and not config.startd_mends_execute)
-    with _scratch(folder, is_final, who) as execute:
+    with _scratch_folder(folder, is_final, who) as execute:
         job = CanaryJob(
             config, plan.route, account, execute, machine, programs, as_root, plan.scripts
         )
         outcome = _send_both(job, plan, request.settings.canary.uncontained_scripts, end)
     jobs = list(filter(plan.route.was_taken_by, known(starters, Starters([])).runs))
-    state = _what_is_known(plan, outcome, who).after(outcome, sent, jobs)
+    state = _earlier_state(plan, outcome, who).after(outcome, sent, jobs)
     CANARY.of(plan.route.key).save(state)
     return SentCanary(state)
 
 
 @contextmanager
-def _scratch(execute: str, is_final: bool, who: Identities) -> Iterator[str]:
+def _scratch_folder(execute: str, is_final: bool, who: Identities) -> Iterator[str]:
     """Until HTCondor's start has made or opened EXECUTE, a folder beside it serves."""
     if is_final or (os.path.isdir(execute) and os.stat(execute).st_mode & stat.S_IXOTH):
         yield execute
@@ -128,7 +128,7 @@ def _machine_ad(config: Config, daemons: Attempt[Daemons], plan: Plan) -> dict[s
     return {}
 
 
-def _what_is_known(plan: Plan, outcome: CanaryRun, who: Identities) -> CanaryState:
+def _earlier_state(plan: Plan, outcome: CanaryRun, who: Identities) -> CanaryState:
     """Root has its own ledger. The hook's counts too, where it tells of the same failure."""
     if who.is_root and outcome.result is not CanaryResult.RAN and not plan.state.overruled:
         hooks = CANARY.of(plan.route.key).load(CanaryState, owner=who.condor.uid)

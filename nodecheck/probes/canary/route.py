@@ -29,7 +29,7 @@ class CanaryRoute(Record):
 def routes_of(config: Config, machine: Ad) -> tuple[list[CanaryRoute], list[int]]:
     """With the slot types past the limit that differ from all of those."""
     every = [CanaryRoute(*pair) for pair in first_slots(slot_types(config)).items()]
-    ways = {_way_of(config, route): route for route in reversed(every)}
+    ways = {_starter_knobs(config, route): route for route in reversed(every)}
     distinct = sorted(ways.values(), key=lambda route: route.slot_type)
     routes = list(dict.fromkeys([*distinct, *every]))[:MAX_SLOT_TYPES]
     if image := _test_image(config, machine):
@@ -37,7 +37,7 @@ def routes_of(config: Config, machine: Ad) -> tuple[list[CanaryRoute], list[int]
     return routes, [route.slot_type for route in distinct[MAX_SLOT_TYPES:]]
 
 
-def _way_of(config: Config, route: CanaryRoute) -> object:
+def _starter_knobs(config: Config, route: CanaryRoute) -> object:
     """The same for two slot types whose starters read the same knobs."""
     prefix = f"SLOT_TYPE_{route.slot_type}."
     own = (name for name in config.sources if name.startswith(prefix))

@@ -66,7 +66,7 @@ def read_config(request: Request) -> Config:
     doubt = config_files.why_root_may_read_otherwise(config, texts) if os.geteuid() else ""
     is_asked = doubt or request.startd_config or _is_worth_asking(config, request)
     if word := ask_for_startd_config(config, request) if is_asked else None:
-        config, doubt = _corrected(replace(config, doubt=doubt), dump, word, request), ""
+        config, doubt = _correct(replace(config, doubt=doubt), dump, word, request), ""
     if doubt and unreadable:
         raise Unavailable(f"{doubt}; run nodecheck as root")
     config = replace(config, sources=config.sources | config_files.sites_own_places(config, texts))
@@ -82,7 +82,7 @@ def _is_worth_asking(config: Config, request: Request) -> bool:
     return not config.name_without_dns and is_local(config.text("STARTD_ADDRESS_FILE"))
 
 
-def _corrected(config: Config, dump: Output, word: StartdConfig, request: Request) -> Config:
+def _correct(config: Config, dump: Output, word: StartdConfig, request: Request) -> Config:
     ours, startds = written.in_dump(dump.stdout), written.as_told(word)
     # An edit can include an old file, or stop including one.
     places = ({knob.place for knob in knobs.values()} for knobs in (ours, startds))

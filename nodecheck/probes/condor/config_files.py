@@ -36,7 +36,7 @@ def texts_of(config: Config) -> dict[str, str]:
         if (path := pending.pop()).startswith("/") and path not in texts:
             texts[path] = read_text(path) if os.path.isfile(path) else ""
             if "include" in texts[path].lower():
-                pending += (_expanded(one, config) for one in _INCLUDED.findall(texts[path]))
+                pending += (_expand(one, config) for one in _INCLUDED.findall(texts[path]))
     return texts
 
 
@@ -58,7 +58,7 @@ def files_in(folder: str, config: Config) -> list[str]:
     return []
 
 
-def _expanded(path: str, config: Config) -> str:
+def _expand(path: str, config: Config) -> str:
     return re.sub(r"\$\(([\w.]+)\)", lambda knob: config.text(knob[1]), path)
 
 
@@ -71,7 +71,7 @@ def why_root_may_read_otherwise(config: Config, texts: dict[str, str]) -> str:
     if any(re.search(OF_THE_ACCOUNT, text) for text in texts.values()):
         return "a knob depends on who reads it"
     for path, text in texts.items():
-        names = (_expanded(name, config) for name in _INCLUDED.findall(text))
+        names = (_expand(name, config) for name in _INCLUDED.findall(text))
         if unclear := next((name for name in names if name[:1] != "/" or "$" in name), ""):
             return f"{path} includes {unclear}, which this account may not be able to read"
     running = (path for path, text in texts.items() if _RUNS_A_PROGRAM.search(text))
@@ -109,19 +109,19 @@ def digests_of(config: Config, texts: dict[str, str]) -> dict[str, str]:
         return re.sub("|".join(own), "HOST", text) if own else text
 
     said: dict[str, str] = defaultdict(str)
-    for path in sorted(texts.keys() - _ours(config)):
+    for path in sorted(texts.keys() - _own_files(config)):
         lines = (line for line in map(str.strip, texts[path].splitlines()) if line[:1] != "#")
         said[general(os.path.basename(path))] += "".join(general("\n".join(lines)).split())
     return {name: digest(text) for name, text in said.items() if text and name != POINTER_NAME}
 
 
-def _ours(config: Config) -> set[str]:
+def _own_files(config: Config) -> set[str]:
     return {config.file_of(HOOK_FORM), config.file_of(GATE_FORM), OFFLINE_FILE} - {""}
 
 
 def sites_own_places(config: Config, texts: dict[str, str]) -> dict[str, str]:
     """Of the knobs that nodecheck's files only add to: the site's line, which an admin can edit."""
-    ours = _ours(config)
+    ours = _own_files(config)
     added_to = (name for name in config.sources if _ADDED_TO.fullmatch(name))
     places = {}
     for name in [name for name in added_to if config.file_of(name) in ours]:

@@ -78,8 +78,8 @@ def _is_settled(daemons: Daemons, config: Config) -> bool:
 def _sample(config: Config) -> Daemons:
     address_file = config.text("STARTD_ADDRESS_FILE")
     address = read_address(address_file)
-    startd = _named(parent_startd().pid, "condor_startd")
-    master = _named(startd.parent, "condor_master") if startd else _find_master(config)
+    startd = _find_named(parent_startd().pid, "condor_startd")
+    master = _find_named(startd.parent, "condor_master") if startd else _find_master(config)
     found = Daemons(time.time(), startd_address=address, parents_address=parent_startd().address)
     with suppress(OSError):
         found = replace(found, startd_configured=os.stat(address_file).st_mtime)
@@ -88,7 +88,7 @@ def _sample(config: Config) -> Daemons:
     family = _children(master, config) if master else {}
     startd = startd or family.get("condor_startd")
     if not startd and not master and address:
-        startd = _only_one("condor_startd")  # started by hand, or outliving its master
+        startd = _find_ours("condor_startd")  # started by hand, or outliving its master
     procd = family.get("condor_procd") or (startd and _children(startd, config).get("condor_procd"))
     shared_port = family.get("condor_shared_p")
     if startd and not parent_startd().pid:
@@ -108,15 +108,15 @@ def _made_since(path: str, time: float) -> bool:
 def _find_master(config: Config) -> Optional[Process]:
     address = read_address(config.text("MASTER_ADDRESS_FILE"))
     own_socket = _MASTERS_SOCKET.search(address)
-    master = _named(own_socket[1], "condor_master") if own_socket else None
+    master = _find_named(own_socket[1], "condor_master") if own_socket else None
     if config.doubt or config.unreadable:  # the master may have another LOG than we read
-        return master or _only_one("condor_master")
-    return master if own_socket else _only_one("condor_master", config.text("LOG"))
+        return master or _find_ours("condor_master")
+    return master if own_socket else _find_ours("condor_master", config.text("LOG"))
 
 
-def _only_one(name: str, working_folder: str = "") -> Optional[Process]:
+def _find_ours(name: str, working_folder: str = "") -> Optional[Process]:
     """The daemon that belongs to no job, container or other installation."""
-    named = filter(None, (_named(pid, name) for pid in process_ids()))
+    named = filter(None, (_find_named(pid, name) for pid in process_ids()))
     return next((process for process in named if _is_ours(process, working_folder)), None)
 
 
@@ -155,7 +155,7 @@ def _is_a_second_startd(process: Process, config: Config) -> bool:
     return is_one_of_several and "STARTD" in config.startds and bool(local_name_of(process.pid))
 
 
-def _named(pid: object, name: str) -> Optional[Process]:
+def _find_named(pid: object, name: str) -> Optional[Process]:
     if not str(pid).isdecimal() or read_text(f"/proc/{pid}/comm") != f"{name}\n":
         return None
     return find_process(int(str(pid)))

@@ -88,5 +88,5 @@ def can_load(library: str) -> bool:
 
 
 def as_uuid(raw: bytes) -> str:
-    digits = raw.hex()
-    return f"GPU-{digits[:8]}-{digits[8:12]}-{digits[12:16]}-{digits[16:20]}-{digits[20:32]}"
+    groups = (raw[:4], raw[4:6], raw[6:8], raw[8:10], raw[10:16])
+    return "-".join(["GPU", *(group.hex() for group in groups)])

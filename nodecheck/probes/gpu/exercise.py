@@ -32,7 +32,7 @@ class Kernels(Record):
     trials: list[Trial]
 
 
-def _if_asked(request: Request) -> None:
+def _require_deep(request: Request) -> None:
     if request.mode.periodic:
         raise NotApplicable("a periodic run makes no GPU context")
     if not request.deep:
@@ -42,7 +42,7 @@ def _if_asked(request: Request) -> None:
 def _with_cuda(
     request: Request, survey: GpuSurvey, who: Identities, cuda: Each[CudaView]
 ) -> Target:
-    _if_asked(request)
+    _require_deep(request)
     own = answered(cuda).get(who.acting.name)
     if not own or not own.uuids:
         raise NotApplicable("CUDA shows no device")
@@ -52,7 +52,7 @@ def _with_cuda(
 def _with_opencl(
     request: Request, survey: GpuSurvey, who: Identities, opencl: Each[OpenclView]
 ) -> Target:
-    _if_asked(request)
+    _require_deep(request)
     own = answered(opencl).get(who.acting.name)
     if not own or not own.devices:
         raise NotApplicable("OpenCL shows no device")

@@ -53,15 +53,15 @@ def read_driver_log(uptime: float) -> DriverLog:
         if dmesg and (said := run([dmesg])).status == 0:
             return parse_driver_log(said.stdout, uptime)
         raise NeedsRoot(UNREADABLE) from None
-    log = _records(device, os.SEEK_DATA, MAX_FILE_BYTES)
+    log = _read_records(device, os.SEEK_DATA, MAX_FILE_BYTES)
     if len(log) >= MAX_FILE_BYTES:
         raise Unavailable(f"the kernel's log is over the limit of {MAX_FILE_BYTES >> 20} MiB")
     # What was cleared can still be read. What was overwritten cannot, and so is not forgiven.
-    was_cleared = _records(device, os.SEEK_SET, 1) not in log
+    was_cleared = _read_records(device, os.SEEK_SET, 1) not in log
     return parse_driver_log(log.decode(errors="replace"), uptime, was_cleared)
 
 
-def _records(device: int, start: int, enough: int) -> bytearray:
+def _read_records(device: int, start: int, enough: int) -> bytearray:
     with suppress(OSError):
         os.lseek(device, 0, start)
     log = bytearray()

@@ -107,7 +107,7 @@ def read_nvml(survey: GpuSurvey) -> Nvml:
         pynvml.nvmlInit()
         count = pynvml.nvmlDeviceGetCount()
     except pynvml.NVMLError as error:
-        return Nvml(error=error.value, error_text=_wording(error))
+        return Nvml(error=error.value, error_text=_error_text(error))
     readers = [_Reader(pynvml, index) for index in range(count)]
     wake_seconds = time.monotonic() - began
     cards = [reader.card() for reader in readers]
@@ -126,7 +126,7 @@ def _flag(reading: Optional[int]) -> Optional[bool]:
     return None if reading is None else bool(reading)
 
 
-def _wording(error: Any) -> str:
+def _error_text(error: Any) -> str:
     try:
         return str(error)
     except Exception:  # pynvml asks the library for the words
@@ -185,7 +185,7 @@ class _Reader:
         if not self.errors:
             return card
         error = max(self.errors, key=lambda one: (one.value == GPU_IS_LOST, one.value in _GRAVE))
-        return replace(card, error=error.value, error_text=_wording(error))
+        return replace(card, error=error.value, error_text=_error_text(error))
 
     def slowdown(self) -> Optional[int]:
         reasons = self.get("CurrentClocksEventReasons", optional=True)
@@ -208,16 +208,16 @@ class _Reader:
         return told.get(_RECOVERY_ACTION_FIELD, max(by_flags, default=None))
 
     def _fabric(self) -> tuple[Optional[bool], int]:
-        info = self._filled("GpuFabricInfo", "c_nvmlGpuFabricInfo_t")
+        info = self._get_struct("GpuFabricInfo", "c_nvmlGpuFabricInfo_t")
         if not info or not info.state:
             return None, 0
         return (not info.status, info.status) if info.state == _FABRIC_COMPLETED else (False, 0)
 
     def _sram_is_worn(self) -> Optional[bool]:
-        status = self._filled("SramEccErrorStatus", "c_nvmlEccSramErrorStatus_v1_t")
+        status = self._get_struct("SramEccErrorStatus", "c_nvmlEccSramErrorStatus_v1_t")
         return bool(status.bThresholdExceeded) if status else None
 
-    def _filled(self, name: str, structure: str) -> Any:
+    def _get_struct(self, name: str, structure: str) -> Any:
         """For the calls that leave it to us to make their result."""
         import ctypes
 

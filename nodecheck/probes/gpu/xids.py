@@ -62,11 +62,11 @@ def read_xids(nvml: Attempt[Nvml]) -> Xids:
     except NeedsRoot:
         if not roots.events:
             raise
-        return Xids(_aged(roots.events, now), are_roots=True)
+        return Xids(_with_ages(roots.events, now), are_roots=True)
     both = XidMemory(own.events + roots.events, _latest(own.resets, roots.resets), own.distressed)
     if (memory := both.after(log, known(nvml, Nvml()), now)) != own:
         XIDS.save(memory)
-    return Xids(_aged(memory.events, now))
+    return Xids(_with_ages(memory.events, now))
 
 
 def note_a_reset(pci: str) -> None:
@@ -81,5 +81,5 @@ def _latest(*times: dict[str, float]) -> dict[str, float]:
     return dict(sorted(pair for some in times for pair in some.items()))
 
 
-def _aged(events: Iterable[XidEvent], now: float) -> list[Xid]:
+def _with_ages(events: Iterable[XidEvent], now: float) -> list[Xid]:
     return [Xid(e.pci, e.code, max(0, now - e.uptime), e.action, e.is_fatal) for e in events]

@@ -26,7 +26,7 @@ def read_recent_history(
     request: Request, config: Attempt[Config], who: Attempt[Identities]
 ) -> History:
     """the node's history"""
-    own, folder = RECENT_HISTORY.load(History), disk_folder(os.geteuid(), _log(config))
+    own, folder = RECENT_HISTORY.load(History), disk_folder(os.geteuid(), _log_folder(config))
     if request.mode.periodic and folder and own == History():  # the first run since the boot
         _, kept = HISTORY.copy_in(folder, os.geteuid(), History) or (0, own)
         own = replace(kept, is_on_disk=False)
@@ -66,8 +66,8 @@ def _owners_by_folder(config: Attempt[Config], who: Attempt[Identities]) -> dict
     if chosen_folder():
         return {chosen_folder(): os.geteuid()}
     condor = who.condor.uid if isinstance(who, Identities) else os.geteuid()
-    return {disk_folder(uid, _log(config) or _USUAL_LOG): uid for uid in (0, condor)}
+    return {disk_folder(uid, _log_folder(config) or _USUAL_LOG): uid for uid in (0, condor)}
 
 
-def _log(config: Attempt[Config]) -> str:
+def _log_folder(config: Attempt[Config]) -> str:
     return known(config, Config({})).text("LOG")

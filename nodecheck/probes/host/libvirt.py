@@ -50,11 +50,11 @@ def ask_libvirt(setup: VmSetup) -> Libvirt:
     modular = "virtxend" if setup.hypervisor == "xen" else "virtqemud"
     # To start libvirtd on a host that uses the modular daemons is to stop them.
     signs = (pattern.format(modular) for pattern in _SIGNS_OF_A_SERVICE)
-    libvirt = _asked(setup)
+    libvirt = _query(setup)
     return replace(libvirt, service=modular) if any(map(os.path.lexists, signs)) else libvirt
 
 
-def _asked(setup: VmSetup) -> Libvirt:
+def _query(setup: VmSetup) -> Libvirt:
     try:
         library = _load()
     except OSError as error:
@@ -62,14 +62,14 @@ def _asked(setup: VmSetup) -> Libvirt:
     connection = library.virConnectOpenReadOnly(_URIS.get(setup.hypervisor, _QEMU))
     capabilities = library.virConnectGetCapabilities(connection) if connection else None
     if not capabilities:
-        return _refused(_last_error(library))
+        return _explain_refusal(_last_error(library))
     network = library.virNetworkLookupByName(connection, b"default")
     active = library.virNetworkIsActive(network) == 1 if network else None
     library.virConnectClose(connection)
     return Libvirt("", b"domain type='kvm'" in capabilities, active)
 
 
-def _refused(message: str) -> Libvirt:
+def _explain_refusal(message: str) -> Libvirt:
     nobody_listens = re.search(r"connect socket.*(No such file|Connection refused)", message)
     if os.geteuid() != 0 and not nobody_listens:
         raise NeedsRoot("needs root: libvirt refuses this account, which is no fault")

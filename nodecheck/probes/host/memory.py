@@ -39,7 +39,7 @@ def read_free_memory(slots: Slots) -> FreeMemory:
         return FreeMemory(available, promised, total)
     of_the_kernel = {"huge pages": "Hugetlb", "files in tmpfs": "Shmem", "the kernel": "SUnreclaim"}
     holders = [MemoryHolder(mib.get(key, 0), name) for name, key in of_the_kernel.items()]
-    holders += map(_process, filter(str.isdecimal, names_in("/proc")))
+    holders += map(_as_holder, filter(str.isdecimal, names_in("/proc")))
     return FreeMemory(available, promised, total, sorted(holders, key=lambda one: -one.mib)[:3])
 
 
@@ -51,7 +51,7 @@ def _idle_mib(slots: Slots) -> float:
     return max(0, offered - borrowed)
 
 
-def _process(pid: str) -> MemoryHolder:
+def _as_holder(pid: str) -> MemoryHolder:
     pages = sum(map(int, read_text(f"/proc/{pid}/statm").split()[1:2]))
     name = read_text(f"/proc/{pid}/comm").strip()
     return MemoryHolder(pages * os.sysconf("SC_PAGE_SIZE") // 2**20, f"process {pid} ({name})")

@@ -63,7 +63,7 @@ def visit_path(path: str) -> RequiredPath:
     mount = mount_of(path)
     if withdrawn := code in ("EACCES", "EPERM") and is_withdrawn(mount):
         message = "its server refuses this host"
-    return RequiredPath(mount, code, message, empty, _awaited(path), path, withdrawn)
+    return RequiredPath(mount, code, message, empty, _awaited_point(path), path, withdrawn)
 
 
 def _is_empty(path: str) -> bool:
@@ -76,7 +76,7 @@ def _is_empty(path: str) -> bool:
         return next(entries, None) is None
 
 
-def _awaited(path: str) -> str:
+def _awaited_point(path: str) -> str:
     points = (os.path.realpath(one.point) for one in listed_mounts() if is_within(path, one.point))
     deepest = max(points, key=len, default="/")
     return "" if is_within(mount_of(path).point, deepest) else deepest

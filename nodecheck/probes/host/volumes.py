@@ -40,14 +40,14 @@ def find_volumes(config: Config) -> Volumes:
         raise NotApplicable("the startd makes a volume group of its own")
     if os.geteuid() != 0:
         raise NeedsRoot("needs root to list LVM's volume groups")
-    if group not in _listed("vgs", "vg_name"):
+    if group not in _list_column("vgs", "vg_name"):
         return Volumes(lacking=group)
-    if pool and pool not in _listed("lvs", "lv_name", group):
+    if pool and pool not in _list_column("lvs", "lv_name", group):
         return Volumes(lacking=f"{group}/{pool}")
     return Volumes()
 
 
-def _listed(program: str, column: str, *groups: str) -> list[str]:
+def _list_column(program: str, column: str, *groups: str) -> list[str]:
     """With --readonly it takes no lock, and so cannot hold up a job's volume."""
     path = find_program(program) or program
     said = run([path, "--readonly", "--noheadings", "--options", column, *groups])

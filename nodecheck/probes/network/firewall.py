@@ -39,7 +39,7 @@ def read_firewall() -> Firewall:
             raise Unavailable(f"cannot read the rules: {complaint}")
         if not rules:  # as in a container
             raise NotApplicable(f"cannot read the rules: {complaint}")
-    native = parse_nft(rules.pop("nft"), _as_text()) if "nft" in rules else []
+    native = parse_nft(rules.pop("nft"), _list_nft_rules()) if "nft" in rules else []
     tables = [table for name, saved in rules.items() for table in parse_iptables(saved, name)]
     # nft also lists the tables of iptables-nft, less well.
     told = {(table.family, table.name) for table in tables if table.chains}
@@ -51,6 +51,6 @@ def _is_nfts_own(table: Table) -> bool:
     return {"INPUT", "PREROUTING"}.isdisjoint(table.chains)
 
 
-def _as_text() -> str:
+def _list_nft_rules() -> str:
     nft = find_program("nft")
     return run([nft, "--terse", "--stateless", "--handle", "list", "ruleset"]).stdout

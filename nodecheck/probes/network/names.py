@@ -76,7 +76,7 @@ def look_up(
     started = time.monotonic()
     parts = roles(request, config, starters)[target.key]
     sends_jobs = not {PEER, SCHEDULER, LEARNT}.isdisjoint(parts)
-    lookup = Lookup(parts[0], in_hosts_file=_listed(target.key), sends_jobs=sends_jobs)
+    lookup = Lookup(parts[0], in_hosts_file=_in_hosts_file(target.key), sends_jobs=sends_jobs)
     try:
         found = [_host(address, target.key) for address in forward(target.key)[:_MAX_ADDRESSES]]
         lookup = replace(lookup, hosts=found)
@@ -108,7 +108,7 @@ def _resolves_to(name: str, address: str) -> bool:
     return False
 
 
-def _listed(name: str) -> list[str]:
+def _in_hosts_file(name: str) -> list[str]:
     """Line by line, since a list of blocked hosts can make the file very long."""
     with suppress(OSError), open("/etc/hosts", errors="replace") as file:
         lines = (line for line in map(str.lower, file) if name in line)

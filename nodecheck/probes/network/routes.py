@@ -39,12 +39,10 @@ def dial(connection: socket.socket, endpoint: Endpoint, seconds: float) -> None:
 
 
 def daemon_listens(literal: str) -> bool:
-    """Whether one is behind an open port. The shared port daemon accepts for one that is gone.
-
-    A daemon waits for the rest of a command that is begun. With none, the connection closes.
-    """
+    """Whether one is behind an open port. The shared port daemon accepts for one that is gone."""
     if not (address := parse_address(literal)):
         return False
+    # A daemon waits for the rest of a command that is begun. With none, the connection closes.
     words = struct.pack(">?Iq", True, 1000, _AUTHENTICATE)
     if name := address.parameters.get("sock"):
         wish = struct.pack(">q", _SHARED_PORT_CONNECT) + f"{name}\0nodecheck\0".encode()

@@ -63,7 +63,7 @@ def list_site_scripts(request: Request) -> SiteScripts:
     paths = (os.path.join(folder, file) for file in files)
     # One that was turned off by its mode takes no name from one that runs.
     scripts = sorted(filter(_is_a_script, paths), key=_is_turned_off)
-    return _named(scripts, {"all", *request.settings.site})
+    return _assign_names(scripts, {"all", *request.settings.site})
 
 
 def _is_a_script(path: str) -> bool:
@@ -77,7 +77,7 @@ def _is_turned_off(path: str) -> bool:
     return os.path.exists(path) and not _is_executable(path)
 
 
-def _named(scripts: list[str], taken: set[str]) -> SiteScripts:
+def _assign_names(scripts: list[str], taken: set[str]) -> SiteScripts:
     """Each after its file without the extension; if that name is taken, with it, or a number."""
     stems = {path: _as_name(os.path.splitext(os.path.basename(path))[0]) for path in scripts}
     paths, namesakes = dict[str, str](), dict[str, str]()

@@ -37,7 +37,7 @@ def processes(asked: Declared) -> Sights:
     for key, tests in ways.items():
         for pattern in asked.words.get(key, ()):
             matching = (one for test in tests for one in outside_jobs() if test(pattern, one))
-            if found := _liveliest(one for one in matching if _is_of(users, one)):
+            if found := _prefer_running(one for one in matching if _is_of(users, one)):
                 yield _sight_of(found, pattern, whose, is_wanted)
             else:
                 _require_all_read(pattern, users)
@@ -51,7 +51,7 @@ def _require_all_read(pattern: str, users: tuple[str, ...]) -> None:
             raise Unavailable(f"process {one.pid} ({one.name}) is stuck, and may be {pattern}")
 
 
-def _liveliest(found: Iterable[ProcessEntry]) -> Optional[ProcessEntry]:
+def _prefer_running(found: Iterable[ProcessEntry]) -> Optional[ProcessEntry]:
     best = None
     for best in found:
         if not best.is_stopped:
