@@ -93,9 +93,8 @@ def _arithmetic(text: str) -> Optional[float]:
 
     def value_of(node: ast.expr) -> float:
         if isinstance(node, ast.UnaryOp):
-            return (
-                -value_of(node.operand) if isinstance(node.op, ast.USub) else value_of(node.operand)
-            )
+            operand = value_of(node.operand)
+            return -operand if isinstance(node.op, ast.USub) else operand
         if not isinstance(node, ast.BinOp):
             return cast(float, ast.literal_eval(node)) + 0
         left, right = value_of(node.left), value_of(node.right)
@@ -144,10 +143,12 @@ def conjuncts(expression: str) -> list[str]:
 def _outermost(text: str) -> Iterator[re.Match[str]]:
     depth = 0
     for token in _TOKEN.finditer(text):
-        depth -= token[0] == ")"
+        if token[0] == ")":
+            depth -= 1
         if depth == 0:
             yield token
-        depth += token[0] == "("
+        if token[0] == "(":
+            depth += 1
 
 
 def without_comments(expression: str) -> str:

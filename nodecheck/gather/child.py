@@ -12,6 +12,7 @@ from nodecheck.gather.worker import Task
 from nodecheck.model import wire
 from nodecheck.model.facts import NoAnswer, Packed, Why
 from nodecheck.system import debug
+from nodecheck.system.files import process_ids
 from nodecheck.system.programs import KILLING_SIGNALS
 from nodecheck.system.temp_home import IN_MEMORY, sweep_homes
 
@@ -108,7 +109,7 @@ def abandon(children: Collection[Child]) -> None:
         for child in children:
             child.signal(number)
         patience = time.monotonic() + grace
-        while (survivors := _members(children)) and time.monotonic() < patience:
+        while (survivors := _living_members(children)) and time.monotonic() < patience:
             for pid in survivors if number == signal.SIGKILL else ():
                 with suppress(OSError):
                     os.kill(pid, number)
@@ -119,11 +120,11 @@ def abandon(children: Collection[Child]) -> None:
         child.dismiss()
 
 
-def _members(children: Collection[Child]) -> dict[int, Child]:
+def _living_members(children: Collection[Child]) -> dict[int, Child]:
     """Every living process in the children's sessions."""
     sessions = {child.pid: child for child in children}
     members = {}
-    for pid in map(int, filter(str.isdecimal, os.listdir("/proc"))) if children else ():
+    for pid in process_ids() if children else ():
         with suppress(OSError):
             if child := sessions.get(os.getsid(pid)):
                 with open(f"/proc/{pid}/stat", "rb") as stat:

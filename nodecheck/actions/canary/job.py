@@ -97,10 +97,9 @@ class CanaryJob(Record):
     @property
     def options(self) -> list[str]:
         """Of the starter: no command port, and the log and the job's output on its own streams."""
-        return [
-            *("-f", "-t", "-p", "0", "-local-name", self._local_name, "-slot-name", self._slot),
-            *("-job-input-ad", "-", "-job-stdout", "-", "-job-stderr", "-"),
-        ]
+        names = ["-local-name", self._local_name, "-slot-name", self._slot]
+        streams = ["-job-input-ad", "-", "-job-stdout", "-", "-job-stderr", "-"]
+        return ["-f", "-t", "-p", "0", *names, *streams]
 
     @property
     def ad(self) -> str:
@@ -135,16 +134,16 @@ class CanaryJob(Record):
     def environment(self, status: int) -> dict[str, str]:
         """For a script that exits with `status`."""
         knobs = {**_HARMLESS, **self._hooks(), **self._containers(), "EXECUTE": self.execute}
-        for name in () if self.as_root else ("NO_JOB_NETWORKING", "USE_PID_NAMESPACES"):
-            if as_boolean(self._knob(name)):  # only root can make namespaces
+        for name in ("NO_JOB_NETWORKING", "USE_PID_NAMESPACES"):
+            if not self.as_root and as_boolean(self._knob(name)):  # only root can make namespaces
                 knobs[name] = "false"
-        variables = {}
+        variables, options = {}, ""
         if self.with_scripts is WithScripts.CONTAINED:
             knobs |= _OFFLINE
             variables["RES_OPTIONS"] = "attempts:0"  # so that any packet is one of the scripts'
         if self.with_scripts is WithScripts.NO:
             knobs[WRAPPER] = ""
-        options = "-p" if self.with_scripts is WithScripts.NO else ""  # which ignores BASH_ENV
+            options = "-p"  # which ignores BASH_ENV
         script = _SCRIPT.format(sh_ran=SH_RAN, bash_ran=BASH_RAN, status=status, options=options)
         return {
             # A knob with the starter's local name before it outranks any that the site has set.
@@ -152,7 +151,7 @@ class CanaryJob(Record):
             **variables,
             "NODECHECK_CANARY": "1",
             "NODECHECK_MACHINE_AD": self._machine_ad(),
-            "NODECHECK_PREPARE": self._prepare(),
+            "NODECHECK_PREPARE": self._prepare_script(),
             "NODECHECK_SCRIPT": script,
         }
 
@@ -165,10 +164,9 @@ class CanaryJob(Record):
         """A real slot's name only where a script that clears the slot's files clears no job's."""
         if self.with_scripts is not WithScripts.CONTAINED:
             return f"slot{self.route.slot}_0"
-        is_split = any(
-            t.partitionable for t in slot_types(self.config) if t.id == self.route.slot_type
-        )
-        prefix = self.config.text(f"SLOT_TYPE_{self.route.slot_type}_NAME_PREFIX") or "slot"
+        type_id = self.route.slot_type
+        is_split = any(one.partitionable for one in slot_types(self.config) if one.id == type_id)
+        prefix = self.config.text(f"SLOT_TYPE_{type_id}_NAME_PREFIX") or "slot"
         return f"{prefix}{self.route.slot}{'_1' if is_split else ''}"
 
     def _knob(self, name: str) -> str:
@@ -205,16 +203,15 @@ class CanaryJob(Record):
             knobs[f"{keyword}_HOOK_PREPARE_JOB_ARGS"] = "-c 'eval \"$NODECHECK_PREPARE\"'"
         return {**knobs, "STARTER_JOB_HOOK_KEYWORD": keyword}
 
-    def _prepare(self) -> str:
+    def _prepare_script(self) -> str:
         usable, keyword = self._usable_hooks(), hook_keyword(self.config, self.route.slot_type)
         steps = [_PREPARE.format(name=_SCRIPT_NAME)]
         hooks = () if self.with_scripts is WithScripts.NO else PREPARE_HOOKS
         for hook in filter(usable.__contains__, hooks):
             # HTCondor gives both hooks the arguments of this one.
-            arguments = re.findall(
-                r"(?:'[^']*'|\S)+", self._knob(f"{keyword}_HOOK_PREPARE_JOB_ARGS")
-            )
-            command = shlex.join([usable[hook], *(word.replace("'", "") for word in arguments)])
+            arguments = self._knob(f"{keyword}_HOOK_PREPARE_JOB_ARGS")
+            words = [word.replace("'", "") for word in re.findall(r"(?:'[^']*'|\S)+", arguments)]
+            command = shlex.join([usable[hook], *words])
             steps.append(_SITES_HOOK.format(command=command))
         return "".join(steps)
 

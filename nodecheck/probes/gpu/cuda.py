@@ -36,10 +36,7 @@ def as_each_account(
         for account in reversed(accounts)
         if account.uid != 0
     }
-    return [
-        survey.target(identities),
-        *(survey.target(identities, one) for one in distinct.values()),
-    ]
+    return [survey.target(identities, one) for one in (None, *distinct.values())]
 
 
 def _unless_it_is_absent(
@@ -91,6 +88,5 @@ def can_load(library: str) -> bool:
 
 
 def as_uuid(raw: bytes) -> str:
-    return "-".join(
-        ("GPU", *(raw[a:b].hex() for a, b in ((0, 4), (4, 6), (6, 8), (8, 10), (10, 16))))
-    )
+    groups = (raw[:4], raw[4:6], raw[6:8], raw[8:10], raw[10:16])
+    return "-".join(["GPU", *(group.hex() for group in groups)])

@@ -41,9 +41,8 @@ class DriverLog(Record):
 
     def has_ended(self, event: XidEvent) -> bool:
         is_reloaded = event.uptime <= self.loaded and event.code not in LASTING
-        return is_reloaded or event.uptime <= max(
-            self.cleared_until, self.recovered.get(event.pci, -1)
-        )
+        forgiven_until = max(self.cleared_until, self.recovered.get(event.pci, -1))
+        return is_reloaded or event.uptime <= forgiven_until
 
 
 def read_driver_log(uptime: float) -> DriverLog:
@@ -54,15 +53,15 @@ def read_driver_log(uptime: float) -> DriverLog:
         if dmesg and (said := run([dmesg])).status == 0:
             return parse_driver_log(said.stdout, uptime)
         raise NeedsRoot(UNREADABLE) from None
-    log = _records(device, os.SEEK_DATA, MAX_FILE_BYTES)
+    log = _read_records(device, os.SEEK_DATA, MAX_FILE_BYTES)
     if len(log) >= MAX_FILE_BYTES:
         raise Unavailable(f"the kernel's log is over the limit of {MAX_FILE_BYTES >> 20} MiB")
     # What was cleared can still be read. What was overwritten cannot, and so is not forgiven.
-    was_cleared = _records(device, os.SEEK_SET, 1) not in log
+    was_cleared = _read_records(device, os.SEEK_SET, 1) not in log
     return parse_driver_log(log.decode(errors="replace"), uptime, was_cleared)
 
 
-def _records(device: int, start: int, enough: int) -> bytearray:
+def _read_records(device: int, start: int, enough: int) -> bytearray:
     with suppress(OSError):
         os.lseek(device, 0, start)
     log = bytearray()
@@ -84,14 +83,13 @@ def parse_driver_log(log: str, uptime: float, was_cleared: bool = False) -> Driv
         if "NVRM: loading NVIDIA" in line:
             events, loaded = [event for event in events if event.code in LASTING], logged
         elif (xid := re.search(_XID, line)) and int(xid[2]) != _NEW_RECOVERY_ACTION:
-            events.append(
-                XidEvent(pci_address(xid[1]), int(xid[2]), logged, is_fatal=_is_fatal(xid))
-            )
+            pci = pci_address(xid[1])
+            events.append(XidEvent(pci, int(xid[2]), logged, is_fatal=_is_fatal(xid)))
         elif xid and (new := re.search(_ACTION, line)):
+            pci = pci_address(xid[1])
             if action := int(new[1], 16):
-                events.append(XidEvent(pci_address(xid[1]), _NEW_RECOVERY_ACTION, logged, action))
+                events.append(XidEvent(pci, _NEW_RECOVERY_ACTION, logged, action))
             else:
-                pci = pci_address(xid[1])
                 recovered[pci] = logged
                 events = [event for event in events if event.pci != pci]
         elif fell := re.search(_FELL, line):

@@ -79,8 +79,8 @@ def _differences(asked: Declared, path: str, status: os.stat_result) -> list[str
         "group": lambda: [_name_of_group(status.st_gid), str(status.st_gid)],
         "device": lambda: [f"{os.major(status.st_rdev)}:{os.minor(status.st_rdev)}"],
     }
-    for key in filter(asked.words.__contains__, names):
-        if not is_one_of(asked.words[key], its := names[key]()):
+    for key, look_up in names.items():
+        if key in asked.words and not is_one_of(asked.words[key], its := look_up()):
             found.append(f"has the {key} {its[0]}; it should have {' or '.join(asked.words[key])}")
     return found
 
@@ -106,8 +106,8 @@ def _holds_something(path: str, status: os.stat_result) -> bool:
 
 
 def _lack_of(trait: str) -> str:
-    is_a_noun = trait not in (*_ACCESS, "setuid", "setgid", "sticky")
-    return "is empty" if trait == "not-empty" else f"is not {'a ' * is_a_noun}{trait}"
+    article = "" if trait in (*_ACCESS, "setuid", "setgid", "sticky") else "a "
+    return "is empty" if trait == "not-empty" else f"is not {article}{trait}"
 
 
 def _name_of_group(gid: int) -> str:
