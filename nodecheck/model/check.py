@@ -5,29 +5,48 @@ from typing import Any, Optional, Union
 
 from nodecheck.model.closure import Release, UntilItPasses
 from nodecheck.model.facts import Facts
-from nodecheck.model.finding import Basis, Finding
+from nodecheck.model.finding import Basis, ById, Finding
 from nodecheck.model.kinds import NOTHING, Blocks
 from nodecheck.model.probe import Function, facts_behind, facts_for
-from nodecheck.model.record import Record
+from nodecheck.model.record import Record, replace
 from nodecheck.model.report import AREAS, area_of
 
 Findings = Iterator[Finding]
-Reviser = Callable[[dict[str, Finding], Facts], dict[str, Finding]]
-_UNTIL_IT_PASSES = UntilItPasses()
+Reviser = Callable[[ById, Facts], ById]
 
 
 class Check(Record):
+    """Declares a rule: a pure function from facts to a finding.
+
+    Its annotated parameters say which facts it needs. Keyword-only parameters are thresholds,
+    which settings can change. Its docstring is what `list`, `explain` and the manual show.
+
+    It returns one finding, or yields several, of which the worst is reported. A rule with the id
+    `area.*` stands for many checks and returns their findings by name.
+    """
+
     id: str
-    rule: Callable[..., Union[Finding, Findings, dict[str, list[Finding]]]]
-    needs: frozenset[type]
-    codes: Mapping[str, str]
-    blocks: Blocks
-    behind: tuple[str, ...]
-    needs_root: bool
-    basis: Basis = Basis.INDIRECT
-    release: Release = _UNTIL_IT_PASSES
-    may_be_slow: bool = False
-    revises: Optional[Reviser] = None
+    codes: Mapping[str, str]  # each way that it can fail, with its remedy in general
+    blocks: Blocks = NOTHING  # the jobs that a failure keeps away, unless the finding says
+    behind: tuple[str, ...] = ()  # checks whose failure explains any problem that this one finds
+    needs_root: bool = False  # only root sees it all, so the hook prefers the agent's finding
+    basis: Basis = Basis.INDIRECT  # how it knows, unless the finding says
+    release: Release = UntilItPasses()  # how its closures end
+    may_be_slow: bool = False  # its subject is often just busy, so the hook never fails a timeout
+    revises: Optional[Reviser] = None  # gives the findings that it changes, even if it is off
+    rule: Callable[..., Union[Finding, Findings, dict[str, list[Finding]]]] = lambda: iter(())
+
+    def __call__(self, rule: Function) -> Function:
+        if self.area not in AREAS:
+            raise ValueError(f"the id {self.id} does not start with one of {', '.join(AREAS)}")
+        if other := CHECKS.get(self.id):
+            raise ValueError(f"{self.id} is already declared in {other.rule.__module__}")
+        CHECKS[self.id] = replace(self, rule=rule)
+        return rule
+
+    @property
+    def needs(self) -> frozenset[type]:
+        return facts_for(self.rule)
 
     @property
     def area(self) -> str:
@@ -50,58 +69,4 @@ class Check(Record):
 
 
 CHECKS: dict[str, Check] = {}
-
-
-def check(
-    check_id: str,
-    codes: Mapping[str, str],
-    *,
-    blocks: Blocks = NOTHING,
-    behind: tuple[str, ...] = (),
-    needs_root: bool = False,
-    basis: Basis = Basis.INDIRECT,
-    release: Release = _UNTIL_IT_PASSES,
-    may_be_slow: bool = False,
-    revises: Optional[Reviser] = None,
-) -> Callable[[Function], Function]:
-    """Declare a rule: a pure function from facts to a finding.
-
-    Its annotated parameters say which facts it needs. Keyword-only parameters are thresholds,
-    which settings can change. Its docstring is what `list`, `explain` and the manual show.
-
-    It returns one finding, or yields several, of which the worst is reported. A rule with the id
-    `area.*` stands for many checks and returns their findings by name.
-
-    codes: each way that it can fail, with its remedy in general, for `explain`.
-    blocks: the jobs that a failure keeps away, unless the finding says otherwise.
-    behind: checks whose failure explains any problem that this one finds.
-    needs_root: only root sees all that it looks at, so the hook prefers the agent's finding.
-    basis: how it knows, unless the finding says otherwise.
-    release: how its closures end.
-    may_be_slow: its subject is often just busy, so no number of timeouts fails it in the hook.
-    revises: given all the findings, gives those that it changes. It runs even if the check is off.
-    """
-
-    def register(rule: Function) -> Function:
-        if area_of(check_id) not in AREAS:
-            raise ValueError(f"the id {check_id} does not start with one of {', '.join(AREAS)}")
-        if check_id in CHECKS:
-            raise ValueError(
-                f"{check_id} is already declared in {CHECKS[check_id].rule.__module__}"
-            )
-        CHECKS[check_id] = Check(
-            check_id,
-            rule,
-            facts_for(rule),
-            codes,
-            blocks,
-            behind,
-            needs_root,
-            basis,
-            release,
-            may_be_slow,
-            revises,
-        )
-        return rule
-
-    return register
+check = Check  # as a decorator

@@ -75,9 +75,7 @@ class Retry(Record):
     trial: float = 3600  # if no job comes in this long after the pause, the doubt is dropped
     trial_code: str = ""  # that the check has meanwhile, if another
 
-    words = (
-        "Where real jobs were lost, one may try after a pause, and reopens it if it gets through."
-    )
+    words = "Where real jobs were lost, it reopens once a job gets through, after a pause."
 
     def pause_end(self, first_lost: float, last_lost: float) -> float:
         """The pause is twice as long as jobs have been failing, so each failed try extends it."""

@@ -85,15 +85,9 @@ class CardFault(Record):
 
     def narrow(self, closure: Closure) -> Closure:
         """That closure, of this card alone and in its words."""
-        scope, since = Scope(closure.scope.kind, self.id), self.since or closure.since
-        return replace(
-            closure,
-            scope=scope,
-            since=since,
-            code=self.code,
-            reason=self.summary,
-            remedy=self.remedy,
-        )
+        worded = replace(closure, code=self.code, reason=self.summary, remedy=self.remedy)
+        scope = Scope(closure.scope.kind, self.id)
+        return replace(worded, scope=scope, since=self.since or closure.since)
 
 
 class Measurements(Record):
@@ -123,7 +117,7 @@ class Finding(Record):
     cards: tuple[CardFault, ...] = ()  # if there are any, it spares the other cards
     measurements: Measurements = Measurements()
     values: Mapping[str, Scalar] = {}  # that a site check publishes
-    blocks: Optional[Blocks] = None  # None: the check's own default
+    blocks: Optional[Blocks] = NOTHING  # None, from `fail`: the check's own default
     behind: tuple[str, ...] = ()  # checks whose failure would explain it
     depends_on: str = ""  # the one of those for which it was skipped
     since: int = 0  # when the hook or the agent first saw the check with this status
@@ -204,6 +198,9 @@ class Finding(Record):
         return replace(self, evidence={**self.evidence, **evidence})
 
 
+ById = dict[str, Finding]  # each check's
+
+
 def measurements_of(findings: Iterable[Finding]) -> Measurements:
     """Of each figure, the first that was taken."""
     taken = reversed([finding.measurements.taken for finding in findings])
@@ -232,7 +229,7 @@ def warn(code: str, summary: str, remedy: str, **evidence: object) -> Finding:
 
 
 def fail(code: str, summary: str, remedy: str, **evidence: object) -> Finding:
-    return Finding(Status.FAIL, code, one_line(summary), remedy, evidence)
+    return Finding(Status.FAIL, code, one_line(summary), remedy, evidence, blocks=None)
 
 
 def hung(summary: str, remedy: str) -> Finding:

@@ -170,9 +170,7 @@ class History(Record, rename={"episodes": "spells", "inventory": "traits"}):
         ]
 
     def as_of(self, now: float) -> "History":
-        return replace(
-            self, episodes=tuple(one for one in self.episodes if not one.is_ahead_of(now))
-        )
+        return self._with(one for one in self.episodes if not one.is_ahead_of(now))
 
     def last_failure(self, now: float) -> Optional[Episode]:
         """One that lasts, else the last to end."""
@@ -200,9 +198,8 @@ def _reconciled(one: Episode, other: Episode) -> Episode:
 
 def _can_cost(episode: Episode, kind: str) -> bool:
     is_of_jobs = episode.check.startswith("jobs.") and not episode.blocks
-    return episode.status.is_problem and (
-        is_of_jobs or not {"all", kind}.isdisjoint(episode.blocks)
-    )
+    blocks_it = not {"all", kind}.isdisjoint(episode.blocks)
+    return episode.status.is_problem and (is_of_jobs or blocks_it)
 
 
 def _all_but_the_last(episodes: list[Episode], number: int, now: float) -> list[Episode]:

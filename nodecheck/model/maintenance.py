@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Optional
 
 from nodecheck.model.closure import Closure, Reopens, Scope, Source
-from nodecheck.model.record import Record
+from nodecheck.model.record import Record, replace
 from nodecheck.model.text import moment
 
 MOST_REASON, MOST_NAME, MOST_SILENCES = 200, 40, 100
@@ -28,8 +28,8 @@ class Notice(Record):
         return f"by {self.by}{until}: {self.reason}"
 
     def closure(self) -> Closure:
-        ending = Source.ADMIN, Reopens.BY_HAND, self.until
-        return Closure(Scope("all"), CLOSED_BY, "closed", self.reason, self.since, *ending)
+        closure = Closure(Scope("all"), CLOSED_BY, "closed", self.reason, self.since, Source.ADMIN)
+        return replace(closure, reopens=Reopens.BY_HAND, until=self.until)
 
 
 class Maintenance(Record, rename={"disk_error": "flaw"}):
@@ -38,10 +38,8 @@ class Maintenance(Record, rename={"disk_error": "flaw"}):
     disk_error: str = ""  # why the record could not be read
 
     @classmethod
-    def in_place_of_a_lost_closure(cls, disk_error: str) -> "Maintenance":
-        return cls(
-            Notice("the record of maintenance cannot be read", _NO_ADMIN, 0), disk_error=disk_error
-        )
+    def in_place_of_a_lost_closure(cls, why: str) -> "Maintenance":
+        return cls(Notice("the record of maintenance cannot be read", _NO_ADMIN, 0), disk_error=why)
 
     @property
     def is_a_lost_closure(self) -> bool:

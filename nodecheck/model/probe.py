@@ -5,7 +5,7 @@ from functools import cache
 from typing import Any, Optional, TypeVar, Union, cast, get_args, get_origin
 
 from nodecheck.model.facts import NoAnswer, NoFact
-from nodecheck.model.record import Record
+from nodecheck.model.record import Record, replace
 
 
 class Account(Record):
@@ -47,6 +47,7 @@ def needs_of(function: Callable[..., object]) -> dict[str, Need]:
     return needs
 
 
+@cache
 def facts_for(function: Callable[..., object]) -> frozenset[type]:
     return frozenset(need.fact for need in needs_of(function).values()) - {Target}
 
@@ -79,17 +80,32 @@ def _once() -> Target:
     return Target()
 
 
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
 class Probe(Record):
-    fact: type
-    needs: frozenset[type]
-    read: Callable[..., Any]
-    plan: Planner
-    deadline: float
-    stretches: bool
-    imports: tuple[str, ...]
-    loads_drivers: bool
-    quick: bool
-    brief: bool
+    """Declares the function that returns one type of fact. It runs in a child.
+
+    The first line of its docstring names its subject, with `{}` for the target's key.
+    """
+
+    deadline: float = 8  # seconds, in a run of 20
+    stretches: bool = True  # a longer run allows more in proportion
+    plan: Planner = _once  # takes facts, does no I/O, and returns one Target or a list of them
+    imports: tuple[str, ...] = ()  # loaded first: another account may not read Python's own files
+    loads_drivers: bool = False  # the dynamic linker, too, must see the target's environment
+    quick: bool = False  # it takes a millisecond and leaves its process as it was, so can share one
+    brief: bool = False  # the same in tens of milliseconds, so it shares only where nobody waits
+    read: Callable[..., Any] = _once
+    fact: type = object
+    needs: frozenset[type] = frozenset()
+
+    def __call__(self, read: Function) -> Function:
+        fact, needs = fact_of(read), facts_for(self.plan) | facts_for(read)
+        if fact.__name__ in (other.__name__ for other in PROBES):
+            raise ValueError(f"two probes give a fact named {fact.__name__}")
+        PROBES[fact] = replace(self, read=read, fact=fact, needs=needs)
+        return read
 
     @property
     def needs_no_plan(self) -> bool:
@@ -97,6 +113,7 @@ class Probe(Record):
 
 
 PROBES: dict[type, Probe] = {}
+probe = Probe  # as a decorator
 
 
 @cache
@@ -104,39 +121,3 @@ def facts_behind(fact: type) -> frozenset[type]:
     """The fact, and all that its probe needs."""
     needs = PROBES[fact].needs if fact in PROBES else ()
     return frozenset([fact]).union(*map(facts_behind, needs))
-
-
-Function = TypeVar("Function", bound=Callable[..., Any])
-
-
-def probe(
-    *,
-    deadline: float = 8,
-    stretches: bool = True,
-    plan: Planner = _once,
-    imports: tuple[str, ...] = (),
-    loads_drivers: bool = False,
-    quick: bool = False,
-    brief: bool = False,
-) -> Callable[[Function], Function]:
-    """Declare the function that returns one type of fact. It runs in a child.
-
-    The first line of its docstring names its subject, with `{}` for the target's key.
-
-    deadline: seconds, in a run of 20; if it `stretches`, a longer run allows more in proportion.
-    plan: takes facts, does no I/O, and returns one Target or a list of them.
-    imports: loaded before the account changes, which may leave Python's own files unreadable.
-    loads_drivers: the dynamic linker, too, must see the target's environment and not ours.
-    quick: it usually takes a millisecond and leaves its process as it was, so it can share one.
-    brief: the same, but it takes tens of milliseconds, so it shares only where nobody waits.
-    """
-
-    def register(read: Function) -> Function:
-        fact, needs = fact_of(read), facts_for(plan) | facts_for(read)
-        if fact.__name__ in (other.__name__ for other in PROBES):
-            raise ValueError(f"two probes give a fact named {fact.__name__}")
-        manner = deadline, stretches, imports, loads_drivers, quick, brief
-        PROBES[fact] = Probe(fact, needs, read, plan, *manner)
-        return read
-
-    return register

@@ -23,10 +23,8 @@ from nodecheck.model.maintenance import Maintenance, Notice
 from nodecheck.model.record import Record
 from nodecheck.model.run_state import RunState
 
-AREAS = (
-    *("daemons", "config", "cpu", "memory", "disk", "gpu", "vm"),
-    *("dns", "network", "mounts", "containers", "jobs", "batch", "site"),
-)
+_AREAS = "daemons config cpu memory disk gpu vm dns network mounts containers jobs batch site"
+AREAS = tuple(_AREAS.split())
 # Those of an execute node, which its ad speaks of.
 NODE_AREAS = tuple(area for area in AREAS if area != "batch")
 

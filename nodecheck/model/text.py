@@ -75,7 +75,7 @@ def duration(seconds: float) -> str:
 def moment(seconds: float, exactly: bool = False) -> str:
     """In local time. Another machine may have written the number."""
     local = time.localtime(min(max(0, seconds), 2**35))
-    return time.strftime("%Y-%m-%d %H:%M" + ":%S" * exactly, local)
+    return time.strftime("%Y-%m-%d %H:%M:%S" if exactly else "%Y-%m-%d %H:%M", local)
 
 
 def count(number: float, noun: str) -> str:

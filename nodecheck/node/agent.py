@@ -44,12 +44,12 @@ def run_agent(request: Request, settings_file: str) -> tuple[Optional[Verdict], 
     def verdict_on(facts: Facts) -> Verdict:
         return decide_with_hints(facts, AgentReport(), state)
 
-    verdict, began_tending = verdict_on(facts), time.monotonic()
-    tended = update_offline_gpus(
-        facts, verdict.report, lambda new: tell_the_hook(verdict_on(new).report)
+    verdict, began = verdict_on(facts), time.monotonic()
+    after = update_offline_gpus(
+        facts, verdict.report, lambda f: tell_the_hook(verdict_on(f).report)
     )
-    verdict = verdict if tended is facts else verdict_on(tended)
-    end += time.monotonic() - began_tending
+    verdict = verdict if after is facts else verdict_on(after)
+    end += time.monotonic() - began
     AGENT_STATE.save(verdict.state)
     last = DELIVERIES.load(Deliveries)
     # After a typo in the settings, the textfile must not go on saying that all is well.
@@ -57,7 +57,7 @@ def run_agent(request: Request, settings_file: str) -> tuple[Optional[Verdict], 
     failures = deliver(verdict.report, settings, config, end - time.monotonic())
     if (deliveries := Deliveries(tuple(failures), settings)) != last:
         DELIVERIES.save(deliveries)
-    record_in_history(verdict, tended)
+    record_in_history(verdict, after)
     # A collector that is away for a day must not fill the journal.
     return verdict, [] if deliveries.failing == last.failing else list(failures.values())
 

@@ -35,7 +35,7 @@ def make_dropin(command: list[str], enforce: bool) -> CheckedDropin:
         warnings.append(f"{unfit}, so its lines are copied in, and no upgrade will mend them.")
         include = lambda name: read_text(f"{folder}/{name}")  # noqa: E731
     text = dropin(command, enforce, include)
-    wanted = [HookTrial, *[DropinTrial] * enforce]
+    wanted = [HookTrial, DropinTrial] if enforce else [HookTrial]
     facts = gather(wanted, [Request(Mode.PREFLIGHT), HookCommand(command), Draft(text)], _SECONDS)
     harm, doubts = _what_the_trial_found(facts) if enforce else ("", [])
     if isinstance(trial := facts[HookTrial], HookTrial) and trial.complaint:

@@ -19,11 +19,7 @@ from nodecheck.probes.host.maintenance import read_maintenance
 from nodecheck.store.cache import instance
 from nodecheck.system.parent import parent_startd
 
-_FOR_THE_VERDICT = (
-    fact_of(read_maintenance),
-    fact_of(read_recent_history),
-    fact_of(read_hook_closures),
-)
+_FOR_THE_VERDICT = read_maintenance, read_recent_history, read_hook_closures
 
 
 def gather_facts(
@@ -39,7 +35,8 @@ def gather_facts(
         for area in AREAS:
             checks += (one for one in checks_of(area).values() if request.runs(one.id))
             gathering.keep_up()
-        gathering.start({*_FOR_THE_VERDICT, *(fact for check in checks for fact in check.needs)})
+        needs = {fact for check in checks for fact in check.needs}
+        gathering.start(needs | {fact_of(read) for read in _FOR_THE_VERDICT})
         import_module("nodecheck.verdict")  # every run needs it next, and now it only waits
         return {**gathering.finish(progress), RunContext: read_context(request)}
 

@@ -89,10 +89,8 @@ def put_back(name: str, request: Request) -> OrderResult:
 
 
 def _outcome(said: str, result: OfflineResult) -> OrderResult:
-    disk_error = result.taken_out.disk_error
-    return OrderResult(
-        [said, f"But {disk_error}."] if disk_error else [said], is_done=not disk_error
-    )
+    error = result.taken_out.disk_error
+    return OrderResult([said, f"But {error}."] if error else [said], is_done=not error)
 
 
 def _look(request: Request) -> tuple[Facts, Report, Offer]:
@@ -105,11 +103,8 @@ def _look(request: Request) -> tuple[Facts, Report, Offer]:
 
 def _ids_of(name: str, choices: list[str], facts: Facts) -> tuple[str, ...]:
     """A card can also go by its whole UUID, and in MIG mode stands for its instances."""
-    cards, name, choices = (
-        fact_in(facts, Nvml()).cards,
-        name.lower(),
-        list(dict.fromkeys(choices)),
-    )
+    cards, name = fact_in(facts, Nvml()).cards, name.lower()
+    choices = list(dict.fromkeys(choices))
     named = (card for card in cards if name in (card.uuid.lower(), short_id(card.uuid).lower()))
     aliases = [alias for card in named for alias in card.names]
     if ids := [one for one in choices if one.lower() == name or is_among(one, aliases)]:

@@ -6,6 +6,7 @@ from nodecheck.model.closure import Closure
 from nodecheck.model.facts import Facts, fact_in
 from nodecheck.model.finding import Status
 from nodecheck.model.offline_gpus import OFFLINE_CHECK, OfflineCard, OfflineChange, OfflineGpus
+from nodecheck.model.record import replace
 from nodecheck.model.report import Report
 from nodecheck.model.request import Request
 from nodecheck.probes.gpu.nvml import Card, Nvml
@@ -50,9 +51,9 @@ def faulty_cards(report: Report) -> dict[str, Closure]:
 
 
 def offline_card_for(card: Closure, offer: Offer, facts: Facts) -> OfflineCard:
-    offline_card = (card.since, len(offer.ids), card.check, card.code, card.reason)
     readings = tuple(name for one in _cards_named(card.scope.card, facts) for name in one.readings)
-    return OfflineCard(*offline_card, is_the_cards_fault=card.code != LEFTOVER, readings=readings)
+    taken = OfflineCard(card.since, len(offer.ids), card.check, card.code, card.reason)
+    return replace(taken, is_the_cards_fault=card.code != LEFTOVER, readings=readings)
 
 
 def _cards_named(gpu_id: str, facts: Facts) -> list[Card]:
@@ -62,15 +63,13 @@ def _cards_named(gpu_id: str, facts: Facts) -> list[Card]:
 
 def replaced_cards(taken_out: OfflineGpus, offer: Offer) -> tuple[str, ...]:
     """Their ids name no card any more, or may name another."""
-    return tuple(
-        id_
-        for id_, one in taken_out.cards.items()
-        if (
-            id_ not in offer.ids and len(offer.ids) >= one.among
-            if is_uuid(id_)
-            else len(offer.ids) not in (0, one.among)
-        )
-    )
+
+    def is_replaced(gpu_id: str, among: int) -> bool:
+        if is_uuid(gpu_id):
+            return gpu_id not in offer.ids and len(offer.ids) >= among
+        return len(offer.ids) not in (0, among)
+
+    return tuple(id_ for id_, one in taken_out.cards.items() if is_replaced(id_, one.among))
 
 
 def _was_seen_healthy(gpu_id: str, offline_card: OfflineCard, report: Report, facts: Facts) -> bool:

@@ -14,9 +14,8 @@ def decide_with_hints(facts: Facts, agents: AgentReport, last: RunState) -> Verd
     verdict = decide(facts, agents, last)
     findings = verdict.report.findings
     of_gpus = {one.code for id_, one in findings.items() if area_of(id_) == "gpu"}
-    are_slow = bool(of_gpus & {"timeout", SLOW_WAKE}) or "gpu" in map(
-        area_of, verdict.state.timeouts
-    )
+    has_hung = any(area_of(id_) == "gpu" for id_ in verdict.state.timeouts)
+    are_slow = has_hung or not of_gpus.isdisjoint(("timeout", SLOW_WAKE))
     state = replace(verdict.state, gpus_are_slow=are_slow)
     if (mounts := findings.get("mounts.remote")) and not facts[Request].spares_automounts:
         state = replace(state, mounts_answered=state.time if mounts.status is Status.OK else 0)

@@ -78,12 +78,8 @@ class _Reader:
         while self.patience == 0:
             _, pid, wrapper = self._wrapped.popleft()
             name = read_head(f"/proc/{pid}/comm", 99).strip()
-            is_there = name and (
-                os.path.basename(wrapper).startswith(name) or name in _INTERPRETERS
-            )
-            if is_there and time.monotonic() > self._trusts_wrappers_until:
-                alarm, self._trusts_wrappers_until = (
-                    Alarm.FAMILIAR,
-                    time.monotonic() + _TRUST_SECONDS,
-                )
+            is_the_wrapper = os.path.basename(wrapper).startswith(name) or name in _INTERPRETERS
+            if name and is_the_wrapper and time.monotonic() > self._trusts_wrappers_until:
+                alarm = Alarm.FAMILIAR
+                self._trusts_wrappers_until = time.monotonic() + _TRUST_SECONDS
         return alarm

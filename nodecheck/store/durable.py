@@ -74,9 +74,8 @@ class Order(Format):
                 return ""
         except Unreadable as error:
             return str(error) if error.is_damaged or os.geteuid() == 0 else ""
-        return (
-            f"{DISK_FOLDER}/{self.file} is not up to date, so a reboot would undo the last change"
-        )
+        path = f"{DISK_FOLDER}/{self.file}"
+        return f"{path} is not up to date, so a reboot would undo the last change"
 
 
 def keep_aside(path: str) -> None:

@@ -6,7 +6,7 @@ from nodecheck.condor.dropin import period_in
 from nodecheck.condor.knobs import Config
 from nodecheck.model.closure import Closure, Source
 from nodecheck.model.facts import Facts, RunContext, fact_in
-from nodecheck.model.finding import Finding
+from nodecheck.model.finding import ById
 from nodecheck.model.offline_gpus import OfflineGpus
 from nodecheck.model.record import replace
 from nodecheck.model.report import Report, Verdict
@@ -39,9 +39,8 @@ def decide(facts: Facts, agents: AgentReport, state: RunState) -> Verdict:
 
     findings = fold_into_causes(with_closures(findings, closures, context.time))
     unseen, lingering = _left_to_the_hook(hooks, closures, findings)
-    findings, closures, gpus = weigh_cards(
-        findings, unexplained(closures, findings) + unseen, facts
-    )
+    in_force = unexplained(closures, findings) + unseen
+    findings, closures, gpus = weigh_cards(findings, in_force, facts)
     report = Report(
         context.host,
         context.time,
@@ -59,9 +58,8 @@ def decide(facts: Facts, agents: AgentReport, state: RunState) -> Verdict:
     report, update = add_to_history(report, facts)
     # A startd that has just begun has been told nothing.
     announced = " ".join((context.startd, report.status.value, report.gist))
-    return Verdict(
-        report, replace(state, announced=announced), announced != state.announced, update
-    )
+    is_news = announced != state.announced
+    return Verdict(report, replace(state, announced=announced), is_news, update)
 
 
 def _with_what_is_known(state: RunState, facts: Facts) -> RunState:
@@ -75,15 +73,11 @@ def _with_what_is_known(state: RunState, facts: Facts) -> RunState:
         state = replace(state, period=told or configured)
     if request.settings_error or context.interruption:
         return state
-    settings = request.settings
-    return replace(
-        state, classes=settings.classes, node_is_healthy=settings.publish.node_is_healthy
-    )
+    classes, publish = request.settings.classes, request.settings.publish
+    return replace(state, classes=classes, node_is_healthy=publish.node_is_healthy)
 
 
-def _weigh_evidence(
-    facts: Facts, agents: AgentReport, state: RunState
-) -> tuple[dict[str, Finding], RunState]:
+def _weigh_evidence(facts: Facts, agents: AgentReport, state: RunState) -> tuple[ById, RunState]:
     request, context = facts[Request], facts[RunContext]
     has_looked = not (context.interruption or request.settings_are_unread)
     heeds_the_agent = request.mode is Mode.CRON and has_looked
@@ -103,7 +97,7 @@ def _orders(facts: Facts, state: RunState) -> list[Closure]:
 
 
 def _left_to_the_hook(
-    hooks: Sequence[Closure], ours: Sequence[Closure], findings: dict[str, Finding]
+    hooks: Sequence[Closure], ours: Sequence[Closure], findings: ById
 ) -> tuple[list[Closure], list[Closure]]:
     """Those at which this run has not looked, which stand; and those that it would release."""
     unseen, released = [], []

@@ -5,7 +5,7 @@ from nodecheck.condor.gpus import OFFLINE_KNOB, is_among
 from nodecheck.condor.knobs import Config
 from nodecheck.model.closure import Closure, Latch, Scope, Source
 from nodecheck.model.facts import Facts, fact_in
-from nodecheck.model.finding import CardFault, Finding, Status
+from nodecheck.model.finding import ById, CardFault, Finding, Status
 from nodecheck.model.kinds import NOTHING
 from nodecheck.model.offline_gpus import OfflineGpus
 from nodecheck.model.record import replace
@@ -17,8 +17,8 @@ from nodecheck.probes.gpu.survey import GpuSurvey
 
 
 def weigh_cards(
-    findings: dict[str, Finding], closures: list[Closure], facts: Facts
-) -> tuple[dict[str, Finding], tuple[Closure, ...], Gpus]:
+    findings: ById, closures: list[Closure], facts: Facts
+) -> tuple[ById, tuple[Closure, ...], Gpus]:
     """Afterwards, a finding has cards only if they are unfit for jobs."""
     node = _Node(facts, {one.scope.card for one in closures if one.scope.card and one.scope.kind})
     weighed = dict(findings)
@@ -79,9 +79,8 @@ class _Node:
         if card.is_mended_at_once or not self.is_told:
             return card.remedy
         if set(self.offer.online) <= self.bad:
-            return (
-                f"{card.remedy}\n{advice('No good card is left, so taking it out would not help')}"
-            )
+            note = "No good card is left, so taking it out would not help"
+            return f"{card.remedy}\n{advice(note)}"
         if self.is_automatic:
             note = "The agent takes it out at its next run, and puts it back once it is healthy"
             return f"{card.remedy}\n{advice(note, 'nodecheck agent')}"

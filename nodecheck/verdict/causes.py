@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable
 
 from nodecheck.model.closure import Closure, Source
-from nodecheck.model.finding import SILENCED, Finding, Status
+from nodecheck.model.finding import SILENCED, ById, Finding, Status
 from nodecheck.model.kinds import NOTHING
 from nodecheck.model.record import replace
 
@@ -16,7 +16,7 @@ _VERBS = {
 }
 
 
-def fold_into_causes(findings: dict[str, Finding]) -> dict[str, Finding]:
+def fold_into_causes(findings: ById) -> ById:
     """Skip each problem that a failed check explains, pointing at the first cause."""
 
     def first_cause(check_id: str, path: tuple[str, ...]) -> str:
@@ -39,7 +39,7 @@ def fold_into_causes(findings: dict[str, Finding]) -> dict[str, Finding]:
     return settled
 
 
-def _without_explained_cards(effect: Finding, findings: dict[str, Finding]) -> Finding:
+def _without_explained_cards(effect: Finding, findings: ById) -> Finding:
     causes = {
         card.id: cause
         for cause in reversed(effect.behind)
@@ -77,7 +77,7 @@ def _skipped_for(cause: str, effect: Finding) -> Finding:
     )
 
 
-def unexplained(closures: Iterable[Closure], folded: dict[str, Finding]) -> list[Closure]:
+def unexplained(closures: Iterable[Closure], folded: ById) -> list[Closure]:
     """Without those that the closure of their cause covers."""
 
     def is_explained(closure: Closure) -> bool:
@@ -91,7 +91,7 @@ def unexplained(closures: Iterable[Closure], folded: dict[str, Finding]) -> list
     ]
 
 
-def silence(findings: dict[str, Finding], ids: Collection[str]) -> dict[str, Finding]:
+def silence(findings: ById, ids: Collection[str]) -> ById:
     """What a silenced check explains is silent too, but for lost jobs: they may have any cause."""
     if not ids:
         return findings

@@ -4,12 +4,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Optional
 
 from nodecheck.model.closure import Closure, Reopens, Scope, Source, Streak
-from nodecheck.model.finding import Finding, Status
+from nodecheck.model.finding import ById, Finding, Status
 from nodecheck.model.record import replace
 
 
 def advance(
-    previous: Sequence[Closure], findings: dict[str, Finding], orders: Sequence[Closure], now: int
+    previous: Sequence[Closure], findings: ById, orders: Sequence[Closure], now: int
 ) -> tuple[Closure, ...]:
     """What keeps jobs away now: the orders, and what the checks have closed and not released."""
     closures = list(orders)

@@ -6,7 +6,7 @@ from nodecheck.checks import declaration
 from nodecheck.condor.knobs import Config
 from nodecheck.model.closure import Closure
 from nodecheck.model.facts import Facts, NoAnswer
-from nodecheck.model.finding import OUT_OF_SIGHT, Basis, Finding, Status, unknown
+from nodecheck.model.finding import OUT_OF_SIGHT, Basis, ById, Finding, Status, unknown
 from nodecheck.model.kinds import NOTHING
 from nodecheck.model.record import replace
 from nodecheck.model.report import area_of
@@ -17,7 +17,7 @@ from nodecheck.probes.condor.startd import Slots
 _TIMEOUT_MEMORY_SECONDS = 3600
 
 
-def downgrade_if_config_uncertain(findings: dict[str, Finding], facts: Facts) -> dict[str, Finding]:
+def downgrade_if_config_uncertain(findings: ById, facts: Facts) -> ById:
     """If the startd may have other knobs than we read, only what holds without them blocks.
 
     Where this account's view is limited, root's finding may replace ours.
@@ -40,9 +40,7 @@ def downgrade_if_config_uncertain(findings: dict[str, Finding], facts: Facts) ->
     return weighed
 
 
-def disproved_by_the_canary(
-    findings: dict[str, Finding], silenced: Collection[str]
-) -> dict[str, Finding]:
+def disproved_by_the_canary(findings: ById, silenced: Collection[str]) -> ById:
     """The inferred failures about things that a test job went through, each as a warning."""
     passes = (f for f in findings.values() if f.basis is Basis.CANARY and f.status is Status.OK)
     shown_to_work = {subject for finding in passes for subject in finding.subjects}
@@ -60,9 +58,7 @@ def _as_a_warning(finding: Finding, reason: str) -> Finding:
     return replace(finding.adding(reason), status=Status.WARN, blocks=NOTHING, timed_out=False)
 
 
-def doubt_first_timeouts(
-    findings: dict[str, Finding], state: RunState, now: int
-) -> tuple[dict[str, Finding], RunState]:
+def doubt_first_timeouts(findings: ById, state: RunState, now: int) -> tuple[ById, RunState]:
     """A failure that rests on silence alone is unknown, until the next run meets it too."""
     memory = max(_TIMEOUT_MEMORY_SECONDS, 3 * state.period)
     silent = [id_ for id_, one in findings.items() if one.timed_out and one.status is Status.FAIL]
@@ -74,9 +70,7 @@ def doubt_first_timeouts(
     return findings | doubted, replace(state, timeouts=dict.fromkeys(silent, now))
 
 
-def out_of_sight(
-    findings: dict[str, Finding], previous: Sequence[Closure], request: Request
-) -> dict[str, Finding]:
+def out_of_sight(findings: ById, previous: Sequence[Closure], request: Request) -> ById:
     """Checks that closed, and have only gone quiet because their settings or area are unknown."""
 
     def is_hidden(check_id: str) -> bool:
@@ -87,5 +81,5 @@ def out_of_sight(
             return False
         return bool(request.settings_error or (area and area.status is Status.UNKNOWN))
 
-    quiet = unknown(OUT_OF_SIGHT, "it failed before, and cannot be judged now").blocking(NOTHING)
+    quiet = unknown(OUT_OF_SIGHT, "it failed before, and cannot be judged now")
     return {one.check: quiet for one in previous if one.scope.kind and is_hidden(one.check)}

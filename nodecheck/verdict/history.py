@@ -79,16 +79,10 @@ def _update(report: Report, facts: Facts, past: History) -> HistoryUpdate:
         if not request.asks(one.check) or f"{area_of(one.check)}.all" in report.problems
     )
     # Root may read more of the configuration than the hook, so only one of them follows it.
-    seen = (
-        report.inventory
-        if request.mode is Mode.CRON
-        else replace(report.inventory, configuration={})
-    )
+    seen = replace(report.inventory, configuration={}) if witness == AGENT else report.inventory
     changes = tuple(_changes(witness, seen, past, report.time))
-    inventory = _updated(past.inventory, seen)
-    return HistoryUpdate(
-        witness, report.time, found, tuple(unseen), _lost(report, facts), changes, inventory
-    )
+    lost, inventory = _lost(report, facts), _updated(past.inventory, seen)
+    return HistoryUpdate(witness, report.time, found, tuple(unseen), lost, changes, inventory)
 
 
 def _of_a_problem(witness: str, check: str, finding: Finding, report: Report) -> Episode:

@@ -1,6 +1,5 @@
 """Applies checks to facts, and the site's settings to what they find."""
 
-from collections.abc import Iterable
 from typing import Optional
 
 from nodecheck.checks import catalogue
@@ -12,6 +11,7 @@ from nodecheck.model.facts import Facts, NoFact, RunContext
 from nodecheck.model.finding import (
     TURNED_OFF,
     Basis,
+    ById,
     Finding,
     Status,
     measurements_of,
@@ -28,37 +28,30 @@ from nodecheck.model.text import advice
 from nodecheck.system import debug
 
 
-def judge_all(facts: Facts) -> dict[str, Finding]:
+def judge_all(facts: Facts) -> ById:
     """One finding for each check that was asked for, by id."""
     request: Request = facts[Request]
     if interruption := facts[RunContext].interruption:
         apology = unknown("interrupted", f"nodecheck could not finish: {interruption}")
-        return {f"{area}.all": apology.blocking(NOTHING) for area in NODE_AREAS}
+        return {f"{area}.all": apology for area in NODE_AREAS}
     findings = {}
     if request.settings_are_unread:
         unseen = unknown("unavailable", "not checked, since the settings could not be read")
-        findings = {
-            f"{area}.all": unseen.blocking(NOTHING) for area in NODE_AREAS if area != "config"
-        }
+        findings = {f"{area}.all": unseen for area in NODE_AREAS if area != "config"}
     for check in (check for check in catalogue().values() if request.asks(check.id)):
         if request.allows(check.id):
             findings.update(judge(check, facts, request.settings))
         elif not check.id.endswith(".*"):
-            findings[check.id] = replace(
-                skip("turned off in the settings"), code=TURNED_OFF, blocks=NOTHING
-            )
+            findings[check.id] = replace(skip("turned off in the settings"), code=TURNED_OFF)
     for revise in filter(None, (check.revises for check in catalogue().values())):
         findings |= revise(findings, facts)
     return findings
 
 
-def judge(check: Check, facts: Facts, settings: Settings) -> dict[str, Finding]:
+def judge(check: Check, facts: Facts, settings: Settings) -> ById:
     """The finding of `check` by id; of a family, the finding of each member."""
     return {
-        check_id: _overridden(
-            _merged(_with_defaults(finding, check) for finding in findings),
-            settings.override(check_id),
-        )
+        check_id: _overridden(_merged(findings, check), settings.override(check_id))
         for check_id, findings in _apply(check, facts, settings).items()
     }
 
@@ -86,15 +79,14 @@ def _with_defaults(finding: Finding, check: Check) -> Finding:
     return replace(finding.explained_by(*check.behind), basis=finding.basis or check.basis)
 
 
-def _merged(findings: Iterable[Finding]) -> Finding:
+def _merged(found: list[Finding], check: Check) -> Finding:
     """The worst finding, with the subjects and blocks of those that are as grave and as sure.
 
     One that blocks leads even if it is a timeout, or a harmless failure would hide it for good.
     For the same reason, one about the whole node leads one about some cards.
     """
-    ranked = sorted(
-        findings, key=lambda f: (f.status.rank, not f.blocks, bool(f.cards), f.timed_out)
-    )
+    ranked = [_with_defaults(finding, check) for finding in found]
+    ranked.sort(key=lambda f: (f.status.rank, not f.blocks, bool(f.cards), f.timed_out))
     if not ranked:
         return unknown("bug", "a bug in nodecheck: the check reached no conclusion")
     first, *others = ranked
@@ -150,9 +142,7 @@ def _streaks_for(kinds: Blocks, finding: Finding) -> dict[str, Streak]:
     return dict.fromkeys(kinds, latest)
 
 
-def published_values(
-    findings: dict[str, Finding], settings: Settings
-) -> dict[str, Optional[Scalar]]:
+def published_values(findings: ById, settings: Settings) -> dict[str, Optional[Scalar]]:
     """Of the site's checks: every name in the settings, so that the ad has the same on each run."""
 
     def value(check_id: str, source: str) -> Optional[Scalar]:

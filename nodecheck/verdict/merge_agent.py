@@ -4,7 +4,7 @@ from typing import Optional
 
 from nodecheck.checks import declaration
 from nodecheck.model.facts import RunContext
-from nodecheck.model.finding import AGENT_STOPPED, Finding, Status, unknown
+from nodecheck.model.finding import AGENT_STOPPED, ById, Finding, Status, unknown
 from nodecheck.model.kinds import GPU, NOTHING, as_blocks
 from nodecheck.model.record import replace
 from nodecheck.model.report import area_of
@@ -13,9 +13,7 @@ from nodecheck.model.settings import Override, Settings
 from nodecheck.model.text import advice, one_line
 
 
-def merge_agent(
-    own: dict[str, Finding], report: AgentReport, now: RunContext, settings: Settings
-) -> dict[str, Finding]:
+def merge_agent(own: ById, report: AgentReport, now: RunContext, settings: Settings) -> ById:
     """Root's finding replaces ours where we could not look, or could see only a part."""
     agents = {entry.id: _finding(entry, report.time) for entry in report.checks}
     taken = {
@@ -69,9 +67,8 @@ def _with_our_cards(roots: Finding, ours: Finding) -> Finding:
 def _is_better(check_id: str, roots: Optional[Finding], ours: Finding) -> bool:
     if not roots or roots.status is Status.SKIP:
         return False
-    saw_a_part = ours.is_partial or (
-        ours.status is not Status.SKIP and declaration(check_id).needs_root
-    )
+    has_looked = ours.status is not Status.SKIP
+    saw_a_part = ours.is_partial or (has_looked and declaration(check_id).needs_root)
     knows_more_cards = bool(roots.cards and ours.cards and ours.blocks)
     is_graver = knows_more_cards or _gravity(roots) > _gravity(ours)
     return ours.needs_root or (saw_a_part and is_graver)
@@ -94,4 +91,4 @@ def _expired(roots: Finding, override: Override) -> Finding:
     finding = unknown(AGENT_STOPPED, summary, remedy).about(*roots.subjects)
     if override.blocks and roots.blocks:
         return replace(finding, blocks=roots.blocks, cards=roots.cards)
-    return finding.blocking(NOTHING)
+    return finding

@@ -3,15 +3,13 @@
 from collections.abc import Sequence
 
 from nodecheck.model.closure import Closure, Reopens, Source
-from nodecheck.model.finding import CardFault, Finding, Status
+from nodecheck.model.finding import ById, CardFault, Finding, Status
 from nodecheck.model.kinds import as_blocks
 from nodecheck.model.record import replace
 from nodecheck.model.text import duration
 
 
-def with_closures(
-    findings: dict[str, Finding], closures: Sequence[Closure], now: int
-) -> dict[str, Finding]:
+def with_closures(findings: ById, closures: Sequence[Closure], now: int) -> ById:
     by_check: dict[str, list[Closure]] = {}
     for one in closures:
         if one.source is Source.CHECK and one.scope.kind:

@@ -86,7 +86,7 @@ def test_a_block_stands_while_its_settings_or_its_area_are_unknown(
 
 
 def judged(rule):
-    return judge(Check("cpu.x", rule, frozenset(), {}, ALL, (), False), {}, Settings())["cpu.x"]
+    return judge(Check("cpu.x", {}, ALL, rule=rule), {}, Settings())["cpu.x"]
 
 
 def test_a_rule_that_raises_or_says_nothing_is_unknown():

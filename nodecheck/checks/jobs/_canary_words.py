@@ -1,12 +1,7 @@
 """Words a canary's failure: what was said, and the knob and the file behind it."""
 
 from nodecheck.condor.knobs import Config
-from nodecheck.condor.start_path import (
-    PREPARE_HOOKS,
-    STARTER,
-    hook_knobs,
-    wrapper_knob,
-)
+from nodecheck.condor.start_path import PREPARE_HOOKS, STARTER, hook_knobs, wrapper_knob
 from nodecheck.model.finding import Finding, fail, hung
 from nodecheck.model.kinds import CONTAINER
 from nodecheck.model.text import advice, ending, listing, shell
@@ -23,11 +18,8 @@ def failure(config: Config, route: CanaryRoute, outcome: CanaryRun) -> Finding:
     if knob:
         summary += f"; see {config.cite(knob)}"
     remedy = _remedy(config, knob, outcome)
-    finding = (
-        hung(summary, remedy)
-        if outcome.result is CanaryResult.HUNG
-        else fail(outcome.result.value, summary, remedy)
-    )
+    has_hung = outcome.result is CanaryResult.HUNG
+    finding = hung(summary, remedy) if has_hung else fail(outcome.result.value, summary, remedy)
     finding = finding.blocking(CONTAINER) if route.image else finding
     return finding.about(knob, *outcome.missing).noting(tested_as=outcome.account)
 

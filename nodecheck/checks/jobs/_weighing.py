@@ -96,7 +96,7 @@ def _has_more(lines: Iterable[str], than: Iterable[str]) -> bool:
     return not set(lines).issubset(than)
 
 
-def weighed(
+def weigh_canary(
     finding: Finding, mode: Mode, plan: Plan, outcome: CanaryRun, starters: Starters
 ) -> Finding:
     case = _Case(plan, plan.state, outcome, starters)
@@ -117,7 +117,7 @@ def weighed(
     return finding if finding.status is Status.FAIL else _unsettled(finding, plan, case, retry)
 
 
-def weighed_as_roots(
+def weigh_roots_canary(
     finding: Finding, plan: Plan, outcome: CanaryRun, starters: Starters
 ) -> Optional[Finding]:
     """For the hook, which cannot see the fault or its repair. So the pause is short."""
@@ -125,10 +125,8 @@ def weighed_as_roots(
     if plan.roots.overruled or plan.roots.sent < fresh_since:
         return None
     case = _Case(plan, plan.roots, outcome, starters)
-    unsettled = _unsettled(
-        skip("no real job has ended as the agent's test job did"), plan, case, RETRY
-    )
-    return _confirmed(finding, case, RETRY) or unsettled
+    unconfirmed = skip("no real job has ended as the agent's test job did")
+    return _confirmed(finding, case, RETRY) or _unsettled(unconfirmed, plan, case, RETRY)
 
 
 def _confirmed(finding: Finding, case: _Case, retry: Retry) -> Optional[Finding]:

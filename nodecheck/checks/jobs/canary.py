@@ -4,7 +4,7 @@ from nodecheck.actions.canary.send import SentCanary, latest_plans
 from nodecheck.checks._gaps import unanswered
 from nodecheck.checks.jobs._canary_words import failure, where
 from nodecheck.checks.jobs._retry import KNOWN_CAUSES
-from nodecheck.checks.jobs._weighing import RETRY, weighed, weighed_as_roots
+from nodecheck.checks.jobs._weighing import RETRY, weigh_canary, weigh_roots_canary
 from nodecheck.condor.knobs import Config
 from nodecheck.condor.start_path import STARTER, wrapper_knob
 from nodecheck.model.check import Findings, check
@@ -66,7 +66,7 @@ def a_test_job_runs(
             finding = failure(config, plan.route, outcome)
             if known(slots, Slots([])).lack_a_starter and not any(job.failure for job in jobs.runs):
                 finding = finding.blocking(NOTHING)  # HTCondor sends it next to no job anyway
-            finding = weighed(finding, request.mode, plan, outcome, jobs)
+            finding = weigh_canary(finding, request.mode, plan, outcome, jobs)
         roots = () if finding.status is Status.FAIL else _as_root_found(config, plan, jobs)
         yield from (finding, *roots)
 
@@ -83,7 +83,7 @@ def _as_root_found(config: Config, plan: Plan, jobs: Starters) -> Findings:
     outcome = plan.roots.outcome
     if outcome and outcome.result is not CanaryResult.RAN:
         finding = failure(config, plan.route, outcome)
-        yield from filter(None, [weighed_as_roots(finding, plan, outcome, jobs)])
+        yield from filter(None, [weigh_roots_canary(finding, plan, outcome, jobs)])
 
 
 def _path_of(config: Config, plan: Plan) -> Iterator[str]:
