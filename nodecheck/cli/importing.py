@@ -37,7 +37,7 @@ def import_nhc(file: str) -> None:
         )
     show(result.text)
     tally = f"{count(len(result.names), 'check')} translated, {result.built_in} built in"
-    why = "; the comments say why" * bool(result.untranslated)
+    why = "; the comments say why" if result.untranslated else ""
     show(f"{tally}, {result.untranslated} not translated{why}.\n", err=True)
     if result.noted:
         show(f"Read the notes on {count(result.noted, 'check')}.\n", err=True)

@@ -42,19 +42,19 @@ def moment_option(
 
 def moment_in(text: str, now: datetime, direction: int) -> float:
     """A day without a time means its start. Raises ValueError."""
-    words = " ".join(text.lower().split()).removesuffix(" ago" * (direction < 0))
+    words = " ".join(text.lower().split()).removesuffix(" ago" if direction < 0 else "")
     if re.fullmatch(f"(?:{_PART})+", words):
         spans = (timedelta(**{_unit(u): float(n)}) for n, u in re.findall(_PART, words))
         return (now.astimezone() + direction * sum(spans, timedelta())).timestamp()
     if re.match(r"[0-9]{4}-[0-9]{2}-[0-9]{2}", words):
         return datetime.fromisoformat(words.upper().replace("Z", "+00:00")).timestamp()
-    if not (found := re.fullmatch(_DAY_AND_TIME, words)):
+    if not words or not (found := re.fullmatch(_DAY_AND_TIME, words)):
         raise ValueError(text)
     day, (hour, minute, second) = found[1], map(int, found.groups("0")[1:])
     today = datetime.combine(now.date(), time(hour, minute, second))
     if day in _NEAR_DAYS:
         return (today + timedelta(_NEAR_DAYS[day])).timestamp()
-    for candidate in (today + timedelta(direction * days) for days in range(8 * bool(words))):
+    for candidate in (today + timedelta(direction * days) for days in range(8)):
         name = _DAYS[candidate.weekday()]
         if day in ("", name, name[:3]) and (candidate - now) * direction > timedelta():
             return candidate.timestamp()

@@ -28,16 +28,13 @@ class StatusLine:
 
     def waiting(self, seconds_by_subject: dict[str, float]) -> None:
         """Name what has been awaited longest."""
-        subject, seconds = max(
-            seconds_by_subject.items(), key=lambda item: item[1], default=("", 0)
-        )
-        others = len(seconds_by_subject) - 1
-        if seconds < _NOTICEABLE_SECONDS:
+        if max(seconds_by_subject.values(), default=0) < _NOTICEABLE_SECONDS:
             self.clear()
-        else:
-            self._draw(
-                f"{seconds:.0f} s: waiting for {subject}" + f" and {others} more" * (others > 0)
-            )
+            return
+        subject, seconds = max(seconds_by_subject.items(), key=lambda item: item[1])
+        others = len(seconds_by_subject) - 1
+        more = f" and {others} more" if others else ""
+        self._draw(f"{seconds:.0f} s: waiting for {subject}{more}")
 
     def connecting(self, done: int, total: int) -> None:
         self._draw(f"Connecting {done}/{total}", done / total)

@@ -32,19 +32,15 @@ Each problem has a code, which says in which way the check failed. Any check can
 
 
 def table(checks: Iterable[Check], settings: Settings, sites: Iterable[SitePolicy] = ()) -> str:
-    grid = Table(
-        *(Column(name, overflow="fold") for name in ("CHECK", "BLOCKS", "WHAT IT CHECKS")),
-        box=None,
-        padding=(0, 1, 0, 0),
-        pad_edge=False,
-    )
+    columns = (Column(name, overflow="fold") for name in ("CHECK", "BLOCKS", "WHAT IT CHECKS"))
+    grid = Table(*columns, box=None, padding=(0, 1, 0, 0), pad_edge=False)
     for check in checks:
         off = not is_selected(check.id, (), settings.skip)
         blocks = "(off)" if off else ",".join(_blocks(check, settings)) or "-"
         grid.add_row(*map(Text, (check.id, blocks, check.title)))
     for site in sites:
         blocks = ",".join(site.blocks) or "-" if site.state == "on" else f"({site.state})"
-        only_warns = " (only warns)" * (site.policy["severity"] == "warn")
+        only_warns = " (only warns)" if site.policy["severity"] == "warn" else ""
         grid.add_row(*map(Text, (site.id, blocks, one_line(site.title) + only_warns)))
     return page([laid_out(grid)])
 

@@ -18,7 +18,8 @@ def as_text(host: str, now: int, episodes: Sequence[Episode], since: int, began:
         return page([wrapped(words, indent="")])
     failures = {(one.check, one.start) for one in episodes if one.status is Status.FAIL}
     tally = [count(len(episodes), "change") if episodes else "no change"]
-    tally += [count(len(failures), "failure")] * bool(failures)
+    if failures:
+        tally.append(count(len(failures), "failure"))
     if lost := sum(one.jobs_lost for one in episodes):
         tally.append(f"{count(lost, 'job')} lost")
     head = f"{host}, since {moment(max(since, began))}: {', '.join(tally)}"

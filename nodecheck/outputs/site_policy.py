@@ -31,8 +31,11 @@ def _policy(name: str, request: Request, script: str) -> SitePolicy:
     blocks = override.blocks or ()
     if asked:
         title = ", ".join(f"{key} = {value}" for key, value in asked.written.items())
+        files = list(asked.files)
+    elif script:
+        title, files = f"Runs {script}", [script]
     else:
-        title = f"Runs {script}" if script else "No table declares it, and no script was found."
+        title, files = "No table declares it, and no script was found.", []
     is_elsewhere = asked and not asked.is_for(request.host)
     state = "off" if not request.allows(check_id) else "other hosts" if is_elsewhere else "on"
     policy = {
@@ -42,6 +45,6 @@ def _policy(name: str, request: Request, script: str) -> SitePolicy:
         "classes": {kind: settings.classes[kind] for kind in blocks if kind in settings.classes},
         "remedy": " ".join(override.remedy),
         "publish": dict(override.publish),
-        "files": list(asked.files) if asked else [script] * bool(script),
+        "files": files,
     }
     return SitePolicy(check_id, title, blocks, state, bool(asked and asked.as_root), policy)

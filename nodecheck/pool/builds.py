@@ -9,12 +9,11 @@ from nodecheck.model.record import Record
 from nodecheck.model.text import one_line
 
 _OF_THE_MODEL = ("Arch", "CpuFamily", "CpuModelNumber")
-BUILD = (
-    *_OF_THE_MODEL,
-    *("DetectedMemory", "GPUs_DeviceName", "GPUs_NvidiaDriver"),
-    *("CondorVersion", "UtsnameRelease", "OpSysAndVer"),
-    *("NodeCheckModel", "NodeCheckGpuDriver", "NodeCheckConfiguration"),
-)
+_OF_THE_REST = """
+    DetectedMemory GPUs_DeviceName GPUs_NvidiaDriver CondorVersion UtsnameRelease OpSysAndVer
+    NodeCheckModel NodeCheckGpuDriver NodeCheckConfiguration
+"""
+BUILD = (*_OF_THE_MODEL, *_OF_THE_REST.split())
 
 
 class Build(Record):

@@ -54,7 +54,7 @@ def _why_it_waits(job: Ad, prospects: Attempt[Prospects], reaches: Mapping[str, 
     if not jobs.is_waiting(job):
         state = _STATES.get(int(job.number("JobStatus") or 0), "not waiting")
         host = job.text("RemoteHost").rpartition("@")[2]
-        return Answer(Status.OK, f"it is {state}" + f" on {host}" * bool(host))
+        return Answer(Status.OK, f"it is {state} on {host}" if host else f"it is {state}")
     if job.number("JobUniverse") == jobs.GRID:
         remedy = advice("To test this host's side", "nodecheck --only batch")
         return Answer(Status.OK, "it is in the grid universe, where no startd has a part", remedy)
@@ -136,7 +136,7 @@ def _something_matches(
         gate = "" if traps else ", and the gate is closed"
         nodes = "every node in service" if away else "every node"
         classes = sorted({name for one in sick for name in one.refuses_as})
-        its_class = f". The job is in the class {listing(classes)}" * bool(classes)
+        its_class = f". The job is in the class {listing(classes)}" if classes else ""
         answer = Answer(Status.FAIL, f"{nodes} that can match it has a fault{gate}{its_class}")
         answer = replace(answer, stays_idle=all(one.gated for one in sick))
     elif traps and job.has("LastMatchTime") and not job.number("NumJobStarts"):

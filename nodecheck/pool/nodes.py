@@ -17,19 +17,15 @@ from nodecheck.pool.context import CONTEXT, Context, context_in, drain_of, time_
 from nodecheck.pool.queries import Site, agent_ads, literal, slot_ads
 from nodecheck.pool.selection import is_a_name, is_selected
 
-_OF_THE_VERDICT = (
-    *("Status", "Code", "Subjects", "Reason", "Remedy"),
-    *("Failed", "BlockedBy", "Time", "ValidUntil", "Since"),
-    *("GpusOut", "GpusOutWhy", "GpusOutSince"),
-)
+_VERDICT_NAMES = """
+    Status Code Subjects Reason Remedy Failed BlockedBy Time ValidUntil Since
+    GpusOut GpusOutWhy GpusOutSince
+"""
+_OF_THE_VERDICT = [f"NodeCheck{name}" for name in _VERDICT_NAMES.split()]
 _OF_ANY_NODE = ("Machine", "DetectedCpus", "TotalCpus", "TotalMemory", "TotalGPUs")
-ATTRIBUTES = (
-    *_OF_ANY_NODE,
-    *("MyAddress", "MyCurrentTime", "NodeCheckMemoryMiB", "NodeCheckGpusUsable"),
-    *(f"NodeCheck{name}" for name in _OF_THE_VERDICT),
-    *(kind.switch for kind in JOB_KINDS.values()),
-    *CONTEXT,
-)
+_OF_ITS_STATE = ("MyAddress", "MyCurrentTime", "NodeCheckMemoryMiB", "NodeCheckGpusUsable")
+_SWITCHES = [kind.switch for kind in JOB_KINDS.values()]
+ATTRIBUTES = (*_OF_ANY_NODE, *_OF_ITS_STATE, *_OF_THE_VERDICT, *_SWITCHES, *CONTEXT)
 WHOLE_SLOT = 'SlotType =!= "Dynamic"'
 _MAX_FILTER_LENGTH = 16 * 1024
 
@@ -163,7 +159,7 @@ def _the_better(hooks: Optional[Published], agents: Optional[Published]) -> Opti
 
 
 def _verdict(ad: Optional[Ad]) -> Optional[Published]:
-    if not ad or not any(ad.has(f"NodeCheck{name}") for name in _OF_THE_VERDICT):
+    if not ad or not any(map(ad.has, _OF_THE_VERDICT)):
         return None
     word = ad.text("NodeCheckStatus")
     if word not in ("ok", "warn", "unknown", "fail"):

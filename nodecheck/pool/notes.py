@@ -18,10 +18,11 @@ def closure_of(node: Node) -> list[Cause]:
     """Whatever else is wrong with a closed node, someone is seeing to it."""
     if not node.verdict or not (closed := node.verdict.context.closed):
         return []
-    signs = ["fails " + listing(node.verdict.failed)] * bool(node.verdict.failed)
-    signs += ["has no slots in the collector"] * (not node.listed)
+    signs = [f"fails {listing(node.verdict.failed)}"] if node.verdict.failed else []
+    if not node.listed:
+        signs.append("has no slots in the collector")
     cause = Cause(CLOSED, Status.SKIP, f"closed {closed.words}", blocks=ALL, is_intended=True)
-    details = [f"{node.name} {' and '.join(signs)}"] * bool(signs)
+    details = [f"{node.name} {' and '.join(signs)}"] if signs else []
     subjects = closed.by, closed.reason
     return [replace(cause, subjects=subjects, since=closed.since, details=details)]
 

@@ -91,7 +91,8 @@ def comparison_text(comparison: Comparison, verbose: bool) -> str:
 def _described(group: Group) -> str:
     shape = group.shape
     parts = [shape.model, count(shape.cpus, "CPU"), size(shape.memory_mib)]
-    parts += [f"{count(shape.gpus, 'GPU')} {shape.gpu_model}".strip()] * bool(shape.gpus)
+    if shape.gpus:
+        parts.append(f"{count(shape.gpus, 'GPU')} {shape.gpu_model}".strip())
     return f"{len(group.members)} like {group.whole[0][0].name}: {', '.join(filter(None, parts))}"
 
 
@@ -143,7 +144,7 @@ def _cause(cause: Cause, verbose: bool) -> Iterator[Text]:
     if not verbose and len(cause.details) > _MOST_NAMES:
         yield from wrapped(f"and {len(cause.details) - _MOST_NAMES} more")
     if cause.since:
-        first = ", on the first of them" * (len(names) > 1)
+        first = ", on the first of them" if len(names) > 1 else ""
         yield from wrapped(f"Since {since(cause.since, time.time())}{first}")
     out = [(node.name, card) for node in cause.nodes for card in cause.gpus_out_on(node)]
     for name, card in out if verbose else out[:_MOST_NAMES]:

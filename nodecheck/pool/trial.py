@@ -51,7 +51,8 @@ class TryOptions(Record):
 
     @property
     def kinds(self) -> list[JobKind]:
-        return [JOB_KINDS["gpu"]] * self.gpu + [JOB_KINDS["container"]] * bool(self.image)
+        asked = {"gpu": self.gpu, "container": self.image}
+        return [JOB_KINDS[name] for name in asked if asked[name]]
 
     @property
     def needs(self) -> str:
@@ -61,7 +62,7 @@ class TryOptions(Record):
 
 def description(folder: str, hosts: list[str], options: TryOptions, seconds: float) -> str:
     """For condor_submit. The jobs remove themselves, should this program be killed."""
-    lines = ["request_gpus = 1"] * options.gpu
+    lines = ["request_gpus = 1"] if options.gpu else []
     if options.image:
         lines += [f"container_image = {options.image}", "transfer_container = false"]
     return _DESCRIPTION.format(

@@ -165,7 +165,9 @@ def _reader(name: Keys, key: str, place: SettingsPlace) -> Reader:
         return values.job_class
     if reader := _readers(name).get(key):
         return reader
-    known = [*_readers(name), *(() if name else (*values.TABLES, *_NAMED_TABLES, "classes"))]
+    known = list(_readers(name))
+    if not name:
+        known += [*values.TABLES, *_NAMED_TABLES, "classes"]
     hint = did_you_mean(key, known) or f"; this table takes {listing(known, 12)}"
     raise place.mistake(
         f"unknown key{'; skip belongs above the first [table]' if key == 'skip' else hint}"

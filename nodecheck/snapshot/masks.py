@@ -30,13 +30,12 @@ _ACCOUNTS_IN_TEXT = (
 _ENDINGS = ("com", "org", "net", "edu", "gov", "internal", "localdomain")
 _FILE_TYPES = ("ad", "db", "gz", "in", "js", "ko", "md", "pl", "py", "rc", "sh", "so", "xz")
 # Words that checks go by, or that say nothing of a site.
-_KEPT = {
-    *(word for check_id in catalogue() for word in re.split("[._]", check_id)),
-    *(*JOB_KINDS, *_ENDINGS, "local", "localhost", "root", "condor", "nobody"),
-    *("condor_pool", "unauthenticated", "unmapped", "family", "child", "parent", "true", "false"),
-    *("dedicatedscheduler", "nfs", "cvmfs", "lustre", "ceph", "gpfs", "own", "collector", "peer"),
-    "password",
-}
+_USUAL_NAMES = ("local", "localhost", "root", "condor", "nobody", "dedicatedscheduler")
+_IDENTITIES = ("condor_pool", "unauthenticated", "unmapped", "family", "child", "parent")
+_FILE_SYSTEMS = ("nfs", "cvmfs", "lustre", "ceph", "gpfs")
+_TERMS = ("true", "false", "own", "collector", "peer", "password")
+_KEPT = {word for check_id in catalogue() for word in re.split("[._]", check_id)}
+_KEPT.update(JOB_KINDS, _ENDINGS, _USUAL_NAMES, _IDENTITIES, _FILE_SYSTEMS, _TERMS)
 
 
 class Masks:

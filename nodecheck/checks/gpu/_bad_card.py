@@ -25,5 +25,5 @@ def fail_card(card: Card, code: str, what: str, note: str, *commands: str) -> Fi
 
 
 def warn_of_card(card: Card, code: str, what: str, note: str) -> Finding:
-    remedy = advice(note, "nvidia-smi -q" + f" -i {card.index}" * (card.index >= 0))
+    remedy = advice(note, f"nvidia-smi -q -i {card.index}" if card.index >= 0 else "nvidia-smi -q")
     return warn(code, f"{name_of(card)} {what}", remedy).confined_to(id_of_card(card))

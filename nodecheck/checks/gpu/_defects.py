@@ -37,8 +37,8 @@ def _defects_of(card: Card) -> Iterator[tuple[str, Finding]]:
     if card.is_lost and card.uuid:
         yield "gpu.cards", fail_card(card, "lost", "has fallen off the bus", RESEAT)
     if card.fabric_ready is False:
-        what = "has not joined the NVLink fabric"
-        what += f" (error {card.fabric_status})" * bool(card.fabric_status)
+        error = f" (error {card.fabric_status})" if card.fabric_status else ""
+        what = f"has not joined the NVLink fabric{error}"
         note = f"See why in the fabric manager's log. {RESET}"
         yield "gpu.fabric", fail_card(card, "left-out", what, note)
     if card.compute_mode == PROHIBITED:

@@ -78,8 +78,10 @@ def _of_a_figure(figure: Figure, bounds: Bounds, unit: Unit) -> Finding:
 
 
 def _worded(number: float, unit: Unit, exactly: bool = False) -> str:
-    if exactly or unit is Unit.COUNT:
-        return f"{round(number, 2):,.12g}" + f" {unit.value}" * (unit is not Unit.COUNT)
+    if unit is Unit.COUNT:
+        return f"{round(number, 2):,.12g}"
+    if exactly:
+        return f"{round(number, 2):,.12g} {unit.value}"
     if unit is Unit.SPEED:
         return f"{number / 1000:g} Gb/s"
     return size(number / 2**20) if unit is Unit.BYTES else duration(number)

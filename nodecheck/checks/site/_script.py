@@ -21,9 +21,8 @@ def finding_in(result: SiteResult) -> Finding:
     output = [one_line(line, 300) for line in rest[:20] if line.strip()]
     if result.cut or rest[20:]:
         output.append("[cut]")
-    by_hand = "runuser -u condor -- " * (not result.as_root) + as_typed(
-        result.path, *result.arguments
-    )
+    command = as_typed(result.path, *result.arguments)
+    by_hand = command if result.as_root else f"runuser -u condor -- {command}"
     evidence = {"exit_status": result.status, "output": output}
     if not status.is_problem:
         return ok(summary, **evidence)

@@ -20,10 +20,7 @@ _HEAD = """\
 """
 # The variables that change how NHC looks, by a key of the table that looks in its own way.
 _STEERING = {"file_systems": r"DFI?_(CMD|FLAGS)", "port": r"(NETSTAT|SS)_(CMD|ARGS)"}
-_SUBJECTS = (
-    *("mount", "file_systems", "infiniband", "file"),
-    *("started_as", "command_line", "link", "command"),
-)
+_SUBJECTS = "mount file_systems infiniband file started_as command_line link command"
 
 
 class Imported(Record):
@@ -102,7 +99,7 @@ def _in_context(table: Table, line: Line, variables: Variables) -> Table:
 
 
 def _name_for(check: str, table: Table, taken: Container[str]) -> str:
-    subjects = filter(None, map(table.get, _SUBJECTS))
+    subjects = filter(None, map(table.get, _SUBJECTS.split()))
     subject = next((one if isinstance(one, str) else one[0] for one in subjects), "")
     words = re.findall("[a-z0-9]+", f"{check.removeprefix('check_')} {subject}".lower())
     stem = "-".join([*words, "root"] if subject == "/" else words)[:48]
