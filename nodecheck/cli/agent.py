@@ -7,10 +7,9 @@ import click
 
 from nodecheck.cli.checking import exit_status
 from nodecheck.cli.options import run_options
-from nodecheck.cli.terminal import show
+from nodecheck.cli.terminal import show, show_error
 from nodecheck.model.finding import Status
 from nodecheck.model.request import Mode, Request
-from nodecheck.model.text import one_line
 from nodecheck.node import periodic
 from nodecheck.node.agent import run_agent
 from nodecheck.outputs.sentences import journal_line
@@ -36,5 +35,5 @@ def agent(ctx: click.Context, /, config: str, **choices: Any) -> None:
         level = _SYSLOG_LEVELS[verdict.report.status] if "JOURNAL_STREAM" in os.environ else ""
         show(f"{level}{journal_line(verdict.report)}\n")
     for problem in undelivered:
-        show(one_line(problem) + "\n", err=True)
+        show_error(problem)
     ctx.exit(exit_status(verdict.report))

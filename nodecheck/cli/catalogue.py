@@ -6,13 +6,12 @@ import click
 
 from nodecheck.checks import catalogue, known_selector
 from nodecheck.cli.options import config_option, format_option, settings_from
-from nodecheck.cli.terminal import show
+from nodecheck.cli.terminal import show, show_error
 from nodecheck.gather.scheduler import gather
 from nodecheck.model.facts import NoAnswer, known
 from nodecheck.model.record import replace
 from nodecheck.model.request import Request, is_selected
 from nodecheck.model.settings import Settings
-from nodecheck.model.text import one_line
 from nodecheck.outputs import catalogue as pages
 from nodecheck.outputs.site_policy import SitePolicy, site_policies
 from nodecheck.probes.site.scripts import SiteScripts
@@ -51,7 +50,7 @@ def _sites(settings: Settings) -> list[SitePolicy]:
     request = Request(settings=settings, host=os.uname().nodename)
     scripts = gather({SiteScripts}, [request], request.timeout)[SiteScripts]
     if isinstance(scripts, NoAnswer):
-        show(one_line(f"The scripts are left out: {scripts.reason}") + "\n", err=True)
+        show_error(f"The scripts are left out: {scripts.reason}")
     found = known(scripts, SiteScripts({}))
     shared = {f"site.{name}": found.policy_of(name, settings) for name in found.namesakes}
     in_force = replace(settings, checks={**settings.checks, **shared})

@@ -1,16 +1,15 @@
 """What `nodecheck` and `nodecheck preflight` share: run while someone watches, print, exit."""
 
-from collections.abc import Callable
 from typing import Any
 
 import click
 from click.core import ParameterSource
 
-from nodecheck.cli.options import Command, format_option
+from nodecheck.cli.options import Command, format_option, request_from
 from nodecheck.cli.terminal import show, status_line
 from nodecheck.model.finding import Status
 from nodecheck.model.report import Report
-from nodecheck.model.request import Request
+from nodecheck.model.request import Mode, Request
 from nodecheck.node.manual import run_once
 from nodecheck.outputs import classad, json, monitoring
 
@@ -18,23 +17,23 @@ from nodecheck.outputs import classad, json, monitoring
 _NAGIOS_TIMEOUT = 8
 
 
+strict_option = click.option("--strict", is_flag=True, help="Exit 1 on a warning too.")
+verbose_option = click.option(
+    "-v", "--verbose", is_flag=True, help="Show every check, with its evidence."
+)
+
+
 def report_options(command: Command) -> Command:
-    options: tuple[Callable[[Command], Command], ...] = (
-        click.option("--strict", is_flag=True, help="Exit 1 on a warning too."),
-        format_option("text", "json", "classad", "nagios", "prometheus"),
-        click.option("-v", "--verbose", is_flag=True, help="Show every check, with its evidence."),
-    )
-    for option in options:
-        command = option(command)
-    return command
+    formats = format_option("text", "json", "classad", "nagios", "prometheus")
+    return verbose_option(formats(strict_option(command)))
 
 
-def in_time_for(form: str, choices: dict[str, Any]) -> dict[str, Any]:
-    """The choices, with the timeout that the format needs unless one was given."""
+def request_for(form: str, mode: Mode, **choices: Any) -> Request:
+    """With the timeout that the format needs, unless one was given."""
     source = click.get_current_context().get_parameter_source("timeout")
     if form == "nagios" and source is ParameterSource.DEFAULT:
-        return choices | {"timeout": _NAGIOS_TIMEOUT, "is_rushed": True}
-    return choices
+        choices.update(timeout=_NAGIOS_TIMEOUT, is_rushed=True)
+    return request_from(mode, **choices)
 
 
 def watched_run(request: Request) -> Report:
@@ -43,21 +42,18 @@ def watched_run(request: Request) -> Report:
 
 
 def show_report(report: Report, request: Request, form: str, verbose: bool, strict: bool) -> None:
-    node_is_healthy = request.settings.publish.node_is_healthy
-    renderers: dict[str, Callable[[], str]] = {
-        "text": lambda: _as_text(report, verbose),
-        "json": lambda: json.render(report),
-        "classad": lambda: classad.as_ad(classad.attributes(report, 0, node_is_healthy)),
-        "nagios": lambda: monitoring.nagios(report, strict),
-        "prometheus": lambda: monitoring.prometheus(report),
-    }
-    show(renderers[form]())
+    if form == "text":
+        from nodecheck.outputs import text  # rich is slow to load, and only a person needs it
 
-
-def _as_text(report: Report, verbose: bool) -> str:
-    from nodecheck.outputs import text  # rich is slow to load, and only a person needs it
-
-    return text.render(report, verbose)
+        show(text.render(report, verbose))
+    elif form == "json":
+        show(json.render(report))
+    elif form == "classad":
+        show(classad.as_ad(classad.attributes(report, 0, request.settings.publish.node_is_healthy)))
+    else:
+        show(
+            monitoring.nagios(report, strict) if form == "nagios" else monitoring.prometheus(report)
+        )
 
 
 def exit_status(report: Report, strict: bool = False, form: str = "") -> int:

@@ -7,8 +7,7 @@ import click
 
 from nodecheck.cli.moments import moment_option
 from nodecheck.cli.options import format_option
-from nodecheck.cli.terminal import show, status_line
-from nodecheck.model.text import one_line
+from nodecheck.cli.terminal import show, show_error, status_line
 from nodecheck.node.manual import read_whole_history
 from nodecheck.outputs import history as pages
 
@@ -31,5 +30,5 @@ def history(ctx: click.Context, /, since: int, form: str) -> None:
     else:
         show(pages.as_text(host, now, episodes, since, history.began))
     for gap in gaps:
-        show(one_line(f"A part is missing: {gap}") + "\n", err=True)
+        show_error(f"A part is missing: {gap}")
     ctx.exit(3 if gaps else 0)

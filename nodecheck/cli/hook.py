@@ -6,10 +6,9 @@ from typing import Any
 
 import click
 
-from nodecheck.cli.options import run_options
-from nodecheck.cli.terminal import show
+from nodecheck.cli.options import Failed, run_options
+from nodecheck.cli.terminal import show, show_error
 from nodecheck.model.request import Mode, Request
-from nodecheck.model.text import one_line
 from nodecheck.node import hook, periodic
 
 
@@ -68,9 +67,9 @@ def condor_config(enforce: bool) -> None:
         raise click.UsageError(f"install nodecheck at a plainer path: {error}") from None
     show(made.text)
     for warning in made.warnings:
-        show(one_line(f"Warning: {warning}") + "\n", err=True)
+        show_error(f"Warning: {warning}")
     if made.refusal:
-        raise click.ClickException(one_line(f"the gate is left out: {made.refusal}"))
+        raise Failed(f"the gate is left out: {made.refusal}")
 
 
 def _own_command() -> list[str]:

@@ -8,14 +8,8 @@ from typing import Any, Optional
 import click
 
 from nodecheck import __version__
-from nodecheck.cli.checking import (
-    exit_status,
-    in_time_for,
-    report_options,
-    show_report,
-    watched_run,
-)
-from nodecheck.cli.options import debug_option, request_from, run_options
+from nodecheck.cli import checking
+from nodecheck.cli.options import debug_option, run_options
 from nodecheck.gather.scheduler import USUAL_TIMEOUT
 from nodecheck.model.request import Mode
 from nodecheck.model.text import one_line
@@ -24,7 +18,7 @@ from nodecheck.outputs.monitoring import nagios_line
 # Loaded when used, so that no command pays for another's imports.
 _COMMANDS = {
     "agent": "agent.agent",
-    "gpu": "cards.gpu",
+    "gpu": "gpu.gpu",
     "history": "history.history",
     "close": "maintenance.close",
     "open": "maintenance.open_",
@@ -34,11 +28,11 @@ _COMMANDS = {
     "replay": "snapshots.replay",
     "pool": "pool.pool",
     "why": "pool.why",
-    "try": "trying.try_",
+    "try": "try_job.try_",
     "preflight": "preflight.preflight",
     "condor-config": "hook.condor_config",
     "cron": "hook.cron",
-    "import-nhc": "importing.import_nhc",
+    "import-nhc": "import_nhc.import_nhc",
     "explain": "catalogue.explain",
     "list": "catalogue.list_checks",
 }
@@ -81,7 +75,7 @@ def run_command(args: list[str]) -> None:
     subcommand_metavar="[COMMAND]",
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-@report_options
+@checking.report_options
 @run_options(USUAL_TIMEOUT)
 @debug_option
 @click.version_option(__version__, message="nodecheck %(version)s")
@@ -95,7 +89,7 @@ def nodecheck(
     but something could not be checked.
     """
     if ctx.invoked_subcommand is None:
-        request = request_from(Mode.MANUAL, **in_time_for(form, choices))
-        report = watched_run(request)
-        show_report(report, request, form, verbose, strict)
-        ctx.exit(exit_status(report, strict, form))
+        request = checking.request_for(form, Mode.MANUAL, **choices)
+        report = checking.watched_run(request)
+        checking.show_report(report, request, form, verbose, strict)
+        ctx.exit(checking.exit_status(report, strict, form))

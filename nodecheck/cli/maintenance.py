@@ -8,7 +8,7 @@ import click
 
 from nodecheck.checks import known_selector
 from nodecheck.cli.moments import moment_option
-from nodecheck.cli.options import CannotRun, Command, config_option
+from nodecheck.cli.options import CannotRun, Command, Failed, config_option
 from nodecheck.cli.terminal import show, status_line
 from nodecheck.model.facts import NoFact, NotApplicable
 from nodecheck.model.maintenance import MOST_NAME, MOST_REASON, Notice, OrderResult
@@ -103,8 +103,7 @@ def _carry_out(config: str, action: Callable[[Maintainer], OrderResult]) -> None
         with status_line() as line:
             outcome = action(Maintainer(config, line.waiting))
     except NoFact as failure:
-        kind = CannotRun if isinstance(failure, NotApplicable) else click.ClickException
-        raise kind(one_line(str(failure))) from None
+        raise (CannotRun if isinstance(failure, NotApplicable) else Failed)(failure) from None
     sentences = filter(None, outcome.sentences)
     show(page([[line for words in sentences for line in wrapped(words, indent="")]]))
     raise click.exceptions.Exit(0 if outcome.is_done else 3)

@@ -18,7 +18,14 @@ from nodecheck.system import debug
 Command = TypeVar("Command", bound=Callable[..., Any])
 
 
-class CannotRun(click.ClickException):
+class Failed(click.ClickException):
+    """Its cause may quote the machine, so it is shown as one harmless line."""
+
+    def __init__(self, cause: object) -> None:
+        super().__init__(one_line(str(cause)))
+
+
+class CannotRun(Failed):
     """The usage was right, and what it names is not."""
 
     exit_code = 2
@@ -68,15 +75,12 @@ config_option = click.option(
 def run_options(timeout: float, deep: bool = False) -> Callable[[Command], Command]:
     """The options that `request_from` takes, and --config."""
     ids: dict[str, Any] = {"multiple": True, "callback": _selectors, "metavar": "IDS"}
+    deep_help = "Also run a GPU kernel, a test container and a test VM."
     options = (
         click.option("--only", **ids, help="Run only these areas or checks, comma-separated."),
         click.option("--skip", **ids, help="Leave out these areas or checks."),
         click.option("--user", default="", metavar="NAME", help="Also test as this account."),
-        click.option(
-            "--deep/--no-deep",
-            default=deep,
-            help="Also run a GPU kernel, a test container and a test VM.",
-        ),
+        click.option("--deep/--no-deep", default=deep, help=deep_help),
         timeout_option(timeout),
         config_option,
     )
@@ -93,13 +97,13 @@ def settings_from(config: str) -> Settings:
     try:
         return load_settings(config, USUAL_TIMEOUT)
     except SettingsError as error:
-        raise CannotRun(one_line(str(error))) from None
+        raise CannotRun(error) from None
 
 
 def request_from(mode: Mode, config: str, **choices: Any) -> Request:
     try:
         return prepare_request(Request(mode, **choices), config)
     except SettingsError as error:
-        raise CannotRun(one_line(str(error))) from None
+        raise CannotRun(error) from None
     except WrongAccount as error:
         raise click.BadParameter(str(error), param_hint="--user") from None

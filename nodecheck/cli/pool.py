@@ -2,12 +2,12 @@
 
 import re
 import time
-from collections.abc import Sequence
-from typing import Any, Optional
+from typing import Any
 
 import click
 
-from nodecheck.cli.options import CannotRun, format_option, timeout_option
+from nodecheck.cli.checking import strict_option
+from nodecheck.cli.options import CannotRun, Failed, format_option, timeout_option
 from nodecheck.cli.terminal import show, status_line
 from nodecheck.condor.expressions import is_expression
 from nodecheck.condor.jobs import id_of
@@ -23,14 +23,14 @@ from nodecheck.pool.compare import compare_nodes
 from nodecheck.pool.job import JobId
 from nodecheck.pool.nodes import Node, Nodes, Selection
 from nodecheck.pool.queries import Site
-from nodecheck.pool.reach import Reach, reach_all
+from nodecheck.pool.reach import reach_all
 from nodecheck.pool.selection import is_a_name, is_selected, patterns_in, unmatched
 from nodecheck.pool.why import explain_job
 
 EXIT_STATUS = {Status.FAIL: 1, Status.UNKNOWN: 3}
 
 
-class NoAnswerError(click.ClickException):
+class NoAnswerError(Failed):
     exit_code = 3
 
 
@@ -71,7 +71,7 @@ verbose_option = click.option(
 )
 @click.option("--reach", is_flag=True, help="Also connect to each startd, as the schedd would.")
 @click.option("--compare", is_flag=True, help="Show the nodes that differ from their siblings.")
-@click.option("--strict", is_flag=True, help="Exit 1 on a warning too.")
+@strict_option
 @verbose_option
 @format_option("text", "json", "prometheus")
 @timeout_option(300)
@@ -111,7 +111,11 @@ def _show_the_health(
 ) -> tuple[Status, list[Cause]]:
     end = time.monotonic() + timeout
     nodes = nodes_of(selection, timeout)
-    reaches = _reach(nodes, end - time.monotonic()) if reach else {}
+    reaches = {}
+    if reach:
+        with status_line() as line:
+            line.connecting(0, len(nodes) or 1)
+            reaches = reach_all(nodes, end - time.monotonic(), line.connecting)
     health = render.Health(nodes, causes_of(nodes, reaches), reaches)
     if form == "prometheus":
         show(metrics.of_health(health.statuses(), health.causes))
@@ -126,7 +130,7 @@ def _show_the_odd_ones(
     """The hosts that are named are held against all their siblings."""
     nodes = nodes_of(replace(selection, hosts=(), wants_builds=True), timeout)
     if unknown := unmatched(selection.hosts, [node.name for node in nodes]):
-        raise CannotRun(one_line(f"the collector has no slot of {listing(unknown)}"))
+        raise CannotRun(f"the collector has no slot of {listing(unknown)}")
     found = compare_nodes(nodes, lambda name: is_selected(name, selection.hosts))
     if form == "prometheus":
         show(metrics.of_differences(found.causes))
@@ -151,24 +155,14 @@ def _show_the_odd_ones(
 @verbose_option
 @format_option("text", "json")
 @timeout_option(60)
-@click.pass_context
-def why(
-    ctx: click.Context,
-    /,
-    job: str,
-    collector: str,
-    schedd: str,
-    verbose: bool,
-    form: str,
-    timeout: float,
-) -> None:
+def why(job: str, collector: str, schedd: str, verbose: bool, form: str, timeout: float) -> None:
     """Say why JOB, such as 1234.0, does not start, or what a node did to it.
 
     Exit status: 1 a fault is the cause, 0 the cause is ordinary, 3 it could not be found out.
     """
     if not (numbers := re.fullmatch(r"([0-9]{1,10})(?:\.([0-9]{1,10}))?", job)):
         raise click.BadParameter(f"{job!r} is not a job's id, such as 1234.0", param_hint="JOB")
-    process: Optional[int] = int(numbers[2]) if numbers[2] else None
+    process = int(numbers[2]) if numbers[2] else None
     job_id = JobId(int(numbers[1]), process, Site(collector, schedd))
     try:
         with status_line() as line:
@@ -176,12 +170,12 @@ def why(
     except NoFact as missing:
         if missing.answer.why is Why.NOT_APPLICABLE:
             raise CannotRun(f"job {job} is neither in the queue nor in the history") from None
-        raise NoAnswerError(one_line(missing.answer.reason)) from None
+        raise NoAnswerError(missing.answer.reason) from None
     if form == "json":
         show(render.answer_json(id_of(ad), answer))
     else:
         show(render.answer_text(id_of(ad), answer, verbose))
-    ctx.exit(EXIT_STATUS.get(answer.status, 0))
+    raise click.exceptions.Exit(EXIT_STATUS.get(answer.status, 0))
 
 
 def nodes_of(selection: Selection, timeout: float) -> list[Node]:
@@ -189,13 +183,7 @@ def nodes_of(selection: Selection, timeout: float) -> list[Node]:
     with status_line() as line:
         found = gather([Nodes], [selection], min(timeout, 60), line.waiting)[Nodes]
     if isinstance(found, NoAnswer):
-        raise NoAnswerError(one_line(found.reason))
+        raise NoAnswerError(found.reason)
     named = () if selection.constraint else selection.hosts
     unknown = unmatched(named, [node.name for node in found.nodes])
     return [*found.nodes, *(Node(one_line(one), listed=False) for one in unknown)]
-
-
-def _reach(nodes: Sequence[Node], timeout: float) -> dict[str, Reach]:
-    with status_line() as line:
-        line.connecting(0, len(nodes) or 1)
-        return reach_all(nodes, timeout, line.connecting)

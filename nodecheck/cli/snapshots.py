@@ -6,8 +6,8 @@ from typing import Any
 
 import click
 
-from nodecheck.cli.checking import exit_status
-from nodecheck.cli.options import CannotRun, format_option, request_from, run_options
+from nodecheck.cli.checking import exit_status, strict_option, verbose_option
+from nodecheck.cli.options import CannotRun, Failed, format_option, request_from, run_options
 from nodecheck.cli.terminal import show, status_line
 from nodecheck.gather.scheduler import USUAL_TIMEOUT
 from nodecheck.model import wire
@@ -47,12 +47,12 @@ def snapshot(file: str, mask: bool, config: str, **choices: Any) -> None:
     with status_line() as line:
         taken, changed = take(request, mask, line.waiting)
     if len(data := wire.encode(taken, indent=1)) > MAX_BYTES:
-        raise click.ClickException(f"it would be over {MAX_BYTES >> 20} MiB; use --only or --skip")
+        raise Failed(f"it would be over {MAX_BYTES >> 20} MiB; use --only or --skip")
     try:
         write_packed(file, data)
     except OSError as error:
         reason = f"cannot write {file}: {error.strerror}. With - for FILE, it needs no disk"
-        raise click.ClickException(one_line(reason)) from None
+        raise Failed(reason) from None
     names = "Hosts, addresses and accounts are masked" if mask else "--mask hides names too"
     _tell(f"Saved. Text that is not known to be harmless is hidden. {names}.")
     if changed:
@@ -62,9 +62,9 @@ def snapshot(file: str, mask: bool, config: str, **choices: Any) -> None:
 @click.command()
 @click.argument("file")
 @click.option("--logs", is_flag=True, help="Show its recent history and the logs instead.")
-@click.option("--strict", is_flag=True, help="Exit 1 on a warning too.")
+@strict_option
 @format_option("text", "json")
-@click.option("-v", "--verbose", is_flag=True, help="Show every check, with its evidence.")
+@verbose_option
 def replay(file: str, logs: bool, strict: bool, form: str, verbose: bool) -> None:
     """Judge a snapshot again, on any machine.
 
@@ -83,9 +83,9 @@ def replay(file: str, logs: bool, strict: bool, form: str, verbose: bool) -> Non
             versions = ", ".join(" ".join(pair) for pair in taken.versions.items())
             _tell(f"Taken on {report.host} at {moment(report.time)}, with {versions}.")
     except TooMuchWork:
-        raise CannotRun(one_line(f"{file}: it takes more time or memory than any node's")) from None
+        raise CannotRun(f"{file}: it takes more time or memory than any node's") from None
     except OSError as error:
-        raise CannotRun(one_line(f"{file}: {error.strerror}")) from None
+        raise CannotRun(f"{file}: {error.strerror}") from None
     except Exception as error:  # facts that no probe would give can upset any code
         debug.note("the snapshot could not be judged", debug.traceback())
         cause = error if type(error) is ValueError else f"it is damaged ({error!r})"

@@ -8,6 +8,7 @@ from typing import Optional
 
 import click
 
+from nodecheck.model.text import one_line
 from nodecheck.system import debug
 
 _NOTICEABLE_SECONDS = 0.7
@@ -18,6 +19,10 @@ def show(text: str, err: bool = False) -> None:
     text = text.encode(encoding, "replace").decode(encoding)
     is_plain = os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb"
     click.echo(text, nl=False, err=err, color=False if is_plain else None)
+
+
+def show_error(words: str) -> None:
+    show(one_line(words) + "\n", err=True)
 
 
 class StatusLine:

@@ -4,7 +4,7 @@ import os
 
 import click
 
-from nodecheck.cli.options import config_option, request_from
+from nodecheck.cli.options import Failed, config_option, request_from
 from nodecheck.cli.terminal import show
 from nodecheck.gather.scheduler import USUAL_TIMEOUT
 from nodecheck.model.facts import NoFact
@@ -34,7 +34,7 @@ def gpu(action: str, gpu_id: str, config: str) -> None:
     try:
         outcome = _ACTIONS[action](gpu_id.strip(), request)
     except NoFact as failure:
-        raise click.ClickException(one_line(str(failure))) from None
+        raise Failed(failure) from None
     show("".join(one_line(words) + "\n" for words in outcome.sentences))
     run_agent_again(config)
     raise click.exceptions.Exit(0 if outcome.is_done else 3)

@@ -6,13 +6,13 @@ import time
 
 import click
 
+from nodecheck.cli.checking import strict_option
 from nodecheck.cli.options import format_option, timeout_option
 from nodecheck.cli.pool import EXIT_STATUS, NoAnswerError, checked_hosts, nodes_of, verbose_option
 from nodecheck.cli.terminal import show, status_line
 from nodecheck.condor.jobs import is_plain_name
 from nodecheck.model.facts import NoFact
 from nodecheck.model.finding import Status, worst
-from nodecheck.model.text import one_line
 from nodecheck.pool import render
 from nodecheck.pool.nodes import Selection
 from nodecheck.pool.trial import TryOptions, not_sent
@@ -21,9 +21,8 @@ from nodecheck.pool.try_job import try_hosts
 
 def _image(_: click.Context, __: click.Parameter, value: str) -> str:
     if value and not re.fullmatch(r"(/|\w+://)[\w./:@+-]+", value, re.ASCII):
-        raise click.BadParameter(
-            "give an absolute path on the hosts, or a URL such as docker://..."
-        )
+        hint = "give an absolute path on the hosts, or a URL such as docker://..."
+        raise click.BadParameter(hint)
     return value
 
 
@@ -37,7 +36,7 @@ def _image(_: click.Context, __: click.Parameter, value: str) -> str:
     metavar="IMAGE",
     help="Run in this image: a path on the hosts, or a URL. It needs /bin/sh.",
 )
-@click.option("--strict", is_flag=True, help="Exit 1 on a warning too.")
+@strict_option
 @verbose_option
 @format_option("text", "json")
 @timeout_option(300)
@@ -73,7 +72,7 @@ def try_(
             seconds = end - time.monotonic()
             results += try_hosts(names, options, seconds, line.awaiting_jobs) if names else []
     except NoFact as error:
-        raise NoAnswerError(one_line(str(error))) from None
+        raise NoAnswerError(error) from None
     show(render.trial_json(results) if form == "json" else render.trial_text(results, verbose))
     status = worst(result.answer.status for result in results)
     ctx.exit(1 if strict and status is Status.WARN else EXIT_STATUS.get(status, 0))

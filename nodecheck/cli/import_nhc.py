@@ -7,7 +7,7 @@ import click
 from nodecheck.cli.options import CannotRun
 from nodecheck.cli.terminal import show
 from nodecheck.model.settings import SettingsError
-from nodecheck.model.text import count, one_line
+from nodecheck.model.text import count
 from nodecheck.settings.files import MAX_FILE_BYTES, read_as_saved
 from nodecheck.settings.nhc.importing import import_settings
 from nodecheck.settings.parse import MOST_SITE_CHECKS
@@ -24,17 +24,15 @@ def import_nhc(file: str) -> None:
     try:
         conf = read_as_saved(os.path.abspath(file))
     except OSError as error:
-        raise CannotRun(one_line(f"{file}: {error.strerror}")) from None
+        raise CannotRun(f"{file}: {error.strerror}") from None
     except SettingsError as error:
-        raise CannotRun(one_line(str(error))) from None
+        raise CannotRun(error) from None
     if not 0 < (lines := sum("||" in line for line in conf.splitlines())) <= 2 * MOST_SITE_CHECKS:
         cause = "it has too many lines" if lines else "no line has the form HOSTS || CHECK"
-        raise CannotRun(one_line(f"{file}: {cause}"))
+        raise CannotRun(f"{file}: {cause}")
     result = import_settings(conf)
     if len(result.names) > MOST_SITE_CHECKS or len(result.text.encode()) > MAX_FILE_BYTES:
-        raise CannotRun(
-            one_line(f"{file}: its checks would not fit in one settings file; split it")
-        )
+        raise CannotRun(f"{file}: its checks would not fit in one settings file; split it")
     show(result.text)
     tally = f"{count(len(result.names), 'check')} translated, {result.built_in} built in"
     why = "; the comments say why" if result.untranslated else ""
