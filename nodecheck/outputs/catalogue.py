@@ -31,7 +31,7 @@ Each problem has a code, which says in which way the check failed. Any check can
 """
 
 
-def table(checks: Iterable[Check], settings: Settings, sites: Iterable[SitePolicy] = ()) -> str:
+def table(checks: Iterable[Check], settings: Settings, sites: Iterable[SitePolicy]) -> str:
     columns = (Column(name, overflow="fold") for name in ("CHECK", "BLOCKS", "WHAT IT CHECKS"))
     grid = Table(*columns, box=None, padding=(0, 1, 0, 0), pad_edge=False)
     for check in checks:
@@ -45,9 +45,7 @@ def table(checks: Iterable[Check], settings: Settings, sites: Iterable[SitePolic
     return page([laid_out(grid)])
 
 
-def explanations(
-    checks: Iterable[Check], settings: Settings, sites: Iterable[SitePolicy] = ()
-) -> str:
+def explanations(checks: Iterable[Check], settings: Settings, sites: Iterable[SitePolicy]) -> str:
     paragraphs = [part for check in checks for part in _explanation(check, settings)]
     common = wrapped("Codes that any check can give", "bold", indent="") + _codes(COMMON_CODES)
     return page([*map(_site_explanation, sites), *paragraphs, common])
@@ -59,9 +57,8 @@ def _site_explanation(site: SitePolicy) -> Lines:
         if isinstance(value, dict):
             facts += (f"{name.title()}: {key} = {one}" for key, one in value.items())
         elif value:
-            facts.append(
-                f"{name.title()}: {', '.join(value) if isinstance(value, list) else value}"
-            )
+            shown = ", ".join(value) if isinstance(value, list) else value
+            facts.append(f"{name.title()}: {shown}")
     lines = (line for fact in facts for line in wrapped(one_line(fact, 4000), indent="  "))
     return [*wrapped(site.id, "bold", indent=""), *lines]
 
@@ -89,7 +86,7 @@ def _codes(codes: Mapping[str, str]) -> Lines:
     return laid_out(Padding.indent(grid, 2))
 
 
-def as_json(checks: Iterable[Check], settings: Settings, sites: Iterable[SitePolicy] = ()) -> str:
+def as_json(checks: Iterable[Check], settings: Settings, sites: Iterable[SitePolicy]) -> str:
     entries: list[dict[str, Any]] = [
         {
             "id": check.id,
@@ -102,18 +99,20 @@ def as_json(checks: Iterable[Check], settings: Settings, sites: Iterable[SitePol
         for check in checks
     ]
     codes = {entry["id"]: entry["codes"] for entry in entries}.get("site.*")
-    for site in sites:
-        own = {
+    entries += [
+        {
             "id": site.id,
             "title": site.title,
             "blocks": site.blocks,
             "needs_root": site.needs_root,
+            "thresholds": {"timeout": site.policy["timeout"]},
+            "codes": codes,
+            "policy": site.policy,
         }
-        thresholds = {"timeout": site.policy["timeout"]}
-        entries.append({**own, "thresholds": thresholds, "codes": codes, "policy": site.policy})
-    return (
-        json.dumps({"schema": 1, "classes": settings.classes, "checks": entries}, indent=2) + "\n"
-    )
+        for site in sites
+    ]
+    document = {"schema": 1, "classes": settings.classes, "checks": entries}
+    return json.dumps(document, indent=2) + "\n"
 
 
 def reference(checks: Iterable[Check], settings: Settings) -> str:

@@ -6,7 +6,6 @@ from typing import Optional
 
 from nodecheck import __version__
 from nodecheck.model.finding import Status
-from nodecheck.model.record import Record
 from nodecheck.model.report import Report
 from nodecheck.model.text import one_line
 from nodecheck.outputs.sentences import left_out
@@ -18,13 +17,8 @@ SEVERITY_WORDS = "0 ok, 1 warn, 2 unknown, 3 fail."
 _NAGIOS_WORDS = ("OK", "WARNING", "CRITICAL", "UNKNOWN")
 
 
-class _Metric(Record):
-    name: str
-    value: int
-    help: str
-
-
-def _measured(report: Report) -> Iterator[_Metric]:
+def _measured(report: Report) -> Iterator[tuple[str, int, str]]:
+    """The name, the value and the description of each figure."""
     found = report.measurements
     for name, value, scale, description in (
         ("gpus_usable", found.gpus_usable, 1, "GPUs that jobs can use."),
@@ -32,7 +26,7 @@ def _measured(report: Report) -> Iterator[_Metric]:
         ("execute_free_bytes", found.execute_free_kib, 1024, "Free space in EXECUTE."),
     ):
         if value is not None:
-            yield _Metric(name, value * scale, description)
+            yield name, value * scale, description
 
 
 def nagios_code(report: Report, strict: bool) -> int:
@@ -47,9 +41,9 @@ def nagios_line(code: int, text: str) -> str:
 
 def nagios(report: Report, strict: bool) -> str:
     figures = [f"{status.value}={len(report.ids(status))};;;0" for status in Status]
-    for metric in _measured(report):
-        name, in_bytes, _ = metric.name.partition("_bytes")
-        figures.append(f"{name}={metric.value}{'B' if in_bytes else ''};;;0")
+    for metric, value, _ in _measured(report):
+        name, in_bytes, _ = metric.partition("_bytes")
+        figures.append(f"{name}={value}{'B' if in_bytes else ''};;;0")
     closed = report.closed_for_maintenance
     parts = (
         f"closed for maintenance {closed.words}" if closed else "",
@@ -68,13 +62,11 @@ def nagios(report: Report, strict: bool) -> str:
 def prometheus(report: Report) -> str:
     """Labels are of letters, digits, dots and dashes."""
     codes = "0 ok, 1 warn, 2 fail, 3 unknown."
-    checks = {
-        f'check="{check_id}"': NAGIOS_CODES.get(finding.status)
-        for check_id, finding in report.findings.items()
-    }
+    statuses = {f'check="{id_}"': one.status for id_, one in report.findings.items()}
+    checks = {label: NAGIOS_CODES.get(status) for label, status in statuses.items()}
     accepts = {f'kind="{kind}"': int(report.accepts(kind)) for kind in report.kinds}
     out = {labels(gpu=c.scope.card, check=c.check, code=c.code): c.since for c in report.gpus.out}
-    severities = {f'check="{id_}"': SEVERITIES.get(f.status) for id_, f in report.findings.items()}
+    severities = {label: SEVERITIES.get(status) for label, status in statuses.items()}
     since = {f'check="{id_}"': one.since or None for id_, one in report.problems.items()}
     silenced = {labels(check=id_): one.until for id_, one in report.maintenance.silenced.items()}
     turned_off = {labels(check=id_): 1 for id_ in report.turned_off}
@@ -98,7 +90,7 @@ def prometheus(report: Report) -> str:
         gauge("build_info", "The version of nodecheck.", {f'version="{__version__}"': 1}),
         gauge("gpus_out", "GPUs that a fault keeps from jobs.", {"": len(report.gpus.out)}),
         gauge("gpu_out_since_timestamp_seconds", "Each of those, with the cause.", out),
-        *(gauge(one.name, one.help, {"": one.value}) for one in _measured(report)),
+        *(gauge(name, words, {"": value}) for name, value, words in _measured(report)),
     ]
     return "".join(metrics)
 

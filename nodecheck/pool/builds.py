@@ -23,25 +23,26 @@ class Build(Record):
     system: str = ""
 
 
+def amount_in(ad: Ad, *attributes: str) -> float:
+    """The first that is plausible."""
+    return next((n for n in map(ad.number, attributes) if n is not None and 0 <= n < 1e12), 0)
+
+
 def build_in(ad: Ad) -> Build:
     def text(name: str) -> str:
         return one_line(ad.text(name), 100)
 
-    def amount(*names: str) -> int:
-        return next((int(n) for n in map(ad.number, names) if n is not None and 0 <= n < 1e12), 0)
-
     version = re.search(r"[0-9]+(\.[0-9]+)+", text("CondorVersion"))
+    digests = (item.rpartition(":")[::2] for item in items_of(ad, "NodeCheckConfiguration"))
     traits = Inventory(
         model=text("NodeCheckModel"),
-        cpus=amount("DetectedCpus", "TotalCpus"),
-        memory_mib=amount("DetectedMemory", "TotalMemory"),
-        gpus=amount("TotalGPUs"),
+        cpus=int(amount_in(ad, "DetectedCpus", "TotalCpus")),
+        memory_mib=int(amount_in(ad, "DetectedMemory", "TotalMemory")),
+        gpus=int(amount_in(ad, "TotalGPUs")),
         gpu_driver=text("NodeCheckGpuDriver") or text("GPUs_NvidiaDriver"),
         kernel=text("UtsnameRelease"),
         htcondor=version[0] if version else "",
-        configuration=dict(
-            item.rpartition(":")[::2] for item in items_of(ad, "NodeCheckConfiguration")
-        ),
+        configuration=dict(digests),
     )
     processor = " ".join(ad.expression(name)[:40] for name in _OF_THE_MODEL)
     return Build(traits, processor, text("GPUs_DeviceName"), text("OpSysAndVer"))

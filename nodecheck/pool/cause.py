@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 from msgspec.structs import astuple
 
+from nodecheck.condor.ads import Ad
 from nodecheck.model.closure import Closure
 from nodecheck.model.finding import Status
-from nodecheck.model.kinds import GPU, NOTHING, Blocks
+from nodecheck.model.kinds import GPU, NOTHING, Blocks, kinds_of
 from nodecheck.model.record import Record
 from nodecheck.pool.nodes import Capacity, Node
 
@@ -29,7 +30,13 @@ class Cause(Record):
         return Capacity(*map(sum, zip(*(astuple(self.lost_on(node)) for node in self.nodes))))
 
     def lost_on(self, node: Node) -> Capacity:
-        return node.capacity if "all" in self.blocks else Capacity(gpus=self._gpus_lost_on(node))
+        if "all" in self.blocks:
+            return node.capacity
+        loses_all = "gpu" in self.blocks and not self.spares_some_gpus_of(node)
+        return Capacity(gpus=node.capacity.gpus if loses_all else len(self.gpus_out_on(node)))
+
+    def keeps_away(self, job: Ad) -> bool:
+        return not kinds_of(job).isdisjoint(self.blocks)
 
     def gpus_out_on(self, node: Node) -> list[Closure]:
         out = node.verdict.gpus_out if node.verdict else ()
@@ -38,10 +45,6 @@ class Cause(Record):
     def spares_some_gpus_of(self, node: Node) -> bool:
         is_open = node.verdict and node.verdict.has_open_gpu_slots
         return bool(is_open and self.blocks == GPU)
-
-    def _gpus_lost_on(self, node: Node) -> float:
-        loses_all = "gpu" in self.blocks and not self.spares_some_gpus_of(node)
-        return node.capacity.gpus if loses_all else len(self.gpus_out_on(node))
 
 
 class Answer(Record):

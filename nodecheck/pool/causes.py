@@ -91,23 +91,20 @@ def _own_causes(node: Node) -> Iterator[Cause]:
             **dict.fromkeys(verdict.failed, Status.FAIL),
         }
         for check in sorted(others.keys() - {verdict.check, CLOSED_BY}):
-            status = others[check]
             summary = "the node's ad describes only its worst finding, which is another"
-            yield Cause(check, status, summary, _remedy(check), _blocks(verdict, check))
+            yield Cause(check, others[check], summary, _remedy(check), _blocks(verdict, check))
 
 
 def _blocks(verdict: Published, check: str) -> Blocks:
     blocks = verdict.blocks_of(check)
-    return (
-        ALL if "all" in blocks or (check in _STARTD_IS_DOWN and check in verdict.failed) else blocks
-    )
+    is_down = check in _STARTD_IS_DOWN and check in verdict.failed
+    return ALL if is_down or "all" in blocks else blocks
 
 
 def _remedy(check: str, published: str = "") -> str:
     """Another machine wrote the published remedy, so it is shown as comments: safe to paste."""
-    quoted = [
-        line if line.startswith("#") else f"# $ {line}" for line in published.split("\n") if line
-    ]
+    lines = filter(None, published.split("\n"))
+    quoted = [line if line.startswith("#") else f"# $ {line}" for line in lines]
     is_a_check = re.fullmatch(r"\w+\.[\w-]+", check) and not check.endswith(".all")
     look = shell("nodecheck --only {}", check) if is_a_check else "nodecheck"
     return "\n".join([*quoted, advice("On each node, this gives its own cause and fix", look)])
@@ -135,10 +132,8 @@ def _reach_cause(alike: list[Reach], everyone: Mapping[str, Reach]) -> Cause:
         return Cause("pool.silent", Status.FAIL, summary, remedy, ALL)
     why, fix = _why_unreachable(first.detail, first.port)
     summary = f"unreachable from here at {places}: {why}"
-    if subnets := _subnets_cut_off(alike, everyone):
-        summary += (
-            f". No node of subnet {listing(subnets, 3)} is reached, which points to its router"
-        )
+    if subnets := listing(_subnets_cut_off(alike, everyone), 3):
+        summary += f". No node of subnet {subnets} is reached, which points to its router"
     note = f"{fix}. To rule out the node itself, run there"
     remedy = advice(note, "nodecheck --only daemons,network")
     return Cause("pool.unreachable", Status.FAIL, summary, remedy, ALL)

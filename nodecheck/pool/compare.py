@@ -9,7 +9,7 @@ from nodecheck.model.text import advice, count, size
 from nodecheck.pool.builds import Build
 from nodecheck.pool.cause import Cause
 from nodecheck.pool.nodes import Node
-from nodecheck.pool.siblings import Group, Member, are_few, groups_of
+from nodecheck.pool.siblings import Group, are_few, groups_of
 
 _AMOUNTS: dict[str, tuple[str, Callable[[int], str], str]] = {
     "cpus": ("pool.fewer-cpus", lambda number: count(number, "CPU"), "lscpu --extended --all"),
@@ -56,20 +56,21 @@ def compare_nodes(nodes: Sequence[Node], is_asked: Callable[[str], bool]) -> Com
 
 
 def _of_hardware(group: Group) -> Iterator[Cause]:
+    siblings = _siblings([node for node, _ in group.whole])
     odd = defaultdict(list)
     for (node, build), amount in group.lacking:
         odd[amount, _AMOUNTS[amount][1](getattr(build.traits, amount))].append(node)
     for (amount, has), nodes in odd.items():
         id_, worded, look = _AMOUNTS[amount]
-        usual = f"{_siblings(group.whole)} have {worded(getattr(group.shape, amount))}"
+        usual = f"{siblings} have {worded(getattr(group.shape, amount))}"
         remedy = advice("On each node, see when it changed, and what it has", _HISTORY, look)
         yield Cause(id_, Status.WARN, f"{has}, where {usual}", remedy, nodes=nodes)
 
 
 def _of_software(group: Group) -> Iterator[Cause]:
     for id_, (what, version_of) in _SOFTWARE.items():
-        told = [member for member in group.members if version_of(member[1])]
-        for has, nodes, usual, siblings in _odd_ones(told, version_of):
+        versions = [(node, version_of(build)) for node, build in group.members if version_of(build)]
+        for has, nodes, usual, siblings in _odd_ones(versions):
             summary = f"{what} is {has}, where {siblings} have {usual}"
             remedy = advice("On each node, see when it changed", _HISTORY)
             yield Cause(id_, Status.WARN, summary, remedy, nodes=nodes)
@@ -88,10 +89,8 @@ def _of_files(group: Group) -> Iterator[Cause]:
         if len(nodes) == 1 and not are_few(len(singles), len(told) - len(singles)):
             continue
 
-        def digest_of(build: Build, file: str = file) -> str:
-            return build.traits.configuration.get(file, "")
-
-        for has, odd, usual, siblings in _odd_ones(told, digest_of):
+        digests = [(node, build.traits.configuration.get(file, "")) for node, build in told]
+        for has, odd, usual, siblings in _odd_ones(digests):
             if has and usual:
                 summary = f"{file} differs from that of {siblings}"
             else:
@@ -102,20 +101,18 @@ def _of_files(group: Group) -> Iterator[Cause]:
             yield Cause("pool.other-configuration", Status.WARN, summary, remedy, (), odd, file)
 
 
-def _odd_ones(
-    members: list[Member], value_of: Callable[[Build], str]
-) -> Iterator[tuple[str, list[Node], str, str]]:
+def _odd_ones(values: list[tuple[Node, str]]) -> Iterator[tuple[str, list[Node], str, str]]:
     """Each rare value with its nodes, and the usual value with words for those that have it."""
     by_value = defaultdict(list)
-    for member in members:
-        by_value[value_of(member[1])].append(member)
+    for node, value in values:
+        by_value[value].append(node)
     usual = max(by_value, key=lambda value: len(by_value[value]), default="")
-    if 2 * len(by_value[usual]) <= len(members):
+    if 2 * len(by_value[usual]) <= len(values):
         return
     for value, some in by_value.items():
         if are_few(len(some), len(by_value[usual])):
-            yield value, [node for node, _ in some], usual, _siblings(by_value[usual])
+            yield value, some, usual, _siblings(by_value[usual])
 
 
-def _siblings(members: list[Member]) -> str:
-    return f"{len(members)} siblings (such as {members[0][0].name})"
+def _siblings(nodes: list[Node]) -> str:
+    return f"{len(nodes)} siblings (such as {nodes[0].name})"

@@ -110,10 +110,6 @@ def _faults(job: Ad, candidate: Candidate) -> set[str]:
     return faults | {"disk.advertised"} if is_too_large else faults
 
 
-def _blocks(cause: Cause, job: Ad) -> bool:
-    return not kinds_of(job).isdisjoint(cause.blocks)
-
-
 def _something_matches(
     job: Ad, candidates: list[Candidate], complete: bool, reaches: Mapping[str, Reach]
 ) -> Answer:
@@ -168,7 +164,9 @@ def _nothing_matches(job: Ad, prospects: Prospects) -> Answer:
     if named := jobs.machines_named_by(job):
         known = {node.name: node for node in prospects.others}
         nodes = [known.get(name) or Node(name, listed=False) for name in named]
-        causes = [one for one in causes_of(nodes) if _blocks(one, job) or one.id == "daemons.slots"]
+        causes = [
+            one for one in causes_of(nodes) if one.keeps_away(job) or one.id == "daemons.slots"
+        ]
         if {node.name for cause in causes for node in cause.nodes} == set(named):
             if all(cause.is_intended for cause in causes):
                 summary = f"it wants {listing(named)}, which is out of service on purpose"

@@ -20,6 +20,7 @@ from nodecheck.probes.condor.blahp import COMMANDS, Blahp, StatusAnswer, ask_sta
 from nodecheck.system.accounts import account_named, become
 
 MAX_SLOTS = 5000
+_OF_A_CANDIDATE = ("Start", "Requirements", GATE, "DedicatedScheduler", DISK_LIMIT, REFUSED_AS)
 
 
 class JobId(Record):
@@ -72,15 +73,7 @@ def find_prospects(job_id: JobId, job: Job) -> Prospects:
         raise NotApplicable("the job is not waiting for a slot")
 
     def slots(constraint: str, limit: int = MAX_SLOTS) -> list[Ad]:
-        wanted = (
-            *ATTRIBUTES,
-            "Start",
-            "Requirements",
-            GATE,
-            "DedicatedScheduler",
-            DISK_LIMIT,
-            REFUSED_AS,
-        )
+        wanted = (*ATTRIBUTES, *_OF_A_CANDIDATE)
         return slot_ads(job_id.site, f"{WHOLE_SLOT} && ({constraint})", wanted, limit)
 
     @cache
@@ -89,18 +82,15 @@ def find_prospects(job_id: JobId, job: Job) -> Prospects:
 
     agents = by_machine(agent_ads(job_id.site, "true", ATTRIBUTES))
     if matching := slots(jobs.as_constraint(job.ad)):
-        nodes = (
-            (node_from(name, ad, agents.get(name)), ad) for name, ad in by_machine(matching).items()
-        )
         candidates = [
             Candidate(
-                n,
+                node_from(name, ad, agents.get(name)),
                 gate_in(ad.expression).is_enforced,
                 ad.text("DedicatedScheduler"),
                 ad.number(DISK_LIMIT) or 0,
                 classes_of(ad.expression(REFUSED_AS)),
             )
-            for n, ad in nodes
+            for name, ad in by_machine(matching).items()
         ]
         return Prospects(candidates, complete=len(matching) < MAX_SLOTS)
 

@@ -6,10 +6,7 @@ from nodecheck.condor import jobs
 from nodecheck.condor.ads import Ad
 from nodecheck.condor.events import quotable
 from nodecheck.condor.job_ads import counted_losses, earlier_tries, last_run
-from nodecheck.condor.job_outcome import (
-    SETTLED_SECONDS,
-    VACATED_NO_MATCH,
-)
+from nodecheck.condor.job_outcome import SETTLED_SECONDS, VACATED_NO_MATCH
 from nodecheck.model.finding import Status
 from nodecheck.model.kinds import kinds_of
 from nodecheck.model.record import Record
@@ -103,18 +100,14 @@ def ended(job: Ad, past: Past) -> Answer:
         remedy = advice(note, 'nodecheck close --reason "jobs fail only here"')
         return Answer(Status.FAIL, summary, remedy, faults)
     remedy = advice("To see whether any job can run there", f"nodecheck try {host}")
-    return Answer(
-        Status.FAIL if faults else Status.WARN,
-        summary,
-        remedy if past.node and jobs.is_plain_name(host) else "",
-        faults,
-    )
+    status = Status.FAIL if faults else Status.WARN
+    can_be_tried = past.node and jobs.is_plain_name(host)
+    return Answer(status, summary, remedy if can_be_tried else "", faults)
 
 
 def _removed(job: Ad, past: Past, host: str) -> Answer:
     summary = f"it was removed ({quotable(job.text('RemoveReason')) or 'no reason is recorded'})"
-    hold = job.text("LastHoldReason") or job.text("HoldReason")
-    if hold:
+    if hold := job.text("LastHoldReason") or job.text("HoldReason"):
         where = f" on {host}" if host else ""
         return Answer(Status.WARN, f"{summary}. Before, it was held{where}: {quotable(hold)}")
     if lost := thrown_back(job, past):
@@ -125,9 +118,5 @@ def _removed(job: Ad, past: Past, host: str) -> Answer:
 def _faults(job: Ad, past: Past) -> list[Cause]:
     """What its last node says of itself now, as far as that touches such a job."""
     causes = causes_of([past.node]) if past.node else []
-    return [
-        cause
-        for cause in causes
-        if not kinds_of(job).isdisjoint(cause.blocks) or cause.id.startswith("jobs.")
-        if not cause.is_intended
-    ]
+    faults = (cause for cause in causes if not cause.is_intended)
+    return [cause for cause in faults if cause.keeps_away(job) or cause.id.startswith("jobs.")]

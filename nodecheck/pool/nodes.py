@@ -12,7 +12,7 @@ from nodecheck.model.kinds import JOB_KINDS, Blocks, as_blocks
 from nodecheck.model.probe import probe
 from nodecheck.model.record import Record
 from nodecheck.model.text import one_line
-from nodecheck.pool.builds import BUILD, Build, build_in
+from nodecheck.pool.builds import BUILD, Build, amount_in, build_in
 from nodecheck.pool.context import CONTEXT, Context, context_in, drain_of, time_in
 from nodecheck.pool.queries import Site, agent_ads, literal, slot_ads
 from nodecheck.pool.selection import is_a_name, is_selected
@@ -132,13 +132,10 @@ def by_machine(ads: list[Ad]) -> dict[str, Ad]:
 def node_from(name: str, slot: Optional[Ad], agent: Optional[Ad]) -> Node:
     ad = slot or agent or Ad({})
 
-    def amount(*attributes: str) -> float:
-        return next((n for n in map(ad.number, attributes) if n is not None and 0 <= n < 1e12), 0)
-
     capacity = Capacity(
-        amount("TotalCpus", "DetectedCpus"),
-        amount("TotalMemory", "NodeCheckMemoryMiB"),
-        amount("TotalGPUs", "NodeCheckGpusUsable"),
+        amount_in(ad, "TotalCpus", "DetectedCpus"),
+        amount_in(ad, "TotalMemory", "NodeCheckMemoryMiB"),
+        amount_in(ad, "TotalGPUs", "NodeCheckGpusUsable"),
     )
     verdict = _the_better(_verdict(slot), _verdict(agent))
     address = slot.text("MyAddress")[:2000] if slot else ""
@@ -149,12 +146,10 @@ def _the_better(hooks: Optional[Published], agents: Optional[Published]) -> Opti
     """The gate follows the hook. But its ad can be old, or outlive the startd."""
     if not hooks or not agents or agents.expired or not agents.failed:
         return hooks or agents
-    daemon_is_down = any(check.startswith("daemons.") for check in agents.failed)
-    is_news = (
-        agents.time >= hooks.time
-        if daemon_is_down
-        else agents.time > hooks.time and not hooks.failed
-    )
+    if any(check.startswith("daemons.") for check in agents.failed):
+        is_news = agents.time >= hooks.time
+    else:
+        is_news = agents.time > hooks.time and not hooks.failed
     return agents if hooks.expired or is_news else hooks
 
 
@@ -165,29 +160,23 @@ def _verdict(ad: Optional[Ad]) -> Optional[Published]:
     if word not in ("ok", "warn", "unknown", "fail"):
         return Published(Status.UNKNOWN, summary="its NodeCheck attributes cannot be read")
     failed = items_of(ad, "NodeCheckFailed")
-    reason = one_line(ad.text("NodeCheckReason"), 500)
     check, _, code = one_line(ad.text("NodeCheckCode"), 200).partition(":")
-    check, subjects = check or next(iter(failed), ""), items_of(ad, "NodeCheckSubjects")
-    summary = reason.removeprefix(f"{check}: ")
-    lines = ad.text("NodeCheckRemedy").split(LINE_BREAK)[:8]
-    remedy = "\n".join(one_line(line, 500) for line in lines)
-    # By the node's own clock, as the gate does.
-    now = ad.number("MyCurrentTime") or time.time()
-    expired = now >= (ad.number("NodeCheckValidUntil") or 0)
-    checked = ad.number("NodeCheckTime") or 0
+    check = check or next(iter(failed), "")
+    remedy = ad.text("NodeCheckRemedy").split(LINE_BREAK)[:8]
+    now = ad.number("MyCurrentTime") or time.time()  # by the node's own clock, as the gate does
     closures = tuple(closures_in(ad))
     has_cards_out = any(one.scope.card for one in closures)
     return Published(
-        Status(word),
-        check,
-        code,
-        subjects,
-        summary,
-        remedy,
-        failed,
-        closures,
-        checked,
-        expired,
+        status=Status(word),
+        check=check,
+        code=code,
+        subjects=items_of(ad, "NodeCheckSubjects"),
+        summary=one_line(ad.text("NodeCheckReason"), 500).removeprefix(f"{check}: "),
+        remedy="\n".join(one_line(line, 500) for line in remedy),
+        failed=failed,
+        closures=closures,
+        time=ad.number("NodeCheckTime") or 0,
+        expired=now >= (ad.number("NodeCheckValidUntil") or 0),
         has_open_gpu_slots=has_cards_out and ad.flag(JOB_KINDS["gpu"].switch) is not False,
         since=time_in(ad, "Since"),
         context=context_in(ad, now),

@@ -78,12 +78,10 @@ def _from_bindings(site: Site, kind: str, constraint: str, attributes: Sequence[
         if kind in ("Job", "History"):
             place = site.schedd and collector.locate(htcondor2.DaemonType.Schedd, site.schedd)
             schedd = htcondor2.Schedd(place or None)
-            is_queued = kind == "Job"
-            ads = (
-                schedd.query(constraint, limit=1)
-                if is_queued
-                else schedd.history(constraint, [], 1)
-            )
+            if kind == "Job":
+                ads = schedd.query(constraint, limit=1)
+            else:
+                ads = schedd.history(constraint, [], 1)
         else:
             ads = collector.query(getattr(htcondor2.AdType, kind), constraint, list(attributes))
     except Exception as error:

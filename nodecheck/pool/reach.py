@@ -35,16 +35,15 @@ class Reach(Record):
 
 
 def reach_all(
-    nodes: Sequence[Node], timeout: float, progress: Callable[[int, int], None] = lambda *_: None
+    nodes: Sequence[Node], timeout: float, progress: Callable[[int, int], None]
 ) -> dict[str, Reach]:
     """By node name. Those not tried within `timeout` seconds are inconclusive."""
     end = time.monotonic() + timeout
     patience = min(PATIENCE_SECONDS, timeout / 2.5)
     threads = ThreadPoolExecutor(AT_ONCE)
     try:
-        tasks = {
-            threads.submit(_reach, n.address, patience, end): n.name for n in nodes if n.listed
-        }
+        listed = (node for node in nodes if node.listed)
+        tasks = {threads.submit(_reach, node.address, patience, end): node.name for node in listed}
         for done, _ in enumerate(as_completed(tasks), 1):
             progress(done, len(tasks))
         return {name: task.result() for task, name in tasks.items()}
@@ -57,11 +56,8 @@ def _reach(text: str, patience: float, end: float) -> Reach:
     if not address or not is_ip(address.endpoint.host):
         return Reach(Reachability.INCONCLUSIVE, "its ad has no usable address")
     if address.brokered:
-        return Reach(
-            Reachability.INCONCLUSIVE,
-            "it is behind CCB, and connects outward when asked",
-            brokered=True,
-        )
+        why = "it is behind CCB, and connects outward when asked"
+        return Reach(Reachability.INCONCLUSIVE, why, brokered=True)
     if time.monotonic() + 2 * patience > end:
         return Reach(Reachability.INCONCLUSIVE, "there was no time to try it; raise --timeout")
     host, port = address.endpoint.host, address.endpoint.port
@@ -70,14 +66,12 @@ def _reach(text: str, patience: float, end: float) -> Reach:
     if drops_large_packets(address.endpoint, patience):
         return Reach(Reachability.UNREACHABLE, "EMSGSIZE", host, port)
     if not find_program("condor_status"):
-        return Reach(
-            Reachability.INCONCLUSIVE, "its port is open; asking the startd needs condor_status"
-        )
+        why = "its port is open; asking the startd needs condor_status"
+        return Reach(Reachability.INCONCLUSIVE, why)
     # An open port shows only that the shared port daemon lives.
     try:
-        said = run_tool(
-            Config({}), "condor_status", "-direct", text, "-af", "Name", patience=patience
-        )
+        query = ("-direct", text, "-af", "Name")
+        said = run_tool(Config({}), "condor_status", *query, patience=patience)
     except TimeoutError:
         return Reach(Reachability.SILENT, "", host, port)
     except (OSError, NoFact) as error:

@@ -4,7 +4,6 @@ import json
 import time
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import islice
 from typing import Any
 
 from msgspec.structs import asdict, astuple
@@ -61,10 +60,8 @@ def health_text(health: Health, verbose: bool) -> str:
     )
     order = (*words.values(), *_APART.values())
     counts = ", ".join(f"{tally[word]} {word}" for word in order if tally[word])
-    nodes = count(len(health.nodes), "node")
-    head = headed(
-        health.status, f"{nodes}: {counts or 'the collector lists none that was asked for'}"
-    )
+    counts = counts or "the collector lists none that was asked for"
+    head = headed(health.status, f"{count(len(health.nodes), 'node')}: {counts}")
     if outcomes := Counter(reach.outcome.value for reach in health.reaches.values()):
         head += wrapped("From here: " + ", ".join(f"{n} {word}" for word, n in outcomes.items()))
     return page([head, *_causes(health.causes, verbose)])
@@ -76,12 +73,12 @@ def comparison_text(comparison: Comparison, verbose: bool) -> str:
     words = f"{result} siblings" if comparison.groups else "too few are alike to be compared"
     head = headed(comparison.status, f"{count(len(comparison.asked), 'node')}: {words}")
     groups = comparison.groups if verbose else comparison.groups[:_MOST_CAUSES]
-    lines = [
-        line for group in groups for line in wrapped(_described(group), indent="    ", lead="  ")
-    ]
+    lines = wrapped("Groups of siblings:", indent="") if groups else []
+    for group in groups:
+        lines += wrapped(_described(group), indent="    ", lead="  ")
     if hidden := len(comparison.groups) - len(groups):
         lines += wrapped(f"and {count(hidden, 'more group')}", indent="  ")
-    lines = wrapped("Groups of siblings:", indent="") + lines if lines else []
+
     if alone := [node.name for node in comparison.alone]:
         names = listing(alone, _MOST_NAMES * (5 if verbose else 1))
         lines += wrapped(f"Not compared, for lack of siblings: {names}", indent="")
@@ -121,9 +118,8 @@ def _causes(causes: Sequence[Cause], verbose: bool) -> Iterator[Lines]:
     shown = causes if verbose else causes[:_MOST_CAUSES]
     yield from (list(_cause(cause, verbose)) for cause in shown)
     if hidden := len(causes) - len(shown):
-        yield wrapped(
-            f"{count(hidden, 'more cause')}; --verbose shows all, and every name.", indent=""
-        )
+        more = f"{count(hidden, 'more cause')}; --verbose shows all, and every name."
+        yield wrapped(more, indent="")
 
 
 def _cause(cause: Cause, verbose: bool) -> Iterator[Text]:
@@ -134,12 +130,12 @@ def _cause(cause: Cause, verbose: bool) -> Iterator[Text]:
     else:
         yield from noted(title)
     yield from wrapped(cause.summary)
-    each_has_a_line = len(cause.details) == len(names)
-    for start in range(0, 0 if each_has_a_line else len(names) if verbose else 1, _MOST_NAMES):
-        yield from wrapped(
-            listing(names[start : start + _MOST_NAMES] if verbose else names, _MOST_NAMES)
-        )
-    for line in islice(cause.details, None if verbose else _MOST_NAMES):
+    if len(cause.details) != len(names):  # else each has a line of its own
+        starts = range(0, len(names), _MOST_NAMES)
+        for some in [names[at : at + _MOST_NAMES] for at in starts] if verbose else [names]:
+            yield from wrapped(listing(some, _MOST_NAMES))
+    most = None if verbose else _MOST_NAMES
+    for line in cause.details[:most]:
         yield from wrapped(line)
     if not verbose and len(cause.details) > _MOST_NAMES:
         yield from wrapped(f"and {len(cause.details) - _MOST_NAMES} more")
@@ -147,10 +143,9 @@ def _cause(cause: Cause, verbose: bool) -> Iterator[Text]:
         first = ", on the first of them" if len(names) > 1 else ""
         yield from wrapped(f"Since {since(cause.since, time.time())}{first}")
     out = [(node.name, card) for node in cause.nodes for card in cause.gpus_out_on(node)]
-    for name, card in out if verbose else out[:_MOST_NAMES]:
-        yield from wrapped(
-            f"Out: {card.scope.card} on {name} ({card.code}), since {moment(card.since)}"
-        )
+    for name, card in out[:most]:
+        line = f"Out: {card.scope.card} on {name} ({card.code}), since {moment(card.since)}"
+        yield from wrapped(line)
     total = cause.lost
     words = count(total.cpus, "CPU"), size(total.memory_mib), count(total.gpus, "GPU")
     if lost := [said for amount, said in zip(astuple(total), words) if amount]:
@@ -160,14 +155,9 @@ def _cause(cause: Cause, verbose: bool) -> Iterator[Text]:
 
 def health_json(health: Health) -> str:
     statuses = health.statuses()
+    outcomes = {name: reach.outcome.value for name, reach in health.reaches.items()}
     nodes = [
-        {
-            "name": node.name,
-            "status": statuses[node.name].value,
-            "reach": health.reaches[node.name].outcome.value
-            if node.name in health.reaches
-            else None,
-        }
+        {"name": node.name, "status": statuses[node.name].value, "reach": outcomes.get(node.name)}
         for node in health.nodes
     ]
     return _document(status=health.status.value, causes=_as_json(health.causes), nodes=nodes)

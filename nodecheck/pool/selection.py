@@ -47,9 +47,8 @@ def is_selected(name: str, hosts: Sequence[str]) -> bool:
 def unmatched(hosts: Sequence[str], names: Sequence[str]) -> list[str]:
     """Those that stand for none of the names, unless another host leaves them out on purpose."""
     known = {part for name in names for part in (name, name.partition(".")[0])}
-    wanted = dict.fromkeys(
-        one for host in hosts if not is_negative(host) for one in _spelt_out(host)
-    )
+    positive = (host for host in hosts if not is_negative(host))
+    wanted = dict.fromkeys(one for host in positive for one in _spelt_out(host))
 
     def is_unmatched(host: str) -> bool:
         if is_a_name(host):

@@ -6,7 +6,7 @@ group. Any others are another kind of machine, and no alarm.
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import Optional
 
 from nodecheck.model.inventory import is_the_same_memory
@@ -65,7 +65,7 @@ def groups_of(nodes: Iterable[Node]) -> list[Group]:
     return sorted(groups, key=lambda group: (-len(group.members), group.whole[0][0].name))
 
 
-def _groups_in(family: list[Member]) -> Iterator[Group]:
+def _groups_in(family: list[Member]) -> list[Group]:
     groups: list[Group] = []
     for shape, alike in sorted(_by_shape(family).items(), key=lambda item: -len(item[1])):
         for group in groups[:_MOST_KINDS]:
@@ -77,7 +77,7 @@ def _groups_in(family: list[Member]) -> Iterator[Group]:
                 break
         else:
             groups.append(Group(shape, alike, []))
-    yield from groups
+    return groups
 
 
 def _by_shape(family: list[Member]) -> dict[Shape, list[Member]]:

@@ -83,16 +83,13 @@ class TryResult(Record):
 
 def not_sent(node: Node, options: TryOptions) -> TryResult:
     kinds = " and ".join(kind.words for kind in options.kinds)
-    lack = (
-        f"it has no slot for {kinds} jobs"
-        if node.listed and kinds
-        else "the collector has no slot of a host of that name"
-    )
+    lack = "the collector has no slot of a host of that name"
+    if node.listed and kinds:
+        lack = f"it has no slot for {kinds} jobs"
     summary = f"no job was sent, since {lack}"
     faults = [cause for cause in causes_of([node]) if cause.status.is_problem and node.verdict]
-    return TryResult(
-        node.name, Answer(Status.FAIL, summary, advice("There, run", "nodecheck"), faults)
-    )
+    remedy = advice("There, run", "nodecheck")
+    return TryResult(node.name, Answer(Status.FAIL, summary, remedy, faults))
 
 
 def is_over(log: list[Event]) -> bool:
@@ -113,9 +110,8 @@ def result_of(
         return TryResult(host, _ran(account, one_line(ran[2], 200), options), account)
     status, summary = _stopped(log, errors)
     if not has_reached_a_node(log):
-        return TryResult(
-            host, Answer(Status.UNKNOWN, f"before it left this access point, {summary}")
-        )
+        summary = f"before it left this access point, {summary}"
+        return TryResult(host, Answer(Status.UNKNOWN, summary))
     return TryResult(host, Answer(status, summary, look_on(host)))
 
 
@@ -137,11 +133,8 @@ def _stopped(log: list[Event], errors: str) -> tuple[Status, str]:
         return next((event for event in reversed(log) if event.code == code), None)
 
     if end := last(events.ENDED):
-        words = said(last_words(errors))
-        return (
-            Status.FAIL,
-            f"the job ended before its script ran ({ending(end.status or 0)}){words}",
-        )
+        how, words = ending(end.status or 0), said(last_words(errors))
+        return Status.FAIL, f"the job ended before its script ran ({how}){words}"
     if hold := last(events.HELD):
         return Status.FAIL, f"the job was held{said(hold.words)}"
     if lost_runs := events.lost_runs(log):

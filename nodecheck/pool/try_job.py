@@ -77,9 +77,8 @@ class _Jobs:
             return trial.result_of(host, log, output, errors, options)
         answer = self.answers.get(number, Answer(Status.UNKNOWN, "there was no time to ask why"))
         if answer.status is Status.FAIL:
-            return TryResult(
-                host, replace(answer, summary=f"the job stayed idle: {answer.summary}")
-            )
+            summary = f"the job stayed idle: {answer.summary}"
+            return TryResult(host, replace(answer, summary=summary))
         when = "stayed idle" if answer.stays_idle else "was still idle when time ran out"
         summary = f"the job {when}: {answer.summary}"
         return TryResult(host, Answer(Status.UNKNOWN, summary, causes=answer.causes))

@@ -13,14 +13,10 @@ _SIZES = {"b": 1} | {
     for ending in ("", "b", "ib")
 }
 _SPANS = {
-    word: seconds
-    for seconds, words in {
-        1: "s sec second seconds",
-        60: "m min minute minutes",
-        3600: "h hour hours",
-        86400: "d day days",
-    }.items()
-    for word in words.split()
+    **dict.fromkeys(("s", "sec", "second", "seconds"), 1),
+    **dict.fromkeys(("m", "min", "minute", "minutes"), 60),
+    **dict.fromkeys(("h", "hour", "hours"), 3600),
+    **dict.fromkeys(("d", "day", "days"), 86400),
 }
 _SPEEDS = {
     letter + ending: megabits

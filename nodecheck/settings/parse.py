@@ -24,12 +24,11 @@ def parse(texts: Mapping[str, str]) -> Settings:
             settings = replace(settings, **{name: replace(getattr(settings, name), **table.values)})
     classes = _classes(tables)
     declared = {name[1]: table for name, table in tables.items() if name[:1] == ("site",)}
-    for table in list(declared.values())[MOST_SITE_CHECKS:]:
-        raise table.place.mistake(f"more than the limit of {MOST_SITE_CHECKS} site checks")
+    if excess := list(declared.values())[MOST_SITE_CHECKS:]:
+        raise excess[0].place.mistake(f"more than the limit of {MOST_SITE_CHECKS} site checks")
     site = {name: _declared(name, table) for name, table in declared.items()}
-    return replace(
-        settings, classes=classes, site=site, checks=_overrides(tables, classes, list(texts))
-    )
+    checks = _overrides(tables, classes, list(texts))
+    return replace(settings, classes=classes, site=site, checks=checks)
 
 
 def _classes(tables: Tables) -> dict[str, str]:
@@ -74,9 +73,8 @@ def _overrides(tables: Tables, classes: Mapping[str, str], files: list[str]) -> 
 
 def _override(policy: dict[str, SettingsEntry]) -> Override:
     values = {key: policy[key].value for key in sorted(policy)}
-    own = {
-        key: values.pop(key) for key in ("severity", "blocks", "remedy", "publish") if key in values
-    }
+    keys = values.keys() & {"severity", "blocks", "remedy", "publish"}
+    own = {key: values.pop(key) for key in keys}
     return Override(**own, thresholds=values)
 
 

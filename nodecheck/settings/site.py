@@ -46,9 +46,8 @@ def _whole(name: str) -> str:
 
 def _sought(value: Any) -> str:
     if is_negative(pattern := _pattern(value)):
-        raise ValueError(
-            "this key takes no !; for a process that must not run, add running = false"
-        )
+        hint = "for a process that must not run, add running = false"
+        raise ValueError(f"this key takes no !; {hint}")
     return pattern
 
 
@@ -133,9 +132,8 @@ def declared_by(clean: Mapping[str, Any]) -> Declared:
             needed = (one.names[0] for one in all_kinds() if key in one.keys)
             raise KeyError(key, f"it needs {' or '.join(needed)} in the same table")
     if not kinds:
-        raise KeyError(
-            "", f"it checks nothing; add one of {listing((k.names[0] for k in all_kinds()), 8)}"
-        )
+        choices = listing((one.names[0] for one in all_kinds()), 8)
+        raise KeyError("", f"it checks nothing; add one of {choices}")
     return asked
 
 
@@ -144,11 +142,7 @@ def as_toml(value: object) -> str:
         return "{" + ", ".join(f"{key} = {as_toml(one)}" for key, one in value.items()) + "}"
     if isinstance(value, (list, tuple)):
         return f"[{', '.join(map(as_toml, value))}]"
-    if (
-        isinstance(value, str)
-        and re.search(r'["\\]', value)
-        and "'" not in value
-        and value.isprintable()
-    ):
+    can_be_literal = isinstance(value, str) and "'" not in value and value.isprintable()
+    if can_be_literal and re.search(r'["\\]', str(value)):
         return f"'{value}'"
     return json.dumps(value, ensure_ascii=False)

@@ -127,9 +127,8 @@ def _named_tables(
             yield (kind, place.at(name).read(values.site_name, name)), place.at(name), table
             continue
         # [checks.disk.log] is as good as [checks."disk.log"].
-        for full, inner in (
-            ((f"{name}.{k}", t) for k, t in table.items()) if is_an_area else [(name, table)]
-        ):
+        checks = {f"{name}.{k}": t for k, t in table.items()} if is_an_area else {name: table}
+        for full, inner in checks.items():
             if "." not in (check_id := place.at(full).read(known_selector, full)):
                 raise place.at(full).mistake(f'name one check, as in [checks."{check_id}.NAME"]')
             yield (kind, check_id), place.at(full), inner
@@ -169,18 +168,18 @@ def _reader(name: Keys, key: str, place: SettingsPlace) -> Reader:
     if not name:
         known += [*values.TABLES, *_NAMED_TABLES, "classes"]
     hint = did_you_mean(key, known) or f"; this table takes {listing(known, 12)}"
-    raise place.mistake(
-        f"unknown key{'; skip belongs above the first [table]' if key == 'skip' else hint}"
-    )
+    if key == "skip":
+        hint = "; skip belongs above the first [table]"
+    raise place.mistake(f"unknown key{hint}")
 
 
 def _remove(tables: Tables, name: Keys, place: SettingsPlace, what: Any) -> None:
     """It is no mistake if an earlier file did not set it: files differ from node to node."""
-    if isinstance(what, bool):
-        if what:
-            tables.pop(name, None)
-        if what and name[:1] == ("site",):
+    if what is True:
+        tables.pop(name, None)
+        if name[:1] == ("site",):
             tables.pop(("checks", f"site.{name[1]}"), None)
+    if isinstance(what, bool):
         return
     for spelling in place.read(values.each(values.text), what):
         key = spelling.lower() if name == ("classes",) else spelling.lower().replace("-", "_")

@@ -2,7 +2,6 @@
 
 import hmac
 import ipaddress
-import re
 from typing import Union
 
 _V4 = r"(?<![\w.])(?:[0-9]{1,3}\.){1,3}(?:\*|(?<=\.)[0-9]{1,3})(?:/[0-9]{1,2}\b)?(?![\w*]|\.\w)"
@@ -62,7 +61,3 @@ class AddressMask:
         if address.packed[0] not in seen:
             seen.append(address.packed[0])
         return choices[seen.index(address.packed[0]) % len(choices)]
-
-
-def is_an_address(text: str) -> bool:
-    return bool(re.fullmatch(ADDRESS, text))

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from nodecheck.checks import catalogue
 from nodecheck.model.kinds import JOB_KINDS
 from nodecheck.model.report import AREAS
-from nodecheck.snapshot.addresses import ADDRESS, AddressMask, is_an_address
+from nodecheck.snapshot.addresses import ADDRESS, AddressMask
 
 _NAME = r"[A-Za-z0-9][\w-]{0,62}(?:\.[A-Za-z0-9][\w-]{0,62}){0,9}"
 _ESCAPE = r"(%[2-5][0-9a-fA-F])"  # as in the address of a broker, within that of a startd
@@ -91,7 +91,7 @@ def _names_in(field: str, text: str, fields: str, in_text: str) -> Iterator[str]
     if re.fullmatch(fields, field):
         names += re.findall(_NAME, re.sub(rf"{ADDRESS}|[^\s,]*[@/]|\?\S*", " ", text))
     for name in map(str.lower, names):
-        if not is_an_address(name) and not re.fullmatch(r"[0-9.-]+|slot[0-9_]+", name):
+        if not re.fullmatch(rf"{ADDRESS}|[0-9.-]+|slot[0-9_]+", name):
             yield name
 
 

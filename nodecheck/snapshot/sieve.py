@@ -79,11 +79,10 @@ class Sieve:
         pieces, done = [], 0
         for is_kept, group in groupby(range(len(words)), kept.__contains__):
             if not is_kept:
-                first, *rest = (words[index] for index in group)
-                start = first.start()
-                if folder := self._vocabulary.known_folder_of(first[0]):
+                hidden = [words[index] for index in group]
+                start, end = hidden[0].start(), hidden[-1].end()
+                if folder := self._vocabulary.known_folder_of(hidden[0][0]):
                     start += len(folder) + 1
-                end = (rest or [first])[-1].end()
                 pieces += [line[done:start], self._alias(line[start:end])]
                 done = end
         return "".join([*pieces, line[done:]])

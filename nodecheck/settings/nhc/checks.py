@@ -43,9 +43,8 @@ class _Options:
         try:
             self.given, self.rest = getopt.getopt(words, letters)
         except getopt.GetoptError as error:
-            raise Untranslatable(
-                f"its option -{error.opt} has no counterpart, or no value"
-            ) from None
+            why = f"its option -{error.opt} has no counterpart, or no value"
+            raise Untranslatable(why) from None
 
     def all(self, letter: str) -> list[str]:
         return [value for option, value in self.given if option == f"-{letter}"]
@@ -60,10 +59,8 @@ class _Options:
         return [pattern_for(match) for match in self.all(letter)]
 
     def policy(self, actions: str, *notes: str) -> Table:
-        return {
-            "severity": "warn" if self.has("0") else "",
-            "#": [*notes, _NO_ACTION] if self.has(actions) else list(notes),
-        }
+        acted = [_NO_ACTION] if self.has(actions) else []
+        return {"severity": "warn" if self.has("0") else "", "#": [*notes, *acted]}
 
 
 def _size(word: str) -> str:
@@ -246,10 +243,8 @@ def _service(*words: str) -> Table:
     match = options.last("m") or f"*{options.last('d') or ' '.join(options.rest)}"
     if is_negative(match):
         raise Untranslatable("its pattern is a negative one")
-    table = {
-        "command_line" if options.has("f") else "started_as": pattern_for(match),
-        "user": pattern_for(options.last("u")),
-    }
+    key = "command_line" if options.has("f") else "started_as"
+    table = {key: pattern_for(match), "user": pattern_for(options.last("u"))}
     if options.has("skE"):
         return {**table, "running": False, **options.policy("skE", _NOT_OF_JOBS)}
     return {**table, **options.policy("Srce")}
@@ -392,9 +387,8 @@ _REASONS = {
 def table_for(name: str, *arguments: str) -> Table:
     """Raises Untranslatable."""
     if name not in TRANSLATIONS:
-        raise Untranslatable(
-            next(why for p, why in _REASONS.items() if re.fullmatch(p, name, re.S))
-        )
+        reasons = (why for form, why in _REASONS.items() if re.fullmatch(form, name, re.S))
+        raise Untranslatable(next(reasons))
     if name != "check_ps_loadavg" and any(PER in word for word in arguments):
         raise Untranslatable("only a load can depend on the number of CPUs; write the number")
     try:

@@ -47,12 +47,11 @@ def import_settings(conf: str) -> Imported:
             parts.append(f"{quoted}# Not translated: {one_line(str(why))}.\n")
             untranslated += 1
             continue
-        said += (
-            f"# Built in: see {BUILT_IN[check]}.\n" for check, _ in checks if check in BUILT_IN
-        )
+        covering = [BUILT_IN[check] for check, _ in checks if check in BUILT_IN]
+        said += (f"# Built in: see {what}.\n" for what in covering)
         parts.append(quoted + ("\n".join(said) or "# It checks nothing.\n"))
         names |= dict.fromkeys(tables, line.number)
-        built_in += len(checks) - len(tables)
+        built_in += len(covering)
         noted += sum(bool(table["#"]) for table in tables.values())
     return Imported("\n".join(parts), names, built_in, untranslated, noted)
 
@@ -66,11 +65,10 @@ def _checks_in(line: Line, variables: Variables) -> Iterator[tuple[str, Table]]:
             continue
         values = variables.values_on(line.mask)
         if words := [word for one in written for word in expand(one, values)]:
-            check = words[0]
-            yield (
-                check,
-                {} if check in BUILT_IN else _in_context(table_for(*words), line, variables),
-            )
+            if words[0] in BUILT_IN:
+                yield words[0], {}
+            else:
+                yield words[0], _in_context(table_for(*words), line, variables)
 
 
 def _in_context(table: Table, line: Line, variables: Variables) -> Table:
@@ -83,10 +81,9 @@ def _in_context(table: Table, line: Line, variables: Variables) -> Table:
     elif marks_offline == "1" and table.get("severity") != "warn":
         table["blocks"] = ["all"]
     for key in table.keys() & _STEERING.keys():
-        if steering := sorted(
-            one for one in variables.assigned if re.fullmatch(_STEERING[key], one)
-        ):
-            notes.append(f"This does not heed {listing(steering)}.")
+        steering = [one for one in variables.assigned if re.fullmatch(_STEERING[key], one)]
+        if steering:
+            notes.append(f"This does not heed {listing(sorted(steering))}.")
     if "command" in table:
         environment, unknown = variables.environment_on(line.mask)
         if "PATH" in unknown and "/" not in table["command"][0]:
@@ -115,7 +112,6 @@ def _as_text(name: str, table: Table) -> str:
     try:
         parse({"": text})
     except SettingsError as error:
-        raise Untranslatable(
-            str(error).partition(f"site.{name}")[2].lstrip(".: ") or str(error)
-        ) from None
+        cause = str(error).partition(f"site.{name}")[2].lstrip(".: ") or str(error)
+        raise Untranslatable(cause) from None
     return text
