@@ -6,10 +6,9 @@ from nodecheck.checks._gaps import unanswered
 from nodecheck.condor.gpus import OFFLINE_KNOB
 from nodecheck.condor.knobs import RESTART_STARTD, Config
 from nodecheck.condor.slots import slot_types
-from nodecheck.model.facts import Attempt, NoAnswer, known
+from nodecheck.model.facts import Attempt, NoAnswer
 from nodecheck.model.finding import TOO_FEW_GPUS, Finding, fail, skip, warn
 from nodecheck.model.text import advice
-from nodecheck.probes.condor.startd import Slots
 
 OVERCOMMIT_CODES = {
     "overcommitted": "Unless it is meant, lower or remove the knob, and restart the startd.",
@@ -32,15 +31,11 @@ def overcommitted(config: Config, knob: str, amounts: str, far: bool) -> Finding
     return verdict("overcommitted", summary, remedy).about(knob)
 
 
-def offered_by(slots: Attempt[Slots], attribute: str) -> float:
-    return known(slots, Slots([])).machine.number(attribute) or 0
-
-
-def if_a_knob_is_the_figure(config: Attempt[Config], *knobs: str) -> Optional[Finding]:
+def if_a_knob_is_the_figure(config: Attempt[Config], knob: str) -> Optional[Finding]:
     """The ad then repeats the knob, and tells nothing of what the startd found."""
-    read = known(config, Config({}))
-    knob = next(filter(read.is_set, knobs), "")
-    return skip(f"the startd did not measure it, because of {read.cite(knob)}") if knob else None
+    if isinstance(config, NoAnswer) or not config.is_set(knob):
+        return None
+    return skip(f"the startd did not measure it, because of {config.cite(knob)}")
 
 
 def with_no_ad(gap: NoAnswer, amount: str) -> Finding:

@@ -35,11 +35,8 @@ def explain_status_error(blahp: Blahp, answer: StatusAnswer) -> Finding:
     script, job = answer.command
     system = next((one for one in blahp.systems if job.startswith(f"{one.name}/")), None)
     summary = f"{script.rpartition('/')[2]} fails for {answer.account}: {answer.error}"
-    absent = [
-        one
-        for one in (*COMMANDS["pbs"], *COMMANDS["slurm"])
-        if f"directory: '{one}'" in answer.error
-    ]
+    commands = (*COMMANDS["pbs"], *COMMANDS["slurm"])
+    absent = [one for one in commands if f"directory: '{one}'" in answer.error]
     if "readfp" in answer.error:
         mend = shell("sed -i s/self.readfp/self.read_file/ {}", f"{blahp.scripts}/blah.py")
         code = "python-too-new"

@@ -47,10 +47,10 @@ def agent_reports(request: Request, traces: AgentStatus, *, grace_seconds: float
     those checks are unknown. Where the settings make such a check block jobs, the gate waits for
     the agent's first report after a boot.
     """
-    if request.mode in (Mode.AGENT, Mode.PREFLIGHT):
-        return skip(
-            "the agent does not check itself" if request.mode is Mode.AGENT else "it starts later"
-        )
+    if request.mode is Mode.AGENT:
+        return skip("the agent does not check itself")
+    if request.mode is Mode.PREFLIGHT:
+        return skip("it starts later")
     if traces.age is not None and traces.is_fresh:
         return ok(f"the agent reported {duration(max(1, traces.age))} ago")
     if traces.age is not None:
@@ -58,9 +58,8 @@ def agent_reports(request: Request, traces: AgentStatus, *, grace_seconds: float
         summary = f"the agent has stopped: its last report is {duration(abs(traces.age))} old"
         return warn("stopped", summary, advice(note, *_START))
     if not traces.enabled_for:
-        return skip(
-            "not set up: no agent has run, so the hook leaves out the checks that need root"
-        )
+        reason = "not set up: no agent has run, so the hook leaves out the checks that need root"
+        return skip(reason)
     if traces.enabled_for < grace_seconds:
         return skip("the agent's first report is still to come")
     remedy = advice("Start it. For its messages, run journalctl -t nodecheck", *_START)

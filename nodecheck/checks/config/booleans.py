@@ -56,11 +56,8 @@ def booleans_are_booleans(config: Config, who: Attempt[Identities]) -> Findings:
 def _starters_meet(config: Config, knob: str, who: Attempt[Identities]) -> bool:
     """Not if another knob overrides it for them, or if they have no accounts to choose from."""
     name = knob.removeprefix("STARTER.")
-    if (
-        name == "STARTER_ALLOW_RUNAS_OWNER"
-        and isinstance(who, Identities)
-        and not who.started_by_root
-    ):
+    is_personal = isinstance(who, Identities) and not who.started_by_root
+    if name == "STARTER_ALLOW_RUNAS_OWNER" and is_personal:
         return False
     read = {config.for_starter(name, kind.id) for kind in slot_types(config)}
     return knob in read and not _is_boolean(knob, config.values.get(knob) or "true")

@@ -21,8 +21,8 @@ def startd_has_read_the_files(config: Config, drift: Drift) -> Finding:
     summary = f"the startd has not read the new value of {first} ({config.where(first)})"
     if not may_be_a_secret(first):  # the summary goes to the whole pool
         summary += f"; it has {drift.running[first] or 'no value'}"
-    remedy = advice(
-        "Have it read the files. A change of slots or EXECUTE needs a restart", RECONFIG
+    note = "Have it read the files. A change of slots or EXECUTE needs a restart"
+    finding = warn(
+        "not-reread", summary, advice(note, RECONFIG), changed=listing(drift.running, 20)
     )
-    finding = warn("not-reread", summary, remedy, changed=listing(drift.running, 20))
     return finding.about(*drift.running)

@@ -49,6 +49,6 @@ def dedicated_scheduler_exists(
     summary = f"{config.cite(knob)} names no schedd of this pool, which has {listing(names)}"
     if len(names) > 1:
         remedy = config.advise_edit(knob, "Name the one that runs parallel jobs")
-        return fail("no-such-schedd", summary, remedy).about(schedd)
-    remedy = config.advise_setting(f'{knob} = "{knob}@{names[0]}"', "Name the pool's schedd")
+    else:
+        remedy = config.advise_setting(f'{knob} = "{knob}@{names[0]}"', "Name the pool's schedd")
     return fail("no-such-schedd", summary, remedy).about(schedd)

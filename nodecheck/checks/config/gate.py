@@ -12,6 +12,7 @@ from nodecheck.probes.condor.startd import Slots
 _EVICTING = r"(SLOT(_TYPE_)?\d+[_.])?(PREEMPT|SUSPEND|WANT_HOLD)"
 _LISTS = ("STARTD_ATTRS", "SYSTEM_STARTD_ATTRS")
 
+_ADD_AGAIN = "Add it again, in a file that is read last"
 _CODES = {
     "hook-dropped": "Add NODECHECK to STARTD_CRON_JOBLIST again, or remove the knob that stops it.",
     "bypassed": "Add the gate to that START expression again, in the last file that sets it.",
@@ -64,9 +65,7 @@ def _hook_is_stopped(config: Config, knob: str, gate: Gate) -> Finding:
         summary = f"{config.cite(knob)} can keep the hook's verdict from the slots{effect}"
         return warn("hook-dropped", summary, config.advise_edit(knob, "Remove it")).about(knob)
     if knob == JOBLIST:
-        remedy = config.advise_setting(
-            f"{JOBLIST} = $({JOBLIST}) {JOB}", "Add it again, in a file that is read last"
-        )
+        remedy = config.advise_setting(f"{JOBLIST} = $({JOBLIST}) {JOB}", _ADD_AGAIN)
     else:
         remedy = config.advise_edit(knob, "Remove it. A period is written as 90, 90s, 5m or 1h")
     effect = ", so the gate is left open" if gate.is_on else ""
@@ -84,9 +83,7 @@ def _defeats(config: Config, gate: Gate) -> Findings:
     if gate.is_enforced and GATE.lower() not in listed:
         knob = _LISTS[-1]
         summary = f"{config.cite(knob)} drops {GATE}, so the gate is left open"
-        remedy = config.advise_setting(
-            f"{knob} = $({knob}) {GATE}", "Add it again, in a file that is read last"
-        )
+        remedy = config.advise_setting(f"{knob} = $({knob}) {GATE}", _ADD_AGAIN)
         yield warn("attribute-dropped", summary, remedy).about(knob)
     for knob in config.matching(_EVICTING):
         if mentions(config.text(knob), f"(START|Requirements|{GATE})"):

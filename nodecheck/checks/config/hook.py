@@ -1,12 +1,5 @@
-from nodecheck.condor.dropin import (
-    PERIOD_KNOB,
-    PROGRAM_KNOB,
-    command_in,
-    is_shut_without_a_verdict,
-    period_in,
-    runs_the_hook,
-    stays,
-)
+from nodecheck.condor import dropin
+from nodecheck.condor.dropin import PERIOD_KNOB, PROGRAM_KNOB, is_shut_without_a_verdict
 from nodecheck.condor.knobs import RECONFIG, Config, as_seconds
 from nodecheck.condor.verdict_ad import blockers_in
 from nodecheck.model.check import check
@@ -38,15 +31,14 @@ def verdict_is_fresh(
     """
     if request.mode is Mode.CRON:
         return skip("the hook does not check itself")
-    if not runs_the_hook(config):
+    if not dropin.runs_the_hook(config):
         return skip("the hook is not installed")
     if slots.is_shutting_down:
         return skip("the startd is shutting down: it waits for its jobs, and runs no hook")
     until = slots.machine.number("NodeCheckValidUntil")
     if _has_ended(config, daemons):
-        return _not_running(
-            config, is_shut=is_shut_without_a_verdict(config) and (until or 0) < daemons.time
-        )
+        is_shut = is_shut_without_a_verdict(config) and (until or 0) < daemons.time
+        return _not_running(config, is_shut)
     blocking = blockers_in(slots.machine)
     if "config.agent" in blocking and request.mode is Mode.MANUAL:
         remedy = advice("Start the agent, or run it now", "nodecheck agent")
@@ -64,9 +56,8 @@ def verdict_is_fresh(
         return skip("the hook's first verdict is still to come")
     state = f"expired {duration(daemons.time - until)} ago" if until else "has never come"
     hook = shell("runuser -u condor -- {} cron", config.text(PROGRAM_KNOB))
-    remedy = advice(
-        "The first command must print an ad; the second has the startd run the hook", hook, RECONFIG
-    )
+    note = "The first command must print an ad; the second has the startd run the hook"
+    remedy = advice(note, hook, RECONFIG)
     if is_shut_without_a_verdict(config):
         return fail("no-verdict", f"the hook's verdict {state}, so the gate is shut", remedy)
     return warn("no-verdict", f"the hook's verdict {state}", remedy)
@@ -81,9 +72,11 @@ def _may_be_starting(config: Config, daemons: Daemons, grace_seconds: float) -> 
 
 def _has_ended(config: Config, daemons: Daemons) -> bool:
     """Of the hook that stays. One that a site has wrapped is not known by its name."""
-    is_known = stays(config) and command_in(config).endswith("/nodecheck cron --watch")
+    is_known = dropin.stays(config) and dropin.command_in(config).endswith(
+        "/nodecheck cron --watch"
+    )
     is_due = daemons.startd and not config.changed_since(daemons.startd_configured)
-    if not is_known or not is_due or period_in(config) < _SETTLING_SECONDS:
+    if not is_known or not is_due or dropin.period_in(config) < _SETTLING_SECONDS:
         return False
     has_had_time = daemons.startd and daemons.time - daemons.startd.started > _SETTLING_SECONDS
     return bool(has_had_time) and "nodecheck" not in daemons.startds_children

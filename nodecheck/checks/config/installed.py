@@ -45,11 +45,7 @@ def htcondor_is_installed(
     if is_absent and request.mode is Mode.PREFLIGHT:
         return fail(NOT_INSTALLED, config.reason, _INSTALL)
     if isinstance(failure, DumpFailure) and failure.is_broken:
-        remedy = advice(
-            "Reinstall HTCondor's package; this shows what is lacking",
-            "ldd $(command -v condor_config_val)",
-        )
-        return fail(
-            "broken", f"HTCondor's installation is broken: {last_words(failure.errors)}", remedy
-        )
+        summary = f"HTCondor's installation is broken: {last_words(failure.errors)}"
+        note = "Reinstall HTCondor's package; this shows what is lacking"
+        return fail("broken", summary, advice(note, "ldd $(command -v condor_config_val)"))
     return unanswered(config)

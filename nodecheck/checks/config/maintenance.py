@@ -19,10 +19,7 @@ _CODES = {
 
 @check("config.maintenance", _CODES, blocks=ALL, basis=Basis.OBSERVED)
 def maintenance_holds(
-    request: Request,
-    config: Attempt[Config],
-    record: Maintenance,
-    disk: Attempt[MaintenanceOnDisk],
+    request: Request, config: Attempt[Config], record: Maintenance, disk: Attempt[MaintenanceOnDisk]
 ) -> Findings:
     """What `nodecheck close` and `nodecheck silence` were told holds, and will after a reboot.
 

@@ -7,6 +7,7 @@ from nodecheck.checks._capacity import (
 )
 from nodecheck.checks._gaps import unanswered
 from nodecheck.checks.config.role import at_next_start
+from nodecheck.checks.gpu._driver import ANY_CAUSE
 from nodecheck.condor import gpus
 from nodecheck.condor.knobs import RECONFIG, RESTART_STARTD, Config
 from nodecheck.condor.slots import slot_types
@@ -21,15 +22,6 @@ from nodecheck.probes.gpu.discovery import Discovery
 from nodecheck.probes.gpu.survey import GpuSurvey
 from nodecheck.probes.host.machine import Machine
 
-_GPU_CAUSES = (
-    "gpu.driver",
-    "gpu.fabric",
-    "gpu.mode",
-    "gpu.cuda",
-    "gpu.amd",
-    "gpu.opencl",
-    "gpu.cards",
-)
 _SHORTAGES = {
     "cpus": "{:g} CPUs, and there are {:g}",
     "memory": "{:.0f} MiB of memory, and there are {:.0f}",
@@ -71,7 +63,7 @@ def slots_fit(
     elif isinstance(survey, NoAnswer) and survey.why is Why.NOT_APPLICABLE:
         totals["gpus"] = 0
     elif any(one.demand("gpus", 0) for one in types):
-        yield unanswered(discovery).explained_by(*_GPU_CAUSES)
+        yield unanswered(discovery).explained_by(*ANY_CAUSE)
     yield ok(f"the machine has room for {count(sum(one.number for one in types), 'slot')}")
     if offline_knob_leaves_too_few(config, listed or known(discovery, Discovery([])).ids):
         what = "the startd would lose a slot, or exit, at its next start"
@@ -84,7 +76,6 @@ def slots_fit(
             summary = f"the slots ask for {_SHORTAGES[resource].format(demand, total)}"
             remedy = config.advise_edit(knob, "Make the slots fit the machine", RESTART_STARTD)
             code = TOO_FEW_GPUS if resource == "gpus" else "too-large"
-            finding = at_next_start(
-                request, fail(code, f"{summary}: {config.cite(knob)}", remedy).about(knob)
-            )
-            yield finding.explained_by(*_GPU_CAUSES) if resource == "gpus" else finding
+            finding = fail(code, f"{summary}: {config.cite(knob)}", remedy).about(knob)
+            finding = at_next_start(request, finding)
+            yield finding.explained_by(*ANY_CAUSE) if resource == "gpus" else finding

@@ -81,9 +81,8 @@ def _plainly_false(config: Config, knobs: list[str], ad: Ad) -> Optional[Finding
     if config.text(culprit).lower() == "true":  # by our reading, where the startd did not tell
         cause = f"{culprit} = false, which was set in the running startd"
         remedy = advice("To open it", f"condor_config_val -startd -runset {culprit}", RECONFIG)
-    verdict, effect = (
-        (fail, "no job can start") if all(culprits) else (warn, "some slots start no job")
-    )
+    verdict = fail if all(culprits) else warn
+    effect = "no job can start" if all(culprits) else "some slots start no job"
     return verdict("always-false", f"{effect}, because of {cause}", remedy).about(culprit)
 
 

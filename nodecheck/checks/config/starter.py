@@ -27,12 +27,8 @@ def starter_would_run(config: Config, executables: Executables, slots: Attempt[S
     if (obstacle := executables.obstacles[STARTER]).kind:
         return fail(*obstructed(config, STARTER, obstacle, "no job can start")).inferred(STARTER)
     if known(slots, Slots([])).lack_a_starter:
-        test = shell("{} -classad", config.text(STARTER))
-        remedy = advice(
-            "The first command must print an ad; the second has the startd test it again",
-            test,
-            RECONFIG,
-        )
+        note = "The first command must print an ad; the second has the startd test it again"
+        remedy = advice(note, shell("{} -classad", config.text(STARTER)), RECONFIG)
         summary = "the starter failed the startd's test, so no job matches"
         return fail("failed-test", summary, remedy).about(STARTER).blocking(NOTHING)
     if obstacle.is_unseen:

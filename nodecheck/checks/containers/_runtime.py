@@ -17,6 +17,5 @@ def judge_runtime(name: str, runtime: Runtime, remedy: str, needed: bool = False
     if runtime.advertised or needed:
         role = "is advertised" if runtime.advertised else "is needed by every job"
         return fail("broken", f"{name} {role}, and does not work: {runtime.error}", remedy)
-    return warn(
-        "not-offered", f"{name} is installed, and will not be offered: {runtime.error}", remedy
-    )
+    summary = f"{name} is installed, and will not be offered: {runtime.error}"
+    return warn("not-offered", summary, remedy)

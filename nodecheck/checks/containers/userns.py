@@ -20,14 +20,10 @@ def user_namespaces_work(config: Config, slots: Slots, namespaces: UserNamespace
     """
     if not namespaces.error:
         return ok("an ordinary account can create a user namespace")
-    remedy = advice(
-        "Allow them again, or stop advertising them",
-        "sysctl user.max_user_namespaces kernel.unprivileged_userns_clone",
-        RESTART_STARTD,
-    )
-    finding = fail(
-        "refused", f"user namespaces are advertised, and refused: {namespaces.error}", remedy
-    )
+    summary = f"user namespaces are advertised, and refused: {namespaces.error}"
+    look = "sysctl user.max_user_namespaces kernel.unprivileged_userns_clone"
+    remedy = advice("Allow them again, or stop advertising them", look, RESTART_STARTD)
+    finding = fail("refused", summary, remedy)
     ad = slots.machine
     if ad.flag("HasSingularity") and ad.flag("SingularityUserNamespaces") is not False:
         return finding.blocking(ALL if all_jobs_are_contained(config) else CONTAINER)

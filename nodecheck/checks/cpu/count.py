@@ -28,9 +28,8 @@ def cpus_are_there(
     more CPUs than are left. With OMP_NUM_THREADS in its environment, the startd takes that number
     and does not count.
     """
-    finding = if_a_knob_is_the_figure(config, "DETECTED_CORES") or _compared(
-        machine, slots, environment
-    )
+    skipped = if_a_knob_is_the_figure(config, "DETECTED_CORES")
+    finding = skipped or _compared(machine, slots, environment)
     return finding.measuring(Measurements(cpus=machine.cpus))
 
 
@@ -50,9 +49,8 @@ def _compared(
         return skip(f"the startd did not count them, since its environment sets {CPUS_VARIABLE}")
     note = "Find the lost CPUs, or let the startd count again"
     remedy = advice(note, "lscpu --offline --extended", RESTART_STARTD)
-    lost = (
-        f"the startd found {detected:g} CPUs when it started, and the node now has {machine.cpus}"
-    )
+    found = f"the startd found {detected:g} CPUs when it started"
+    lost = f"{found}, and the node now has {machine.cpus}"
     if isinstance(environment, NoAnswer) and environment.is_a_gap:
         doubt = f"It may only have been told so by {CPUS_VARIABLE}: {environment.reason}"
         return warn("lost", f"{lost}. {doubt}", remedy).partial()

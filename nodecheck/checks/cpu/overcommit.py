@@ -1,4 +1,4 @@
-from nodecheck.checks._capacity import OVERCOMMIT_CODES, offered_by, overcommitted
+from nodecheck.checks._capacity import OVERCOMMIT_CODES, overcommitted
 from nodecheck.checks._gaps import ok_if_answered
 from nodecheck.condor.knobs import RESTART_CONDOR, Config
 from nodecheck.model.check import check
@@ -24,7 +24,8 @@ def cpus_are_not_overcommitted(
     Overcommit is often deliberate, so it warns. Far above the hardware it fails, and still blocks
     nothing.
     """
-    offered = offered_by(slots, "TotalCpus") or config.number("NUM_CPUS") or machine.cpus
+    advertised = known(slots, Slots([])).machine.number("TotalCpus")
+    offered = advertised or config.number("NUM_CPUS") or machine.cpus
     if offered <= machine.cpus:
         return ok_if_answered(slots, f"offers {offered:g} of {count(machine.cpus, 'CPU')}")
     summary = f"offers {offered:g} CPUs and has {machine.cpus}"
@@ -34,8 +35,6 @@ def cpus_are_not_overcommitted(
         cause = f"{CPUS_VARIABLE}={told} in the startd's environment"
         note = f"Unless it is meant, start HTCondor without {CPUS_VARIABLE}"
         remedy = advice(f"{note}. This stops running jobs", RESTART_CONDOR)
-        finding = (fail if far else warn)(
-            "overcommitted", f"the node {summary}, because of {cause}", remedy
-        )
-        return finding.about(CPUS_VARIABLE)
+        summary = f"the node {summary}, because of {cause}"
+        return (fail if far else warn)("overcommitted", summary, remedy).about(CPUS_VARIABLE)
     return overcommitted(config, knob or knobs[0], summary, far)

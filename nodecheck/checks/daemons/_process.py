@@ -1,7 +1,5 @@
 """The state of one daemon's process."""
 
-from typing import Optional
-
 from nodecheck.model.finding import Finding, fail, ok
 from nodecheck.model.text import advice, duration, shell
 from nodecheck.probes.condor.processes import Daemons, Process
@@ -11,9 +9,10 @@ FOLDER_CHECKS = ("disk.execute", "disk.log", "disk.lock")
 FROZEN_CODES = {"frozen": "Let the process continue, with kill -CONT or by thawing its cgroup."}
 
 
-def if_frozen(process: Process) -> Optional[Finding]:
+def judge_process(process: Process, daemons: Daemons) -> Finding:
     if not process.frozen:
-        return None
+        age = duration(daemons.time - process.started)
+        return ok(f"{_program(process)} has run for {age}", pid=process.pid)
     if process.frozen == "signal":
         how, thaw = "stopped by a signal or a debugger", f"kill -CONT {process.pid}"
     else:
@@ -22,11 +21,6 @@ def if_frozen(process: Process) -> Optional[Finding]:
     summary = f"{_program(process)} (pid {process.pid}) is frozen: {how}"
     remedy = advice("Let it continue", thaw)
     return fail("frozen", summary, remedy, pid=process.pid).about(_program(process))
-
-
-def running_for(process: Process, daemons: Daemons) -> Finding:
-    age = duration(daemons.time - process.started)
-    return ok(f"{_program(process)} has run for {age}", pid=process.pid)
 
 
 def _program(process: Process) -> str:

@@ -1,19 +1,10 @@
-from nodecheck.checks.daemons._process import (
-    FOLDER_CHECKS,
-    FROZEN_CODES,
-    HIDDEN,
-    if_frozen,
-    running_for,
-)
+from nodecheck.checks.daemons._process import FOLDER_CHECKS, FROZEN_CODES, HIDDEN, judge_process
 from nodecheck.model.check import check
 from nodecheck.model.finding import Finding, fail, left_to_root
 from nodecheck.model.text import advice
 from nodecheck.probes.condor.processes import Daemons
 
-_CODES = {
-    "not-running": "Start HTCondor.",
-    **FROZEN_CODES,
-}
+_CODES = {"not-running": "Start HTCondor.", **FROZEN_CODES}
 
 
 @check("daemons.master", _CODES)
@@ -29,4 +20,4 @@ def master_runs(daemons: Daemons) -> Finding:
         remedy = advice("Start HTCondor", "systemctl start condor")
         finding = fail("not-running", "condor_master is not running", remedy)
         return finding.about("condor_master").explained_by(*FOLDER_CHECKS)
-    return if_frozen(daemons.master) or running_for(daemons.master, daemons)
+    return judge_process(daemons.master, daemons)

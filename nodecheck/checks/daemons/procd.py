@@ -1,4 +1,4 @@
-from nodecheck.checks.daemons._process import FROZEN_CODES, HIDDEN, if_frozen, running_for
+from nodecheck.checks.daemons._process import FROZEN_CODES, HIDDEN, judge_process
 from nodecheck.condor.knobs import RESTART_CONDOR, Config
 from nodecheck.model.check import check
 from nodecheck.model.finding import Finding, fail, left_to_root, skip
@@ -6,10 +6,7 @@ from nodecheck.model.kinds import ALL, NOTHING
 from nodecheck.model.text import advice
 from nodecheck.probes.condor.processes import Daemons
 
-_CODES = {
-    "not-running": "Restart HTCondor.",
-    **FROZEN_CODES,
-}
+_CODES = {"not-running": "Restart HTCondor.", **FROZEN_CODES}
 
 
 @check("daemons.procd", _CODES, blocks=ALL, behind=("daemons.master",))
@@ -20,7 +17,7 @@ def procd_runs(config: Config, daemons: Daemons) -> Finding:
     One that is killed is replaced at once, which is no fault.
     """
     if daemons.procd:
-        return if_frozen(daemons.procd) or running_for(daemons.procd, daemons)
+        return judge_process(daemons.procd, daemons)
     if daemons.hidden:
         return left_to_root(HIDDEN)
     if not config.flag("USE_PROCD", True) or not config.flag("MASTER.USE_PROCD", True):

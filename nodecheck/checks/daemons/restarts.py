@@ -26,18 +26,16 @@ def no_restart_loop(
         return
     yield ok(f"no daemon died {exits:g} times in the last {minutes:g} min")
     if sum(not exit_.time for exit_ in logs.exits) >= exits:
-        yield unknown(
-            "undated", "daemons have died, and MasterLog's time format does not tell when"
-        )
+        summary = "daemons have died, and MasterLog's time format does not tell when"
+        yield unknown("undated", summary)
     recent = [exit_ for exit_ in logs.exits if 0 <= daemons.time + 2 - exit_.time <= 60 * minutes]
     for daemon in dict.fromkeys(exit_.daemon for exit_ in recent):
         own = [exit_ for exit_ in recent if exit_.daemon == daemon]
         if len(own) >= exits:
             longest_life = max((b.time - a.time for a, b in zip(own, own[1:])), default=0)
             recovered = daemons.time - own[-1].time > 2 * longest_life + 60
-            summary = (
-                f"the {daemon} died {len(own)} times in {minutes:g} min; last, it {own[-1].how}"
-            )
+            died = f"the {daemon} died {len(own)} times in {minutes:g} min"
+            summary = f"{died}; last, it {own[-1].how}"
             log = config.text(f"{daemon}_LOG") or config.text("MASTER_LOG")
             remedy = advice("Its log says why", shell("grep -B 5 'STARTING UP' {} | tail -40", log))
             finding = (warn if recovered else fail)("restart-loop", summary, remedy)

@@ -1,4 +1,4 @@
-from nodecheck.checks.daemons._process import FROZEN_CODES, HIDDEN, if_frozen, running_for
+from nodecheck.checks.daemons._process import FROZEN_CODES, HIDDEN, judge_process
 from nodecheck.condor.knobs import RESTART_CONDOR
 from nodecheck.model.check import check
 from nodecheck.model.finding import Basis, Finding, fail, left_to_root, skip
@@ -19,7 +19,7 @@ def shared_port_runs(daemons: Daemons) -> Finding:
     Every connection to the startd passes through it, so while it is frozen no job arrives.
     """
     if daemons.shared_port:
-        return if_frozen(daemons.shared_port) or running_for(daemons.shared_port, daemons)
+        return judge_process(daemons.shared_port, daemons)
     if daemons.hidden:
         return left_to_root(HIDDEN)
     if not (daemons.master and daemons.startd and "sock=" in daemons.startd_address):

@@ -48,9 +48,8 @@ def _explained(config: Config, summary: str, startd_said: str) -> Finding:
         remedy = advice("Mend the cause, then restart the startd", RESTART_STARTD)
         if knob := config.knob_named_in(startd_said):
             summary += f"; see {config.cite(knob)}"
-            remedy = config.advise_edit(
-                knob, "Mend the knob, or the file or program that it names", then=RESTART_STARTD
-            )
+            note = "Mend the knob, or the file or program that it names"
+            remedy = config.advise_edit(knob, note, then=RESTART_STARTD)
         return fail("broken", summary, remedy)
     for_gpus = [k for k in layout if "GPUs" in startd_said and "gpu" in config.text(k).lower()]
     code, lack = shortage(of_gpus=bool(for_gpus))

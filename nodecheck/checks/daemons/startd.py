@@ -2,7 +2,7 @@ import re
 
 from nodecheck.checks._capacity import blame_the_offline_knob, shortage
 from nodecheck.checks._gaps import unanswered
-from nodecheck.checks.daemons._process import FOLDER_CHECKS, FROZEN_CODES, if_frozen
+from nodecheck.checks.daemons._process import FOLDER_CHECKS, FROZEN_CODES, judge_process
 from nodecheck.checks.disk._unusable import advice_if_hung
 from nodecheck.condor.gpus import OFFLINE_KNOB
 from nodecheck.condor.knobs import RESTART_CONDOR, Config
@@ -45,8 +45,8 @@ def startd_answers(
     stay idle. When it is down, the finding gives the cause from the logs. The usual ones are
     slots that ask for GPUs that discovery did not find, and a DAEMON_LIST without STARTD.
     """
-    if daemons.startd and (frozen := if_frozen(daemons.startd)):
-        return frozen
+    if daemons.startd and daemons.startd.frozen:
+        return judge_process(daemons.startd, daemons)
     if not isinstance(slots, NoAnswer):
         pid = daemons.startd and daemons.startd.pid
         return ok(f"the startd answers, with {count(len(slots.ads), 'slot')}", pid=pid)
@@ -62,10 +62,8 @@ def startd_answers(
             summary += f": its log folder {folder.path} took {duration(folder.seconds)} to answer"
             remedy = advice_if_hung(folder.path)
         # It is no use to close a startd that hears nothing, and it may only be waiting for these.
-        finding = hung(summary, remedy).blocking(NOTHING)
-        return finding.explained_by(
-            "dns.servers", "network.address", "network.collector", "mounts.required", *FOLDER_CHECKS
-        )
+        awaited = ("dns.servers", "network.address", "network.collector", "mounts.required")
+        return hung(summary, remedy).blocking(NOTHING).explained_by(*awaited, *FOLDER_CHECKS)
     return unanswered(slots)
 
 
@@ -75,9 +73,8 @@ def _why_down(config: Config, daemons: Daemons, logs: DaemonLogs) -> Finding:
         summary = f"no startd runs, since it is not in {config.cite('DAEMON_LIST')}"
         return fail("not-configured", summary, remedy).about(_STARTD)
     if not daemons.master:
-        summary = "no startd runs"
         remedy = advice("Start HTCondor", "systemctl start condor")
-        finding = fail("not-running", summary, remedy).about(_STARTD)
+        finding = fail("not-running", "no startd runs", remedy).about(_STARTD)
         return finding.blocking(NOTHING).explained_by("daemons.master")
     down = "the master and procd run, but no startd" if daemons.procd else "no startd runs"
     if logs.cannot_execute:
@@ -97,9 +94,8 @@ def _why_down(config: Config, daemons: Daemons, logs: DaemonLogs) -> Finding:
     summary = f"{down}: it {exits[-1].how}" + (f", saying {said}" if said else "")
     if knob := config.knob_named_in(said):
         summary += f"; see {config.cite(knob)}"
-        remedy = config.advise_edit(
-            knob, "Mend the knob, or the file or program that it names", then=_START_STARTD
-        )
+        note = "Mend the knob, or the file or program that it names"
+        remedy = config.advise_edit(knob, note, then=_START_STARTD)
     finding = fail("exited", summary, remedy, last_words=logs.last_words)
     return finding.about(_STARTD, knob).explained_by(*FOLDER_CHECKS)
 

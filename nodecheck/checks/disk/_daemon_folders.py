@@ -29,10 +29,7 @@ _EFFECTS = {
     "lock": "the daemons cannot restart",
     "tmp": "local authentication and programs that use it fail",
 }
-FOLDER_CODES = {
-    **UNUSABLE_CODES,
-    "nearly-full": "Remove what fills it.",
-}
+FOLDER_CODES = {**UNUSABLE_CODES, "nearly-full": "Remove what fills it."}
 
 
 class Disks(Record):
@@ -72,9 +69,8 @@ class Disks(Record):
     def _earlier_on_its_disk(self, name: str, folder: Folder) -> Iterator[str]:
         """One full or read-only disk is one failure."""
         others = [("execute", scratch.folder) for scratch in answered(self.scratches).values()]
-        earlier = (
-            (one, self.folders.get(self._path(one))) for one in takewhile(name.__ne__, _EFFECTS)
-        )
+        names = takewhile(lambda one: one != name, _EFFECTS)
+        earlier = ((one, self.folders.get(self._path(one))) for one in names)
         for other_name, other in (*others, *earlier):
             same_mount = isinstance(other, Folder) and other.mount == folder.mount
             if same_mount and ("ro" in folder.mount.options or folder.is_full):
@@ -84,9 +80,8 @@ class Disks(Record):
 def _closed_logs(folder: Folder, condor: str, config: Config) -> Finding:
     summary = f"{condor} may not write {listing(folder.closed_logs, 3)} in {folder.path}"
     mend = shell("(cd {} && chown -h {} MasterLog StartLog StarterLog*)", folder.path, condor)
-    finding = fail(
-        "logs-closed", f"{summary}, and a daemon exits without its log", f"{mend}\n{RECONFIG}"
-    )
+    summary += ", and a daemon exits without its log"
+    finding = fail("logs-closed", summary, f"{mend}\n{RECONFIG}")
     # The others may be left from slots that no longer exist.
     in_use = _first_starters_log(config) in (f"{folder.path}/{one}" for one in folder.closed_logs)
     return finding if in_use else finding.blocking(NOTHING)

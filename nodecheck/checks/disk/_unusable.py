@@ -31,9 +31,8 @@ def missing(
     if makeable and will_be_made:
         return ok(f"{folder.path} does not exist yet; HTCondor creates it")
     create = shell("install -d -o {} -m 755 {}", who.condor.name, folder.path)
-    return fail(
-        "missing", f"{folder.path} does not exist", advice("Mount it, or create it", create)
-    )
+    remedy = advice("Mount it, or create it", create)
+    return fail("missing", f"{folder.path} does not exist", remedy)
 
 
 def unusable(folder: Folder, who: Identities, least_mib: float, so: str) -> Optional[Finding]:
@@ -46,9 +45,8 @@ def unusable(folder: Folder, who: Identities, least_mib: float, so: str) -> Opti
         return fail("read-only", f"{path} is read-only, so {so}", remedy)
     measured = folder.size_kib > 0  # some file systems report no figures
     if measured and folder.free_inodes == 0:
-        return fail(
-            "no-inodes", f"{path} has no free inodes, so {so}", advice_for_room(folder, "--inodes")
-        )
+        summary = f"{path} has no free inodes, so {so}"
+        return fail("no-inodes", summary, advice_for_room(folder, "--inodes"))
     is_short = measured and folder.free_kib < least_mib * 1024
     if is_short and code not in _NO_ROOM and not folder.is_full:
         summary = f"{path} has {room_in(folder)}, less than the {size(least_mib)} of fail_free_mib"
@@ -56,11 +54,8 @@ def unusable(folder: Folder, who: Identities, least_mib: float, so: str) -> Opti
     if code in _NO_ROOM or is_short:
         over_quota = code == "EDQUOT"
         state = f"over the quota of {condor}" if over_quota else f"full ({room_in(folder)})"
-        return fail(
-            "over-quota" if over_quota else "full",
-            f"{path} is {state}, so {so}",
-            advice_for_room(folder, "-h"),
-        )
+        remedy = advice_for_room(folder, "-h")
+        return fail("over-quota" if over_quota else "full", f"{path} is {state}, so {so}", remedy)
     if not who.can_become(who.condor) and code in ("", *_DENIED):
         return None
     if refusal and refusal.step == "open" and code in _DENIED:

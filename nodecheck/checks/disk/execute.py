@@ -44,9 +44,8 @@ def execute_works(
     A folder that the first start of the startd will create is no fault.
     """
     if not scratches:
-        yield fail(
-            "not-set", "EXECUTE is not set", config.advise_edit("EXECUTE", "Set it", RESTART_STARTD)
-        )
+        remedy = config.advise_edit("EXECUTE", "Set it", RESTART_STARTD)
+        yield fail("not-set", "EXECUTE is not set", remedy)
     startd = known(daemons, Daemons(0)).startd
     # A running startd keeps the folder that it began with.
     setters = map(config.file_of, config.matching(r"(SLOT\d+_)?EXECUTE"))
@@ -65,9 +64,8 @@ def execute_works(
             finding = missing(folder, identities, not startd and path == config.text("EXECUTE"))
             finding = finding.blocking(NOTHING) if maybe_unused else finding
         else:
-            finding = _judge_scratch(
-                scratch, identities, fail_free_mib, not startd and config.startd_mends_execute
-            )
+            will_be_opened = not startd and config.startd_mends_execute
+            finding = _judge_scratch(scratch, identities, fail_free_mib, will_be_opened)
             if finding.status is Status.OK and not config.startd_mends_execute:
                 finding = _if_anothers(folder, identities, is_running=bool(startd)) or finding
         tested_as = identities.condor.name if scratch.tried else identities.me.name
@@ -81,9 +79,8 @@ def _judge_scratch(
     folder, path = scratch.folder, scratch.folder.path
     if "noexec" in folder.mount.options:
         remount = shell("mount -o remount,exec {}", folder.mount.point)
-        return fail(
-            "noexec", f"{path} is mounted noexec, so jobs cannot start their programs", remount
-        )
+        summary = f"{path} is mounted noexec, so jobs cannot start their programs"
+        return fail("noexec", summary, remount)
     if trouble := unusable(folder, who, least_mib, "jobs cannot use it"):
         return trouble
     if not scratch.tried:

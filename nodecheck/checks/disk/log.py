@@ -32,7 +32,6 @@ def log_has_room(
     """
     finding = Disks(config, who, folders, scratches).judge("log", warn_free_mib, fail_free_mib)
     knobs = known(config, Config({}))
-    logs_elsewhere = knobs.flag("LOG_TO_SYSLOG") or not starter_log(knobs).startswith(
-        knobs.text("LOG")
-    )
+    is_in_log = starter_log(knobs).startswith(knobs.text("LOG"))
+    logs_elsewhere = knobs.flag("LOG_TO_SYSLOG") or not is_in_log
     return finding.blocking(NOTHING) if logs_elsewhere else finding

@@ -19,10 +19,7 @@ _KNOBS = rf"{LVM_KNOB}|LVM_\w+|THINPOOL_\w+"
 
 @check("disk.volumes", _CODES, blocks=ALL, needs_root=True)
 def volume_group_is_there(
-    config: Config,
-    volumes: Attempt[Volumes],
-    daemons: Attempt[Daemons],
-    logs: Attempt[DaemonLogs],
+    config: Config, volumes: Attempt[Volumes], daemons: Attempt[Daemons], logs: Attempt[DaemonLogs]
 ) -> Finding:
     """With STARTD_ENFORCE_DISK_LIMITS, the LVM volume group is there.
 

@@ -43,11 +43,8 @@ def own_name_resolves(
         problems = problems if by_name.error else []
     if by_address and by_address.hosts:
         problems += reverse_problems(by_address.hosts[0], masked=name)
-    if (
-        problems
-        and config.text("CCB_ADDRESS")
-        and all(one.authorised for one in answered(admissions).values())
-    ):
+    pings = answered(admissions)
+    if problems and config.text("CCB_ADDRESS") and all(one.authorised for one in pings.values()):
         yield skip("peers reach this node through CCB, so none looks its name up")
         return
     if not problems:
@@ -55,7 +52,6 @@ def own_name_resolves(
         return
     remedy = advice(f"In DNS, give {name} the address {address}, and a PTR record to match")
     code, what = problems[0]
-    pings = answered(admissions)
     if refusing := [entry for entry, one in pings.items() if one.identity and not one.authorised]:
         remedy += f"\n# Then run {RECONFIG} on the central manager, which remembers its refusal"
         summary = f"{what}, and the collector {refusing[0]} refuses this node"
@@ -68,12 +64,8 @@ def _forward_problems(
     name: str, found: Lookup, machine: Machine, dns: NameServers
 ) -> list[tuple[str, str]]:
     if not hosts.is_valid_name(name):
-        return [
-            (
-                "invalid-name",
-                f"HTCondor will not look up {name}: it has a character that is not allowed",
-            )
-        ]
+        invalid = f"HTCondor will not look up {name}: it has a character that is not allowed"
+        return [("invalid-name", invalid)]
     if found.error:
         return [("no-address", f"{name} does not resolve")]
     public = [address for address in found.addresses if not hosts.is_loopback(address)]

@@ -38,15 +38,15 @@ def peers_resolve(config: Config, lookups: Each[Lookup], machine: Machine) -> Fi
         for host in lookup.hosts
     ]
     yield ok(f"{listing(resolved)} resolves", routes=routes) if routes else skip("no peer is known")
-    has_collector = any(lookup.role == COLLECTOR for lookup in resolved.values())
+    spare_roles = [LEARNT, SCHEDULER]
+    if any(lookup.role == COLLECTOR for lookup in resolved.values()):
+        spare_roles.append(COLLECTOR)
     for name, lookup in peers.items():
         if isinstance(lookup, NoAnswer) or lookup.temporary:
             yield unknown("unavailable", f"no name server answers for {name}").about(name)
         else:
-            spare = lookup.role in (LEARNT, SCHEDULER) or (
-                lookup.role == COLLECTOR and has_collector
-            )
-            problems = _peer_problems(config, name, lookup, warn if spare else fail)
+            verdict = warn if lookup.role in spare_roles else fail
+            problems = _peer_problems(config, name, lookup, verdict)
             yield from (problem.about(name) for problem in problems)
 
 
@@ -63,9 +63,8 @@ def _peer_problems(
         yield verdict("no-address", f"{peer} does not resolve: {lookup.error}", remedy)
     elif not routed and lookup.role != COLLECTOR:  # network.collector tells that
         remedy = advice("Add a route", shell("ip route get {}", lookup.addresses[0]))
-        yield verdict(
-            "no-route", f"there is no route to {peer} at {listing(lookup.addresses)}", remedy
-        )
+        summary = f"there is no route to {peer} at {listing(lookup.addresses)}"
+        yield verdict("no-route", summary, remedy)
     goes_by_name = hosts.runs_jobs_as_owners(config) and not config.flag("TRUST_UID_DOMAIN")
     effect = ", so its jobs run as user nobody" if goes_by_name else ""
     for host in routed:

@@ -44,20 +44,16 @@ def _bad_servers(servers: list[NameServer], troubled: str) -> Findings:
         effect = "every HTCondor program " + ("hangs" if bad == servers else "waits for it")
         remedy = advice("Mend the server or the path to it, or name another", edit)
         code = "dead" if any(server.is_dead for server in bad) else "slow"
-        finding = (
-            fail(code, f"{said}, so {effect}", remedy) if troubled else warn(code, said, remedy)
-        )
+        summary = f"{said}, so {effect}" if troubled else said
+        finding = (fail if troubled else warn)(code, summary, remedy)
         yield finding.about(*(server.address for server in bad))
     elif troubled and not servers:
         yield fail("none", "/etc/resolv.conf names no name server", advice("Name one", edit))
     elif troubled:
         partly = listing(f"{one.address} {one.complaint}" for one in servers if one.complaint)
         why = partly or "the servers answer; see the reverse zone and /etc/nsswitch.conf"
-        yield warn(
-            "slow-lookup",
-            f"looking up {troubled} is slow or fails: {why}",
-            advice("Mend that", edit),
-        )
+        summary = f"looking up {troubled} is slow or fails: {why}"
+        yield warn("slow-lookup", summary, advice("Mend that", edit))
 
 
 def _disagreement(name: str, servers: list[NameServer]) -> Findings:
@@ -66,9 +62,8 @@ def _disagreement(name: str, servers: list[NameServer]) -> Findings:
     if len(set(said.values())) > 1:
         views = "; ".join(f"{who} says {what}" for who, what in said.items())
         summary = f"the name servers disagree on {name}: {views}"
-        yield warn("disagree", summary, advice("Mend the server that has the stale record")).about(
-            name
-        )
+        remedy = advice("Mend the server that has the stale record")
+        yield warn("disagree", summary, remedy).about(name)
 
 
 def _trouble(server: NameServer) -> str:

@@ -39,29 +39,20 @@ def closed_nodes(account: str, nodes: list[Barrier]) -> Obstruction:
     why = f"user {account} may not open {listing(paths, 3)} (mode {mode:o}, group {group})"
     if mode & 0o006 == 0o006:
         note = "The mode allows it, so a device cgroup or a security module refuses"
-        return Obstruction(
-            "device-closed",
-            why,
-            advice(note, "systemctl show condor -p DevicePolicy -p PrivateDevices"),
-        )
-    if mode & 0o060 == 0o060 and group != "root":
+        remedy = advice(note, "systemctl show condor -p DevicePolicy -p PrivateDevices")
+    elif mode & 0o060 == 0o060 and group != "root":
         note = "Add every account that runs jobs; the daemons read groups when they start"
-        return Obstruction(
-            "device-closed",
-            why,
-            advice(note, shell("usermod -aG {} {}", group, account), RESTART_PEACEFULLY),
-        )
-    open_all = shell("chmod a+rw" + " {}" * len(paths), *paths)
-    return Obstruction(
-        "device-closed", why, advice("Open it, and make that last with a udev rule", open_all)
-    )
+        remedy = advice(note, shell("usermod -aG {} {}", group, account), RESTART_PEACEFULLY)
+    else:
+        open_all = shell("chmod a+rw" + " {}" * len(paths), *paths)
+        remedy = advice("Open it, and make that last with a udev rule", open_all)
+    return Obstruction("device-closed", why, remedy)
 
 
 def unreadable(account: str, closed: Barrier) -> Obstruction:
     why = f"user {account} may not read {closed.path} (mode {closed.mode:o})"
-    return Obstruction(
-        "unreadable", why, advice("Open it to all", shell("chmod a+rX {}", closed.path))
-    )
+    remedy = advice("Open it to all", shell("chmod a+rX {}", closed.path))
+    return Obstruction("unreadable", why, remedy)
 
 
 def difference_from_root(account: str, root: RootView) -> Optional[Obstruction]:

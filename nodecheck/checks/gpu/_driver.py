@@ -9,15 +9,8 @@ from nodecheck.probes.gpu.survey import GpuSurvey
 DRIVER = ("gpu.driver", "gpu.cards")
 HARDWARE = ("gpu.driver", "gpu.fabric", "gpu.mode", "gpu.cards")
 ANY_CAUSE = (*HARDWARE, "gpu.cuda", "gpu.amd", "gpu.opencl")
-ANY_CARD_FAULT = (
-    *HARDWARE,
-    "gpu.ecc",
-    "gpu.remap",
-    "gpu.slowdown",
-    "gpu.xid",
-    "gpu.cuda",
-    "gpu.processes",
-)
+_OF_ITS_HEALTH = ("gpu.ecc", "gpu.remap", "gpu.slowdown", "gpu.xid")
+ANY_CARD_FAULT = (*HARDWARE, *_OF_ITS_HEALTH, "gpu.cuda", "gpu.processes")
 SLOW_WAKE, SLOW_WAKE_SECONDS = "slow-wake", 5
 REBOOT = advice("Let its jobs finish (condor_off -peaceful -startd), then reboot the node")
 SILENT_DRIVER_CODES = {

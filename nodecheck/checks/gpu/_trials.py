@@ -17,10 +17,7 @@ TRIAL_CODES = {
 
 
 def judge_trials(
-    trials: Attempt[list[Trial]],
-    what: str,
-    survey: GpuSurvey,
-    nvml: Attempt[Nvml],
+    trials: Attempt[list[Trial]], what: str, survey: GpuSurvey, nvml: Attempt[Nvml]
 ) -> Findings:
     if isinstance(trials, NoAnswer):
         yield silent_driver(trials, True, survey)

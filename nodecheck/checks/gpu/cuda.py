@@ -71,11 +71,7 @@ def cuda_shows_the_cards(
 
 
 def _lacks(
-    account: str,
-    view: CudaView,
-    lacking: list[str],
-    survey: GpuSurvey,
-    root: RootView,
+    account: str, view: CudaView, lacking: list[str], survey: GpuSurvey, root: RootView
 ) -> Finding:
     # With nothing advertised, this may be the very reason; or the card only drives a screen.
     installed = survey.has_unoffered_nvidia and not view.load_error

@@ -56,9 +56,8 @@ def discovery_agrees(
     if not found and (cause := _why_none(discovery, own_cuda, own_opencl, survey)):
         # Cards that were found at the last start keep working until the next.
         harmless = survey.advertised or not (survey.wanted or own_cuda.uuids or own_opencl.gpus)
-        return (warn if harmless else fail)(
-            cause.code, f"discovery finds no GPU: {cause.why}", cause.remedy
-        )
+        summary = f"discovery finds no GPU: {cause.why}"
+        return (warn if harmless else fail)(cause.code, summary, cause.remedy)
     if gone := [one for one in survey.advertised if not is_among(one, found)]:
         summary = f"discovery no longer finds {listing(gone)}, which the startd advertises"
         remedy = advice("Mend the cards, or advertise what is there now", RESTART_STARTD)

@@ -41,10 +41,8 @@ def _how(offline_card: OfflineCard, trouble: str) -> tuple[str, str]:
     if offline_card.by_hand:
         return "by-hand", "was taken out by hand"
     if offline_card.keeps_failing:
-        return (
-            "keeps-failing",
-            f"failed {LATCH.strikes} times in {LATCH.days} days, so it stays out",
-        )
+        how = f"failed {LATCH.strikes} times in {LATCH.days} days, so it stays out"
+        return "keeps-failing", how
     if trouble:
         return "taken-out", f"was taken out, and the agent cannot change that: {trouble}"
     return "taken-out", "was taken out, and the agent has not seen it healthy since"

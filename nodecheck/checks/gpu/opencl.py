@@ -56,16 +56,12 @@ def _judge_opencl(account: str, view: OpenclView, advertised: int, root: RootVie
         absent = "no OpenCL loader is installed" if view.load_error else "OpenCL has no device"
         return ok(f"OpenCL offers {names}") if view.devices else skip(absent)
     if view.devices and view.gpus >= advertised:
-        return warn(
-            cause.code,
-            f"an OpenCL vendor does not load for user {account}: {cause.why}",
-            cause.remedy,
-        )
+        summary = f"an OpenCL vendor does not load for user {account}: {cause.why}"
+        return warn(cause.code, summary, cause.remedy)
     shown = count(view.gpus, "GPU") if view.devices else "no device"
     code = f" (error {view.error})" if view.error else ""
-    return fail(
-        cause.code, f"OpenCL shows {shown} to user {account}{code}: {cause.why}", cause.remedy
-    )
+    summary = f"OpenCL shows {shown} to user {account}{code}: {cause.why}"
+    return fail(cause.code, summary, cause.remedy)
 
 
 def _opencl_cause(
@@ -76,23 +72,17 @@ def _opencl_cause(
     lacks_some = broken or not view.devices or view.gpus < advertised
     if broken and broken.closed:
         return unreadable(account, broken.closed)
-    if (
-        lacks_some
-        and root.opencl_devices > view.devices
-        and (found := difference_from_root(account, root))
-    ):
+    root_sees_more = root.opencl_devices > view.devices
+    if lacks_some and root_sees_more and (found := difference_from_root(account, root)):
         return found
     if view.load_error and (has_loader or advertised):
-        return Obstruction(
-            "loader-broken", view.load_error, advice("Reinstall the OpenCL loader", "ldconfig")
-        )
+        remedy = advice("Reinstall the OpenCL loader", "ldconfig")
+        return Obstruction("loader-broken", view.load_error, remedy)
     if broken:
         aside = shell("mv {} {}", broken.file, f"{broken.file}.off")
-        return Obstruction(
-            "vendor-broken",
-            f"{broken.file} names a library that does not load ({broken.load_error})",
-            advice("Reinstall that vendor's driver; if it is left over, set it aside", aside),
-        )
+        why = f"{broken.file} names a library that does not load ({broken.load_error})"
+        remedy = advice("Reinstall that vendor's driver; if it is left over, set it aside", aside)
+        return Obstruction("vendor-broken", why, remedy)
     if view.gpus < advertised:
         remedy = advice("Reinstall the vendor's driver", RESTART_STARTD)
         return Obstruction("too-few", f"the startd advertises {advertised}", remedy)

@@ -34,10 +34,8 @@ def memory_can_be_repaired(nvml: Nvml, *, rows: int = 512, pages: int = 63) -> F
             note = "It concerns the traffic between cards. Once they are idle, reset them or reboot"
             yield warn_of_card(card, "peers-need-recovery", what, note)
         if card.remap_pending:
-            yield warn_of_card(
-                card, "remap-pending", "has a remap pending, and needs a reset", RESET
-            )
+            what = "has a remap pending, and needs a reset"
+            yield warn_of_card(card, "remap-pending", what, RESET)
         if (card.remapped_rows or 0) >= rows or (card.retired_pages or 0) >= pages:
-            yield warn_of_card(
-                card, "few-spares", "has little spare memory left for remaps", "Plan to replace it"
-            )
+            what = "has little spare memory left for remaps"
+            yield warn_of_card(card, "few-spares", what, "Plan to replace it")

@@ -2,8 +2,7 @@ from nodecheck.checks.gpu._bad_card import warn_of_card
 from nodecheck.checks.gpu._driver import DRIVER
 from nodecheck.checks.gpu._readings import readings
 from nodecheck.model.check import Findings, check
-from nodecheck.probes.gpu import nvml as codes
-from nodecheck.probes.gpu.nvml import Nvml
+from nodecheck.probes.gpu.nvml import SLOWDOWNS, Nvml
 
 _CODES = {"held-down": "Check the card's cooling and power cables."}
 
@@ -15,11 +14,9 @@ def clocks_are_not_held_down(nvml: Nvml) -> Findings:
     Jobs still run, so it warns. The sign must last over several samples; an idle card or a
     software power cap is normal.
     """
-    yield from readings(
-        nvml, "slowdown", "its clocks", "no card is slowed by heat or its power supply"
-    )
+    all_well = "no card is slowed by heat or its power supply"
+    yield from readings(nvml, "slowdown", "its clocks", all_well)
     for card in nvml.cards:
-        reasons = [why for bit, why in codes.SLOWDOWNS.items() if (card.slowdown or 0) & bit]
-        if reasons:
+        if reasons := [why for bit, why in SLOWDOWNS.items() if (card.slowdown or 0) & bit]:
             note = "Check its cooling and power cables"
             yield warn_of_card(card, "held-down", f"is held down by {' and '.join(reasons)}", note)

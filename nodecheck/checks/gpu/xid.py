@@ -53,9 +53,8 @@ def no_hardware_xids(
         is_a_start = xid.code == FAILED_TO_START
         logged = "RmInitAdapter failed" if is_a_start else f"Xid {xid.code}"
         what = f"logged {logged} {duration(xid.age)} ago"
-        is_survived = (is_a_start and xid.pci in cards) or (
-            xid.code == DOUBLE_BIT_ERROR and has_contained_its_errors(card, xids)
-        )
+        is_contained = xid.code == DOUBLE_BIT_ERROR and has_contained_its_errors(card, xids)
+        is_survived = is_contained or (is_a_start and xid.pci in cards)
         calls_for_a_reset = xid.action in RECOVERIES and card.recovery_action is None
         is_grave = xid.code in fail_codes or (xid.is_fatal and xid.code not in warn_codes)
         if not is_survived and (is_a_start or calls_for_a_reset or is_grave):

@@ -30,9 +30,8 @@ def memory_is_there(
     than is left. A cgroup limit set on the startd since then fails and blocks nothing, because
     jobs may be in cgroups of their own.
     """
-    finding = if_a_knob_is_the_figure(config, "DETECTED_MEMORY") or _compared(
-        machine, limit, slots, slack_percent
-    )
+    skipped = if_a_knob_is_the_figure(config, "DETECTED_MEMORY")
+    finding = skipped or _compared(machine, limit, slots, slack_percent)
     measured = Measurements(memory_mib=usable_mib(machine, limit))
     return finding.measuring(measured).noting(installed_mib=machine.memory_mib)
 

@@ -1,14 +1,9 @@
-from nodecheck.checks._capacity import (
-    OVERCOMMIT_CODES,
-    configured_memory,
-    offered_by,
-    overcommitted,
-)
+from nodecheck.checks._capacity import OVERCOMMIT_CODES, configured_memory, overcommitted
 from nodecheck.checks._gaps import ok_if_answered
 from nodecheck.checks.memory.installed import usable_mib
 from nodecheck.condor.knobs import Config
 from nodecheck.model.check import check
-from nodecheck.model.facts import Attempt
+from nodecheck.model.facts import Attempt, known
 from nodecheck.model.finding import Finding
 from nodecheck.model.text import size
 from nodecheck.probes.condor.startd import Slots
@@ -31,7 +26,8 @@ def memory_is_not_overcommitted(
     often deliberate, so it warns. Far above the hardware it fails, and still blocks nothing.
     """
     usable = usable_mib(machine, limit)
-    offered = offered_by(slots, "TotalMemory") or configured_memory(config, usable)
+    advertised = known(slots, Slots([])).machine.number("TotalMemory")
+    offered = advertised or configured_memory(config, usable)
     if offered <= usable * (1 + slack_percent / 100):
         return ok_if_answered(slots, f"offers {size(offered)} of {size(usable)}")
     negative = (config.number("RESERVED_MEMORY") or 0) < 0

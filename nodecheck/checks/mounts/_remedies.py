@@ -23,8 +23,7 @@ def mounting_afresh(mount: Mount) -> str:
         note = (
             "Do not unmount it by hand. If this does not help, drain and run cvmfs_config killall"
         )
-        return advice(
-            note, *(shell(f"cvmfs_config {step} {{}}", name) for step in ("reload", "probe"))
-        )
+        steps = shell("cvmfs_config reload {}", name), shell("cvmfs_config probe {}", name)
+        return advice(note, *steps)
     remount = shell("umount --lazy {}", mount.point), shell("mount {}", mount.point)
     return advice("Mount it afresh; under autofs, the first line is enough", *remount)

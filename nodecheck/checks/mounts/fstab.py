@@ -17,8 +17,7 @@ def listed_mounts_are_mounted(fstab: Fstab) -> Findings:
     for one in fstab.absent:
         summary = f"{one.point} ({one.type}, from {one.source}) is in /etc/fstab, but not mounted"
         note = "Mount it. If it is not wanted, give its line in /etc/fstab the option noauto"
-        yield warn("not-mounted", summary, advice(note, shell("mount {}", one.point))).about(
-            one.point
-        )
+        remedy = advice(note, shell("mount {}", one.point))
+        yield warn("not-mounted", summary, remedy).about(one.point)
     mounted = [one.point for one in fstab.mounted]
     yield ok(f"{count(len(mounted), 'network file system')} of /etc/fstab in place", mounts=mounted)

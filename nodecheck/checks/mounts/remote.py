@@ -39,10 +39,8 @@ def other_mounts_answer(
         # Only the mounts of a server that gave no answer are passed over.
         summary = f"{count(untried, 'more mount')} not tried, since their server gave no answer"
         yield warn("not-tried", summary, advice(_CODES["not-tried"]))
-    if mounts.past_the_limit:
-        summary = (
-            f"{count(mounts.past_the_limit, 'mount')} not tried, past the limit of {MOST_MOUNTS}"
-        )
+    if excess := mounts.past_the_limit:
+        summary = f"{count(excess, 'mount')} not tried, past the limit of {MOST_MOUNTS}"
         yield unknown("not-tried", summary, advice("Unmount those that nothing uses"))
     if not answers:
         yield skip("mounts of autofs are left alone for now, so that they can expire")

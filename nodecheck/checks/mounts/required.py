@@ -50,9 +50,8 @@ def _judge(path: str, found: RequiredPath) -> Optional[Finding]:
     point, kind = found.mount.point, found.mount.type
     on_system_disk = point in _SYSTEM_MOUNTS and point != path
     if found.awaited:
-        return fail(
-            "not-mounted", f"{found.awaited} is not mounted", shell("mount {}", found.awaited)
-        )
+        remedy = shell("mount {}", found.awaited)
+        return fail("not-mounted", f"{found.awaited} is not mounted", remedy)
     if kind == "autofs" and _NO_AUTOMOUNTER in found.mount.options:
         summary = f"autofs does not mount {path}, because the automounter is not running"
         return fail("autofs-fails", summary, "systemctl restart autofs")
@@ -67,18 +66,13 @@ def _judge(path: str, found: RequiredPath) -> Optional[Finding]:
         summary = f"{path} does not work: {found.message}"
         return fail("withdrawn", summary, exporting_again(found.mount))
     if found.error and not found.is_broken:
-        return (
-            unknown("unavailable", f"{path} is closed to this account") if on_system_disk else None
-        )
+        closed = unknown("unavailable", f"{path} is closed to this account")
+        return closed if on_system_disk else None
     if found.error:
         return fail("not-working", f"{path} does not work: {found.message}", _mending(path, found))
     if on_system_disk or (found.empty and kind in LOCAL_TYPES and point != path):
-        remedy = _mount_or_drop(path)
-        return warn(
-            "not-a-mount",
-            f"{path} is an ordinary path on {point}, not on a mount of its own",
-            remedy,
-        )
+        summary = f"{path} is an ordinary path on {point}, not on a mount of its own"
+        return warn("not-a-mount", summary, _mount_or_drop(path))
     return None
 
 

@@ -1,5 +1,5 @@
 from nodecheck.checks._gaps import unanswered
-from nodecheck.checks.network.collector import CONTACT_CHECKS, none_reached
+from nodecheck.checks.network.collector import CONTACT_CHECKS, NONE_REACHED
 from nodecheck.condor.hosts import own_name
 from nodecheck.condor.knobs import RESTART_PEACEFULLY, Config
 from nodecheck.model.check import Findings, check
@@ -28,7 +28,7 @@ def collector_has_a_fresh_ad(
 
     Only a manual run asks, because the question costs the collector a search of every slot.
     """
-    yield none_reached()
+    yield NONE_REACHED
     if not daemons.startd:
         yield skip("no startd is known to run")
         return
@@ -56,15 +56,8 @@ def _if_renamed(config: Config, daemons: Daemons) -> Findings:
     old, new = daemons.name_at_the_start, own_name(config)
     has_an_alias = config.is_set("HOST_ALIAS") or config.text("TCP_FORWARDING_HOST")
     # Only the first label is the host's own. The rest comes and goes with DNS.
-    if (
-        old
-        and not has_an_alias
-        and not config.name_without_dns
-        and len({n.lower().partition(".")[0] for n in (old, new)}) > 1
-    ):
+    differs = old.lower().partition(".")[0] != new.lower().partition(".")[0]
+    if old and differs and not has_an_alias and not config.name_without_dns:
         summary = f"the pool knows this node as {old}, and the host is now named {new}"
-        remedy = advice(
-            "Unless the old name is right, restart HTCondor so that it takes the new one",
-            RESTART_PEACEFULLY,
-        )
-        yield warn("renamed", summary, remedy).about(old, new)
+        note = "Unless the old name is right, restart HTCondor so that it takes the new one"
+        yield warn("renamed", summary, advice(note, RESTART_PEACEFULLY)).about(old, new)

@@ -76,9 +76,8 @@ def _through_ccb(config: Config, slots: Slots) -> Finding:
     if published.brokered:
         return ok("peers reach the startd through CCB, so its address need not be routable")
     summary = f"the startd has not registered with the broker in {config.cite('CCB_ADDRESS')}"
-    remedy = config.advise_edit(
-        "CCB_ADDRESS", "Unless it has only just started, mend the broker or this"
-    )
+    note = "Unless it has only just started, mend the broker or this"
+    remedy = config.advise_edit("CCB_ADDRESS", note)
     finding = warn("ccb-unregistered", summary, remedy)
     return finding.explained_by(*_NO_CONTACT, "network.credentials")
 

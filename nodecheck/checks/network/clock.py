@@ -1,5 +1,5 @@
 from nodecheck.checks._gaps import unanswered
-from nodecheck.checks.network.collector import CONTACT_CHECKS, none_reached
+from nodecheck.checks.network.collector import CONTACT_CHECKS, NONE_REACHED
 from nodecheck.model.check import Findings, check
 from nodecheck.model.facts import Each, NoAnswer
 from nodecheck.model.finding import ok, skip, warn
@@ -15,7 +15,7 @@ def clock_agrees(views: Each[CollectorView], *, seconds: float = 120) -> Finding
 
     Short jobs run even so, but tokens, certificates and leases depend on it.
     """
-    yield none_reached()
+    yield NONE_REACHED
     for entry, view in views.items():
         if isinstance(view, NoAnswer):
             yield unanswered(view)

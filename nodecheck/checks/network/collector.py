@@ -3,7 +3,7 @@ from nodecheck.condor import hosts
 from nodecheck.condor.knobs import RESTART_CONDOR, Config
 from nodecheck.model.check import Findings, check
 from nodecheck.model.facts import Attempt, Each, NoAnswer, answered
-from nodecheck.model.finding import Finding, fail, ok, skip, warn
+from nodecheck.model.finding import fail, ok, skip, warn
 from nodecheck.model.request import Mode, Request
 from nodecheck.model.text import advice, listing, shell
 from nodecheck.probes.network.collectors import Connection, Listener
@@ -17,6 +17,7 @@ _CODES = {
 }
 NAME_CHECKS = ("dns.servers", "dns.hosts", "dns.peers")
 CONTACT_CHECKS = (*NAME_CHECKS, "network.collector", "network.credentials")
+NONE_REACHED = skip("no collector is reached")
 
 
 @check("network.collector", _CODES, behind=NAME_CHECKS)
@@ -76,7 +77,3 @@ def _why_not_reached(connection: Connection) -> tuple[str, str, str]:
     what = "does not answer: a firewall drops the packets, or it is down"
     note = f"Open port {port} in the firewalls between here and there, or start the host"
     return "dropped", what, advice(note, route)
-
-
-def none_reached() -> Finding:
-    return skip("no collector is reached")

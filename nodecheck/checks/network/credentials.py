@@ -1,5 +1,5 @@
 from nodecheck.checks._gaps import unanswered
-from nodecheck.checks.network.collector import NAME_CHECKS, none_reached
+from nodecheck.checks.network.collector import NAME_CHECKS, NONE_REACHED
 from nodecheck.condor.knobs import RESTART_CONDOR
 from nodecheck.model.check import Findings, check
 from nodecheck.model.facts import Attempt, Each, NoAnswer, known
@@ -29,7 +29,7 @@ def collector_accepts_the_node(
     A token or the pool's key is enough. If they vanish after the start, the startd carries on with
     its session, so that only warns. The master asks for a token after any refusal, which misleads.
     """
-    yield none_reached()
+    yield NONE_REACHED
     running = known(daemons, Daemons(0)).startd
     settled = running and not isinstance(logs, NoAnswer) and not logs.updates_fail
     for entry, admission in admissions.items():
@@ -68,7 +68,5 @@ def _why_not(admission: Admission, now: float) -> tuple[str, str]:
         return f"{token.path} expired {duration(now - token.expires)} ago", note
     if not token.is_private:
         return f"others may read {token.path}, so it is not used", "Give that file mode 600"
-    return (
-        f"it refuses {token.path}, from {token.issuer}: its key is wrong, or it is revoked",
-        note,
-    )
+    why = f"it refuses {token.path}, from {token.issuer}: its key is wrong, or it is revoked"
+    return why, note

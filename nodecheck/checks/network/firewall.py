@@ -65,12 +65,8 @@ def _opening(table: Table, chain: str, packet: Packet) -> str:
     if any(name.startswith("ufw") for name in table.chains):
         return f"ufw allow {port}/tcp"
     if table.tool == "nft":
-        command = shell(
-            f"nft insert rule {{}} {{}} {{}} tcp dport {port} accept",
-            table.family,
-            table.name,
-            chain,
-        )
+        insert = f"nft insert rule {{}} {{}} {{}} tcp dport {port} accept"
+        command = shell(insert, table.family, table.name, chain)
     else:
         option = "" if table.name == "filter" else f" -t {table.name}"
         command = f"{table.tool}{option} -I {chain} -p tcp --dport {port} -j ACCEPT"

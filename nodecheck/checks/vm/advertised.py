@@ -40,7 +40,6 @@ def has_vm_is_true(
     if dead or setup.gahp_error or (setup.kvm_error and setup.hypervisor == "kvm"):
         return fail("stale", "HasVM = true is stale: no VM can start", restart)
     if not config.text("VM_TYPE"):
-        return warn(
-            "unconfigured", "HasVM = true is advertised, though VM_TYPE is no longer set", restart
-        )
+        summary = "HasVM = true is advertised, though VM_TYPE is no longer set"
+        return warn("unconfigured", summary, restart)
     return ok("HasVM is true")

@@ -17,9 +17,8 @@ def libvirt_offers_kvm(setup: VmSetup, libvirt: Libvirt) -> Finding:
     """libvirt answers, and offers KVM guests."""
     if libvirt.error:
         remedy = advice("Install and start it", f"systemctl restart {libvirt.service}")
-        return fail(
-            "not-answering", f"libvirt does not answer ({libvirt.error}){stale_note(setup)}", remedy
-        )
+        summary = f"libvirt does not answer ({libvirt.error}){stale_note(setup)}"
+        return fail("not-answering", summary, remedy)
     if setup.hypervisor == "kvm" and not libvirt.offers_kvm:
         note = "Install QEMU, and let its account open /dev/kvm"
         remedy = advice(note, "virt-host-validate qemu", f"systemctl restart {libvirt.service}")

@@ -36,9 +36,8 @@ def networks_exist(
     if "nat" in kinds.lower() and not libvirt.default_network:
         state = "does not exist" if libvirt.default_network is None else "is not active"
         remedy = "virsh net-autostart default\nvirsh net-start default"
-        yield fail(
-            "no-nat-network", f"VMs are offered nat, and libvirt's network default {state}", remedy
-        )
+        summary = f"VMs are offered nat, and libvirt's network default {state}"
+        yield fail("no-nat-network", summary, remedy)
     knob = "VM_NETWORKING_BRIDGE_INTERFACE"
     if "bridge" in kinds.lower() and config.text(knob) not in machine.links:
         remedy = config.advise_edit(knob, "Name a bridge that exists, or create it", RESTART_STARTD)
