@@ -31,7 +31,7 @@ def overcommitted(config: Config, knob: str, amounts: str, far: bool) -> Finding
     return verdict("overcommitted", summary, remedy).about(knob)
 
 
-def if_a_knob_is_the_figure(config: Attempt[Config], knob: str) -> Optional[Finding]:
+def skip_if_set_by_knob(config: Attempt[Config], knob: str) -> Optional[Finding]:
     """The ad then repeats the knob, and tells nothing of what the startd found."""
     if isinstance(config, NoAnswer) or not config.is_set(knob):
         return None

@@ -18,7 +18,7 @@ from nodecheck.node.maintenance import Maintainer
 from nodecheck.outputs.layout import page, wrapped
 
 
-def _words(limit: int) -> Callable[[click.Context, click.Parameter, str], str]:
+def _text_up_to(limit: int) -> Callable[[click.Context, click.Parameter, str], str]:
     def checked(_: click.Context, __: click.Parameter, value: str) -> str:
         if not 0 < len(words := one_line(value, limit + 1)) <= limit:
             raise click.BadParameter(f"give 1 to {limit} characters")
@@ -29,7 +29,7 @@ def _words(limit: int) -> Callable[[click.Context, click.Parameter, str], str]:
 
 def _notice_options(needs_an_end: bool) -> Callable[[Command], Command]:
     reason = click.option(
-        "--reason", required=True, callback=_words(MOST_REASON), help="Why, for all to read."
+        "--reason", required=True, callback=_text_up_to(MOST_REASON), help="Why, for all to read."
     )
     until = moment_option(
         "--until", 1, "When it ends by itself: 2d, 18:00, friday or 2031-05-17.", needs_an_end
@@ -37,7 +37,7 @@ def _notice_options(needs_an_end: bool) -> Callable[[Command], Command]:
     by = click.option(
         "--by",
         default=lambda: os.environ.get("SUDO_USER") or "root",
-        callback=_words(MOST_NAME),
+        callback=_text_up_to(MOST_NAME),
         metavar="NAME",
         help="Who asks for it (default: whoever ran sudo).",
     )

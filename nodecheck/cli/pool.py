@@ -99,14 +99,14 @@ def pool(
         raise click.UsageError("give --compare or --reach, not both")
     selection = Selection(Site(collector), constraint, hosts)
     if compare:
-        status, causes = _show_the_odd_ones(selection, timeout, form, verbose)
+        status, causes = _show_comparison(selection, timeout, form, verbose)
     else:
-        status, causes = _show_the_health(selection, timeout, reach, form, verbose)
+        status, causes = _show_health(selection, timeout, reach, form, verbose)
     warned = strict and any(cause.status is Status.WARN for cause in causes)
     ctx.exit(1 if warned else EXIT_STATUS.get(status, 0))
 
 
-def _show_the_health(
+def _show_health(
     selection: Selection, timeout: float, reach: bool, form: str, verbose: bool
 ) -> tuple[Status, list[Cause]]:
     end = time.monotonic() + timeout
@@ -124,7 +124,7 @@ def _show_the_health(
     return health.status, health.causes
 
 
-def _show_the_odd_ones(
+def _show_comparison(
     selection: Selection, timeout: float, form: str, verbose: bool
 ) -> tuple[Status, list[Cause]]:
     """The hosts that are named are held against all their siblings."""

@@ -74,10 +74,10 @@ def replay(file: str, logs: bool, strict: bool, form: str, verbose: bool) -> Non
     try:
         with limited(_CPU_SECONDS, _MEMORY_BYTES):
             taken = snapshot_in(read_unpacked(file, MAX_BYTES))
-            _keep_its_clock(taken)
+            _use_its_time_zone(taken)
             report, facts = replay_snapshot(taken)
             if logs:
-                shown = _past(taken, report, fact_in(facts, History()))
+                shown = _history_and_logs(taken, report, fact_in(facts, History()))
             else:
                 shown = json.render(report) if form == "json" else text.render(report, verbose)
             versions = ", ".join(" ".join(pair) for pair in taken.versions.items())
@@ -100,14 +100,14 @@ def _tell(words: str) -> None:
     show(page([wrapped(words, "dim", indent="")]), err=True)
 
 
-def _keep_its_clock(taken: Snapshot) -> None:
+def _use_its_time_zone(taken: Snapshot) -> None:
     """Times then read as they do in its logs."""
     hours, minutes = divmod(abs(taken.utc_offset) // 60, 60)
     os.environ["TZ"] = f"NODE{'-' if taken.utc_offset > 0 else '+'}{hours % 24}:{minutes:02}"
     time.tzset()
 
 
-def _past(taken: Snapshot, report: Report, history: History) -> str:
+def _history_and_logs(taken: Snapshot, report: Report, history: History) -> str:
     since = report.time - 86400
     parts = [history_page.as_text(report.host, report.time, history.distinct, since, history.began)]
     for path, lines in taken.logs.items():

@@ -53,9 +53,9 @@ class StatusLine:
 
     def _draw(self, words: str, share_done: Optional[float] = None) -> None:
         if self._watched and words != self._shown:
-            from nodecheck.outputs.layout import passing_line
+            from nodecheck.outputs.layout import progress_line
 
-            show(f"\r{passing_line(words, share_done)}\r", err=True)
+            show(f"\r{progress_line(words, share_done)}\r", err=True)
             self._shown = words
 
 

@@ -97,7 +97,7 @@ def laid_out(renderable: RenderableType) -> Lines:
     return lines
 
 
-def passing_line(words: str, share_done: Optional[float] = None) -> str:
+def progress_line(words: str, share_done: Optional[float] = None) -> str:
     """It fills the width, and so covers the one before it without an escape code."""
     line = Text(one_line(words, WIDTH - 1))
     if share_done is not None:

@@ -42,15 +42,15 @@ def causes_of(nodes: Sequence[Node], reaches: Mapping[str, Reach] = {}) -> list[
     groups: dict[object, list[tuple[Node, Cause]]] = defaultdict(list)
     for node in nodes:
         for cause in closure_of(node) or (*_own_causes(node), *notes_on(node)):
-            general = (_in_general(subject, node) for subject in cause.subjects)
+            general = (_generalise(subject, node) for subject in cause.subjects)
             subjects = frozenset(cause.subjects if cause.is_intended else general)
             groups[cause.id, cause.status, cause.blocks, cause.code, subjects].append((node, cause))
     in_service = [node for node in nodes if not closure_of(node)] if reaches else []
-    causes = [*map(_shared, groups.values()), *reach_causes(in_service, reaches)]
+    causes = [*map(_merge_group, groups.values()), *reach_causes(in_service, reaches)]
     return sorted(causes, key=lambda c: (c.status.rank, not c.blocks, -len(c.nodes), c.id))
 
 
-def _shared(group: list[tuple[Node, Cause]]) -> Cause:
+def _merge_group(group: list[tuple[Node, Cause]]) -> Cause:
     """The first node's words stand for all, and say so unless all have them."""
     first, example = group[0]
     wordings = {cause.summary for _, cause in group}
@@ -64,7 +64,7 @@ def _shared(group: list[tuple[Node, Cause]]) -> Cause:
     )
 
 
-def _in_general(subject: str, node: Node) -> str:
+def _generalise(subject: str, node: Node) -> str:
     """The same fault differs between nodes in their names, their cards and their figures."""
     return re.sub(r"(?:GPU|MIG)-[\w-]+|\d[\d.]*( [KMGT]iB)?", "", subject.replace(node.name, ""))
 

@@ -141,7 +141,7 @@ def _something_matches(
     elif any(cause.status is Status.UNKNOWN for cause in of_reach):
         answer = Answer(Status.UNKNOWN, "not every node that can match it could be tried")
     else:
-        answer = _ordinary(job, "priority, a busy pool or a node's START")
+        answer = _ordinary_answer(job, "priority, a busy pool or a node's START")
     ruled_out = _ruled_out(candidates, well, reaches)
     return replace(answer, causes=causes + of_reach + intended, ruled_out=ruled_out)
 
@@ -179,7 +179,7 @@ def _nothing_matches(job: Ad, prospects: Prospects) -> Answer:
         summary = "no working node has what it asks for; nodes that ought to have it are broken"
         return Answer(Status.FAIL, summary, "", causes)
     ruled_out = ["firewalls and closed gates, which matter only once a slot matches"]
-    answer = _ordinary(job, "no slot meets its requirements now")
+    answer = _ordinary_answer(job, "no slot meets its requirements now")
     return replace(answer, causes=causes, ruled_out=ruled_out)
 
 
@@ -194,7 +194,7 @@ def _takes_away(cause: Cause, job: Ad) -> bool:
     return bool(special & set(cause.blocks)) or ("gpu" in special and no_slots and had_gpus)
 
 
-def _ordinary(job: Ad, what: str) -> Answer:
+def _ordinary_answer(job: Ad, what: str) -> Answer:
     if job.number("JobStatus") == jobs.RUNNING:
         return Answer(Status.OK, f"it is starting on {job.text('RemoteHost')}; no fault is known")
     summary = f"no fault was found, so the cause is an ordinary one: {what}"

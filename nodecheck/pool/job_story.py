@@ -44,7 +44,7 @@ def thrown_back(job: Ad, past: Past) -> Optional[Answer]:
     summary = f"it was thrown back {count(losses, 'time')}, last by {host}{said(words)}"
     if "vm" in kinds_of(job):
         summary += ". For a VM job, a stale HasVM does that"
-    return Answer(Status.FAIL, summary, look_on(host), _faults(job, past))
+    return Answer(Status.FAIL, summary, advice_to_look_on(host), _faults(job, past))
 
 
 def _met_a_closed_gate(job: Ad, node: Optional[Node]) -> bool:
@@ -68,7 +68,7 @@ def said(words: str) -> str:
     return f": {words}" if words else ""
 
 
-def look_on(host: str) -> str:
+def advice_to_look_on(host: str) -> str:
     return advice(f"On {host}, read the newest StarterLog, or run", "nodecheck")
 
 

@@ -20,7 +20,7 @@ def of_health(statuses: Mapping[str, Status], causes: Sequence[Cause]) -> str:
     metrics = [
         gauge("pool_nodes", "Nodes by status. Those that are closed count as skip.", nodes),
         gauge("pool_node_severity", f"Each node that counts: {SEVERITY_WORDS}", severities),
-        gauge("pool_cause_nodes", "Nodes by cause.", _numbers(causes)),
+        gauge("pool_cause_nodes", "Nodes by cause.", _nodes_by_cause(causes)),
         gauge("pool_last_run_timestamp_seconds", "When it was asked.", {"": int(time.time())}),
     ]
     lost = [_lost_to([one for one in causes if one.is_intended is side]) for side in (False, True)]
@@ -35,7 +35,7 @@ def of_differences(causes: Sequence[Cause]) -> str:
     return gauge("pool_node_differs", "Each node that differs from its siblings, and how.", odd)
 
 
-def _numbers(causes: Sequence[Cause]) -> dict[str, int]:
+def _nodes_by_cause(causes: Sequence[Cause]) -> dict[str, int]:
     named: dict[str, set[str]] = defaultdict(set)
     for cause in causes:
         key = labels(cause=cause.id, code=cause.code, status=cause.status.value)

@@ -137,12 +137,12 @@ def node_from(name: str, slot: Optional[Ad], agent: Optional[Ad]) -> Node:
         amount_in(ad, "TotalMemory", "NodeCheckMemoryMiB"),
         amount_in(ad, "TotalGPUs", "NodeCheckGpusUsable"),
     )
-    verdict = _the_better(_verdict(slot), _verdict(agent))
+    verdict = _choose_verdict(_verdict(slot), _verdict(agent))
     address = slot.text("MyAddress")[:2000] if slot else ""
     return Node(one_line(name, 255), address, capacity, verdict, slot is not None, drain_of(ad))
 
 
-def _the_better(hooks: Optional[Published], agents: Optional[Published]) -> Optional[Published]:
+def _choose_verdict(hooks: Optional[Published], agents: Optional[Published]) -> Optional[Published]:
     """The gate follows the hook. But its ad can be old, or outlive the startd."""
     if not hooks or not agents or agents.expired or not agents.failed:
         return hooks or agents

@@ -75,7 +75,7 @@ def comparison_text(comparison: Comparison, verbose: bool) -> str:
     groups = comparison.groups if verbose else comparison.groups[:_MOST_CAUSES]
     lines = wrapped("Groups of siblings:", indent="") if groups else []
     for group in groups:
-        lines += wrapped(_described(group), indent="    ", lead="  ")
+        lines += wrapped(_describe(group), indent="    ", lead="  ")
     if hidden := len(comparison.groups) - len(groups):
         lines += wrapped(f"and {count(hidden, 'more group')}", indent="  ")
 
@@ -85,7 +85,7 @@ def comparison_text(comparison: Comparison, verbose: bool) -> str:
     return page([head, *_causes(comparison.causes, verbose), lines])
 
 
-def _described(group: Group) -> str:
+def _describe(group: Group) -> str:
     shape = group.shape
     parts = [shape.model, count(shape.cpus, "CPU"), size(shape.memory_mib)]
     if shape.gpus:

@@ -11,7 +11,7 @@ from nodecheck.model.record import Record
 from nodecheck.model.text import advice, ending, last_words, one_line
 from nodecheck.pool.cause import Answer
 from nodecheck.pool.causes import causes_of
-from nodecheck.pool.job_story import look_on, said
+from nodecheck.pool.job_story import advice_to_look_on, said
 from nodecheck.pool.nodes import Node
 
 SCRIPT_NAME, LOG_NAME = "nodecheck-try", "log"
@@ -112,7 +112,7 @@ def result_of(
     if not has_reached_a_node(log):
         summary = f"before it left this access point, {summary}"
         return TryResult(host, Answer(Status.UNKNOWN, summary))
-    return TryResult(host, Answer(status, summary, look_on(host)))
+    return TryResult(host, Answer(status, summary, advice_to_look_on(host)))
 
 
 def _ran(account: str, gpus: str, options: TryOptions) -> Answer:

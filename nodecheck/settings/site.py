@@ -35,16 +35,16 @@ def _host_pattern(value: Any) -> str:
 def _name(value: Any) -> str:
     if re.search(r"[\s,/]", name := values.text(value)):
         raise ValueError(f'{value!r} is not one name; write several as ["a", "b"]')
-    return _whole(name)
+    return _no_wildcard(name)
 
 
-def _whole(name: str) -> str:
+def _no_wildcard(name: str) -> str:
     if re.search(r"[*?]", name):
         raise ValueError(f"{name!r} has a wildcard, which this key does not take; list each one")
     return name
 
 
-def _sought(value: Any) -> str:
+def _positive_pattern(value: Any) -> str:
     if is_negative(pattern := _pattern(value)):
         hint = "for a process that must not run, add running = false"
         raise ValueError(f"this key takes no !; {hint}")
@@ -82,7 +82,7 @@ def _command(value: Any) -> tuple[str, ...]:
     return tuple(map(str, words))
 
 
-def _some(reader: Reader) -> Reader:
+def _one_or_more(reader: Reader) -> Reader:
     def read(value: Any) -> Any:
         if value == []:
             raise ValueError("the list is empty")
@@ -93,26 +93,28 @@ def _some(reader: Reader) -> Reader:
 
 _FORMS: dict[Form, Reader] = {
     Form.FLAG: values.boolean,
-    Form.PATHS: _some(lambda value: _whole(values.path(value))),
-    Form.NAMES: _some(_name),
-    Form.PATTERNS: _some(_pattern),
-    Form.NUMBERS: _some(lambda value: str(values.whole_number(value))),
-    Form.SOUGHT: _some(_sought),
-    Form.PORTS: _some(_port),
+    Form.PATHS: _one_or_more(lambda value: _no_wildcard(values.path(value))),
+    Form.NAMES: _one_or_more(_name),
+    Form.PATTERNS: _one_or_more(_pattern),
+    Form.NUMBERS: _one_or_more(lambda value: str(values.whole_number(value))),
+    Form.SOUGHT: _one_or_more(_positive_pattern),
+    Form.PORTS: _one_or_more(_port),
     Form.MODE: _mode,
-    Form.ENDPOINTS: _some(_endpoint),
+    Form.ENDPOINTS: _one_or_more(_endpoint),
     Form.COMMAND: _command,
 }
 
 
 @cache
 def readers() -> dict[str, Reader]:
-    found = {"hosts": _some(_host_pattern), "as_root": values.boolean}
+    found = {"hosts": _one_or_more(_host_pattern), "as_root": values.boolean}
     for key, form in (item for one in all_kinds() for item in one.keys.items()):
         if isinstance(form, Measure):
             found[key] = partial(bounds_in, measure=form)
         else:
-            found[key] = _FORMS[form] if isinstance(form, Form) else _some(values.one_of(*form))
+            found[key] = (
+                _FORMS[form] if isinstance(form, Form) else _one_or_more(values.one_of(*form))
+            )
     return found
 
 

@@ -49,7 +49,7 @@ def some_job_can_match(
         finding = fail("not-an-expression", summary, config.advise_edit(knob, "Mend it"))
         yield at_next_start(request, finding.about(knob))
     found = known(hopeless, Hopeless(parsed.errors))
-    yield from (one.blocking(NOTHING) for one in _hopeless(config, found, knobs))
+    yield from (one.blocking(NOTHING) for one in _judge_terms(config, found, knobs))
     if false := _plainly_false(config, knobs, ad):
         yield false.blocking(NOTHING)
     gaps = [one for one in (hopeless, unparsable) if isinstance(one, NoAnswer) and one.is_a_gap]
@@ -61,7 +61,7 @@ def some_job_can_match(
         yield ok_if_answered(slots, "no term of START is always false, or an error")
 
 
-def _hopeless(config: Config, hopeless: Hopeless, knobs: list[str]) -> Findings:
+def _judge_terms(config: Config, hopeless: Hopeless, knobs: list[str]) -> Findings:
     verdict = fail if set(hopeless.errors) >= set(knobs) else warn
     for knob, term in hopeless.errors.items():
         summary = f"{term} gives an error for every job, so none passes {config.cite(knob)}"

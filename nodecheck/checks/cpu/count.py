@@ -1,4 +1,4 @@
-from nodecheck.checks._capacity import if_a_knob_is_the_figure, with_no_ad
+from nodecheck.checks._capacity import skip_if_set_by_knob, with_no_ad
 from nodecheck.condor.knobs import RESTART_STARTD, Config
 from nodecheck.model.check import check
 from nodecheck.model.facts import Attempt, NoAnswer, known
@@ -28,12 +28,12 @@ def cpus_are_there(
     more CPUs than are left. With OMP_NUM_THREADS in its environment, the startd takes that number
     and does not count.
     """
-    skipped = if_a_knob_is_the_figure(config, "DETECTED_CORES")
-    finding = skipped or _compared(machine, slots, environment)
+    skipped = skip_if_set_by_knob(config, "DETECTED_CORES")
+    finding = skipped or _compare_with_ad(machine, slots, environment)
     return finding.measuring(Measurements(cpus=machine.cpus))
 
 
-def _compared(
+def _compare_with_ad(
     machine: Machine, slots: Attempt[Slots], environment: Attempt[StartdEnvironment]
 ) -> Finding:
     cpus = count(machine.cpus, "CPU")

@@ -67,7 +67,7 @@ def execute_works(
             will_be_opened = not startd and config.startd_mends_execute
             finding = _judge_scratch(scratch, identities, fail_free_mib, will_be_opened)
             if finding.status is Status.OK and not config.startd_mends_execute:
-                finding = _if_anothers(folder, identities, is_running=bool(startd)) or finding
+                finding = _judge_owner(folder, identities, is_running=bool(startd)) or finding
         tested_as = identities.condor.name if scratch.tried else identities.me.name
         finding = finding.noting(filesystem=folder.mount.type, tested_as=tested_as)
         yield finding.about(path).measuring(Measurements(execute_free_kib=free))
@@ -93,7 +93,7 @@ def _judge_scratch(
     return ok(f"{who.condor.name} can run a program in {path}; {room_in(folder)}")
 
 
-def _if_anothers(folder: Folder, who: Identities, is_running: bool) -> Optional[Finding]:
+def _judge_owner(folder: Folder, who: Identities, is_running: bool) -> Optional[Finding]:
     """A startd that runs has already decided: its slots work, or they are marked as broken."""
     if folder.owner == who.condor.uid:
         return None

@@ -77,5 +77,5 @@ def no_plain_name(library: str) -> Obstruction:
     return Obstruction("no-plain-name", why, advice("Add the link", find, link, RESTART_STARTD))
 
 
-def weighed(finding: Finding, account: str, survey: GpuSurvey) -> Finding:
+def spare_if_stand_in(finding: Finding, account: str, survey: GpuSurvey) -> Finding:
     return finding.blocking(NOTHING) if account == survey.proxy_for_owners else finding

@@ -1,5 +1,5 @@
 from nodecheck.checks._gaps import unanswered
-from nodecheck.checks.gpu._access import DEVICE_CODES, closed_nodes, weighed
+from nodecheck.checks.gpu._access import DEVICE_CODES, closed_nodes, spare_if_stand_in
 from nodecheck.model.check import Findings, check
 from nodecheck.model.facts import Each, NoAnswer
 from nodecheck.model.finding import Basis, fail, ok, skip, warn
@@ -28,6 +28,6 @@ def amd_nodes_are_open(survey: GpuSurvey, views: Each[CudaView]) -> Findings:
         if closed := [node for node in view.closed_nodes if no_render or node.path not in renders]:
             cause = closed_nodes(account, closed)
             finding = verdict(cause.code, cause.why, cause.remedy)
-            yield weighed(finding.about(*(node.path for node in closed)), account, survey)
+            yield spare_if_stand_in(finding.about(*(node.path for node in closed)), account, survey)
         else:
             yield ok(f"{listing(views)} may open /dev/kfd and a render node")

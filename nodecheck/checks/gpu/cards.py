@@ -2,8 +2,7 @@ from nodecheck.checks._gaps import unanswered
 from nodecheck.checks.gpu._bad_card import RESEAT
 from nodecheck.checks.gpu._defects import defects
 from nodecheck.checks.gpu._driver import REBOOT
-from nodecheck.checks.gpu._gpu_ids import with_advertised_ids
-from nodecheck.checks.gpu._sight import amds_ids, ids_in_sight
+from nodecheck.checks.gpu._gpu_ids import amd_ids, ids_in_sight, with_advertised_ids
 from nodecheck.condor.gpus import is_among, is_uuid
 from nodecheck.model.check import Findings, check
 from nodecheck.model.facts import Attempt, Each, NoAnswer, Why, known
@@ -50,7 +49,7 @@ def cards_are_there(
     if isinstance(slots, NoAnswer) and slots.why is not Why.NOT_APPLICABLE:
         yield unanswered(slots)
     if not isinstance(nvml, NoAnswer) and not nvml.error:
-        amds = amds_ids(survey, nvml, cuda, discovery)
+        amds = amd_ids(survey, nvml, cuda, discovery)
         offered = [one for one in (survey.offer.ids if survey.offer else ()) if one not in amds]
         missing = [one for one in offered if is_uuid(one) and not is_among(one, nvml.names)]
         yield from _against_nvml(survey, nvml, offered, missing)

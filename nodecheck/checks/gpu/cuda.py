@@ -7,11 +7,11 @@ from nodecheck.checks.gpu._access import (
     Obstruction,
     closed_nodes,
     difference_from_root,
-    weighed,
+    spare_if_stand_in,
 )
 from nodecheck.checks.gpu._bad_card import RESEAT
 from nodecheck.checks.gpu._driver import HARDWARE, SILENT_DRIVER_CODES, silent_driver
-from nodecheck.checks.gpu._sight import amds_ids
+from nodecheck.checks.gpu._gpu_ids import amd_ids
 from nodecheck.condor.gpus import is_among, is_uuid
 from nodecheck.model.check import Findings, check
 from nodecheck.model.facts import Attempt, Each, NoAnswer, known
@@ -49,7 +49,7 @@ def cuda_shows_the_cards(
     shell sets. Without root, only this account is tested. Where jobs run as their owners, `nobody`
     stands in for them, and what it alone lacks blocks nothing.
     """
-    amds = amds_ids(survey, nvml, views, discovery)
+    amds = amd_ids(survey, nvml, views, discovery)
     if amds and set(survey.advertised) <= set(amds):
         yield skip("the cards on offer are AMD's")
         return
@@ -66,11 +66,11 @@ def cuda_shows_the_cards(
             yield ok(f"CUDA shows {seen} to {listing(views)}", tested_as=list(views))
         else:
             lacking = [one for one in expected if not is_among(one, view.uuids)]
-            finding = _lacks(account, view, lacking, survey, known(root, RootView()))
-            yield weighed(finding, account, survey)
+            finding = _explain_lack(account, view, lacking, survey, known(root, RootView()))
+            yield spare_if_stand_in(finding, account, survey)
 
 
-def _lacks(
+def _explain_lack(
     account: str, view: CudaView, lacking: list[str], survey: GpuSurvey, root: RootView
 ) -> Finding:
     # With nothing advertised, this may be the very reason; or the card only drives a screen.

@@ -1,5 +1,5 @@
+from nodecheck.checks.gpu._bad_card import ok_as_far_as_read
 from nodecheck.checks.gpu._defects import defects
-from nodecheck.checks.gpu._readings import ok_as_far_as_read
 from nodecheck.model.check import Findings, check
 from nodecheck.model.facts import Each, answered
 from nodecheck.model.finding import Basis, fail, skip

@@ -1,5 +1,5 @@
+from nodecheck.checks.gpu._bad_card import readings
 from nodecheck.checks.gpu._defects import CREATE_INSTANCES, defects
-from nodecheck.checks.gpu._readings import readings
 from nodecheck.model.check import Findings, check
 from nodecheck.model.finding import Basis, fail
 from nodecheck.model.kinds import GPU

@@ -30,14 +30,14 @@ def no_card_is_kept_out(survey: GpuSurvey, taken_out: OfflineGpus) -> Findings:
         summary = f"the list of the cards that are out: {taken_out.disk_error}"
         yield (fail if taken_out.is_lost else warn)("not-kept", summary, advice(note))
     for gpu_id, offline_card in taken_out.cards.items():
-        code, how = _how(offline_card, taken_out.trouble)
+        code, how = _why_out(offline_card, taken_out.trouble)
         why = f". Its fault was: {offline_card.summary}" if offline_card.summary else ""
         note = "If it is repaired, put it back"
         remedy = advice(note, shell("nodecheck gpu online {}", gpu_id))
         yield fail(code, f"{gpu_id} {how}{why}", remedy).confined_to(gpu_id)
 
 
-def _how(offline_card: OfflineCard, trouble: str) -> tuple[str, str]:
+def _why_out(offline_card: OfflineCard, trouble: str) -> tuple[str, str]:
     if offline_card.by_hand:
         return "by-hand", "was taken out by hand"
     if offline_card.keeps_failing:

@@ -4,8 +4,8 @@ from nodecheck.checks.gpu._access import (
     LIBRARY_CODES,
     Obstruction,
     difference_from_root,
+    spare_if_stand_in,
     unreadable,
-    weighed,
 )
 from nodecheck.checks.gpu._driver import HARDWARE, SILENT_DRIVER_CODES, silent_driver
 from nodecheck.condor.knobs import RESTART_STARTD
@@ -46,7 +46,7 @@ def opencl_shows_its_devices(
             finding = silent_driver(view, True, survey)
         else:
             finding = _judge_opencl(account, view, advertised, known(root, RootView()))
-        finding = weighed(finding.noting(tested_as=list(views)), account, survey)
+        finding = spare_if_stand_in(finding.noting(tested_as=list(views)), account, survey)
         yield finding.blocking(NOTHING) if works_otherwise and not advertised else finding
 
 

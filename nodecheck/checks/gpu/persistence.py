@@ -1,5 +1,5 @@
+from nodecheck.checks.gpu._bad_card import ok_as_far_as_read
 from nodecheck.checks.gpu._driver import SLOW_WAKE, SLOW_WAKE_SECONDS
-from nodecheck.checks.gpu._readings import ok_as_far_as_read
 from nodecheck.model.check import check
 from nodecheck.model.finding import Finding, ok, skip, warn
 from nodecheck.model.text import advice, duration

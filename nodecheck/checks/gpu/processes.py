@@ -1,8 +1,7 @@
 from nodecheck.checks._gaps import unanswered
-from nodecheck.checks.gpu._bad_card import id_of_card, name_of
+from nodecheck.checks.gpu._bad_card import id_of_card, name_of, ok_as_far_as_read
 from nodecheck.checks.gpu._driver import DRIVER
 from nodecheck.checks.gpu._gpu_ids import advertised_names
-from nodecheck.checks.gpu._readings import ok_as_far_as_read
 from nodecheck.model.check import Findings, check
 from nodecheck.model.facts import Each, NoAnswer
 from nodecheck.model.finding import Basis, fail, left_to_root, skip, warn

@@ -1,7 +1,6 @@
-from nodecheck.checks.gpu._bad_card import RESET, warn_of_card
+from nodecheck.checks.gpu._bad_card import RESET, readings, warn_of_card
 from nodecheck.checks.gpu._defects import RECOVERIES, defects
 from nodecheck.checks.gpu._driver import DRIVER
-from nodecheck.checks.gpu._readings import readings
 from nodecheck.model.check import Findings, check
 from nodecheck.model.finding import Basis
 from nodecheck.model.kinds import GPU

@@ -1,6 +1,5 @@
-from nodecheck.checks.gpu._bad_card import warn_of_card
+from nodecheck.checks.gpu._bad_card import readings, warn_of_card
 from nodecheck.checks.gpu._driver import DRIVER
-from nodecheck.checks.gpu._readings import readings
 from nodecheck.model.check import Findings, check
 from nodecheck.probes.gpu.nvml import SLOWDOWNS, Nvml
 

@@ -1,4 +1,4 @@
-from nodecheck.checks._capacity import if_a_knob_is_the_figure, with_no_ad
+from nodecheck.checks._capacity import skip_if_set_by_knob, with_no_ad
 from nodecheck.condor.knobs import RESTART_STARTD, Config
 from nodecheck.model.check import check
 from nodecheck.model.facts import Attempt, NoAnswer
@@ -30,13 +30,13 @@ def memory_is_there(
     than is left. A cgroup limit set on the startd since then fails and blocks nothing, because
     jobs may be in cgroups of their own.
     """
-    skipped = if_a_knob_is_the_figure(config, "DETECTED_MEMORY")
-    finding = skipped or _compared(machine, limit, slots, slack_percent)
+    skipped = skip_if_set_by_knob(config, "DETECTED_MEMORY")
+    finding = skipped or _compare_with_ad(machine, limit, slots, slack_percent)
     measured = Measurements(memory_mib=usable_mib(machine, limit))
     return finding.measuring(measured).noting(installed_mib=machine.memory_mib)
 
 
-def _compared(
+def _compare_with_ad(
     machine: Machine, limit: MemoryLimit, slots: Attempt[Slots], slack_percent: float
 ) -> Finding:
     usable = usable_mib(machine, limit)

@@ -13,11 +13,11 @@ def advice_if_hung(path: str) -> str:
     return advice(note, "dmesg | tail")
 
 
-def exporting_again(mount: Mount) -> str:
+def advice_to_export(mount: Mount) -> str:
     return advice(f"On its server, export {mount.source} to this host again (exportfs -v shows it)")
 
 
-def mounting_afresh(mount: Mount) -> str:
+def advice_to_remount(mount: Mount) -> str:
     if is_cvmfs(mount):
         name = mount.point.rpartition("/")[2]
         note = (

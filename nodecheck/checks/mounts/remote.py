@@ -1,7 +1,7 @@
 from typing import Optional
 
 from nodecheck.checks._gaps import unanswered
-from nodecheck.checks.mounts._remedies import advice_if_hung, exporting_again, mounting_afresh
+from nodecheck.checks.mounts._remedies import advice_if_hung, advice_to_export, advice_to_remount
 from nodecheck.model.check import Findings, check
 from nodecheck.model.facts import Attempt, Each, NoAnswer, Why, answered, known
 from nodecheck.model.finding import Basis, Finding, ok, skip, unknown, warn
@@ -64,7 +64,9 @@ def _judge(mount: Mount, answer: Attempt[MountAnswer]) -> Optional[Finding]:
         return warn("hangs", summary, advice_if_hung(mount.point))
     if answer.is_withdrawn:
         summary = f"{what} does not work: its server refuses this host"
-        return warn("withdrawn", summary, exporting_again(mount))
+        return warn("withdrawn", summary, advice_to_export(mount))
     if answer.error:
-        return warn("not-working", f"{what} does not work: {answer.error}", mounting_afresh(mount))
+        return warn(
+            "not-working", f"{what} does not work: {answer.error}", advice_to_remount(mount)
+        )
     return None

@@ -3,9 +3,9 @@ from typing import Optional
 from nodecheck.checks._gaps import unanswered
 from nodecheck.checks.mounts._remedies import (
     advice_if_hung,
-    exporting_again,
+    advice_to_export,
+    advice_to_remount,
     is_cvmfs,
-    mounting_afresh,
 )
 from nodecheck.model.check import Findings, check
 from nodecheck.model.facts import Each, NoAnswer
@@ -64,12 +64,14 @@ def _judge(path: str, found: RequiredPath) -> Optional[Finding]:
         return fail("not-mounted", f"{path} is not mounted: it {state}", _mount_or_drop(path))
     if found.is_withdrawn:
         summary = f"{path} does not work: {found.message}"
-        return fail("withdrawn", summary, exporting_again(found.mount))
+        return fail("withdrawn", summary, advice_to_export(found.mount))
     if found.error and not found.is_broken:
         closed = unknown("unavailable", f"{path} is closed to this account")
         return closed if on_system_disk else None
     if found.error:
-        return fail("not-working", f"{path} does not work: {found.message}", _mending(path, found))
+        return fail(
+            "not-working", f"{path} does not work: {found.message}", _advice_to_mend(path, found)
+        )
     if on_system_disk or (found.empty and kind in LOCAL_TYPES and point != path):
         summary = f"{path} is an ordinary path on {point}, not on a mount of its own"
         return warn("not-a-mount", summary, _mount_or_drop(path))
@@ -81,8 +83,8 @@ def _mount_or_drop(path: str) -> str:
     return advice(note, shell("findmnt -T {}", path.rpartition("/")[0] or "/"))
 
 
-def _mending(path: str, found: RequiredPath) -> str:
+def _advice_to_mend(path: str, found: RequiredPath) -> str:
     is_dead = found.error in SERVER_ERRORS and found.mount.point not in _SYSTEM_MOUNTS
     if is_dead or is_cvmfs(found.mount):
-        return mounting_afresh(found.mount)
+        return advice_to_remount(found.mount)
     return advice("Restore it, or correct mounts.required", shell("namei -l {}", path))

@@ -30,7 +30,7 @@ def access_points_are_allowed(
         if refusal.time >= last_change:
             address = refusal.message
             summary = f"the startd refused a claim from {address}: see {config.cite(allow)}"
-            yield fail("claim-refused", summary, _letting_in(config, address)).about(address)
+            yield fail("claim-refused", summary, _advice_to_allow(config, address)).about(address)
     if config.flag("SEC_ENABLE_MATCH_PASSWORD_AUTHENTICATION", True):
         all_well = ok("no claim has been refused, and match passwords bypass ALLOW_DAEMON here")
         yield unanswered(logs) if isinstance(logs, NoAnswer) else all_well
@@ -45,11 +45,11 @@ def access_points_are_allowed(
         if denied or not hosts.covers(config.words(allow), host.address, names):
             culprit = config.cite(deny if denied else allow)
             summary = f"match passwords are off, and {culprit} shuts out {name}"
-            remedy = _letting_in(config, host.address)
+            remedy = _advice_to_allow(config, host.address)
             yield (fail if peers.certain else warn)("shut-out", summary, remedy).about(name)
 
 
-def _letting_in(config: Config, address: str) -> str:
+def _advice_to_allow(config: Config, address: str) -> str:
     allow, deny = _list_knob(config, "ALLOW"), _list_knob(config, "DENY")
     if hosts.covers(config.words(deny), address, ()):
         return config.advise_edit(deny, f"Take {address} out of {deny}")

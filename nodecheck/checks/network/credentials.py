@@ -42,7 +42,7 @@ def collector_accepts_the_node(
             summary = f"{entry} knows this node as {admission.identity}, and it is not authorised"
             yield fail("not-authorised", summary, advice(note)).about(entry)
         else:
-            why, note = _why_not(admission, known(daemons, Daemons(0)).time)
+            why, note = _why_refused(admission, known(daemons, Daemons(0)).time)
             summary = f"{entry} cannot authenticate this node: {why}"
             if settled:
                 summary += "; the startd will drop out when it restarts"
@@ -52,7 +52,7 @@ def collector_accepts_the_node(
                 yield finding.about(entry).noting(said=admission.complaint)
 
 
-def _why_not(admission: Admission, now: float) -> tuple[str, str]:
+def _why_refused(admission: Admission, now: float) -> tuple[str, str]:
     """The cause, and what to do."""
     if not admission.tokens:
         note = "In /etc/condor, put a token in tokens.d or the pool's key in passwords.d"

@@ -49,7 +49,7 @@ def firewall_admits_the_schedd(
                 yield warn("panic", summary, "firewall-cmd --panic-off")
             else:
                 summary = f"the firewall drops {name} on port {port}: {rule.text}"
-                finding = warn("drops", summary, _opening(table, chain, packet))
+                finding = warn("drops", summary, _advice_to_open(table, chain, packet))
                 yield finding.about(name).noting(table=f"{table.family} {table.name}")
     if doubtful:
         yield skip(f"whether port {port} is open depends on the rule {doubtful}")
@@ -57,7 +57,7 @@ def firewall_admits_the_schedd(
         yield ok(f"no rule here drops port {port}")
 
 
-def _opening(table: Table, chain: str, packet: Packet) -> str:
+def _advice_to_open(table: Table, chain: str, packet: Packet) -> str:
     port, zone = packet.port, zone_of(packet, table)
     if zone or table.name == "firewalld":
         option = shell(" --zone={}", zone) if zone else ""

@@ -55,7 +55,7 @@ def site_checks_pass(
         return findings | {"all": [unanswered(gap)]}
     for name, result in results.items():
         policy = scripts.policy_of(name, request.settings)
-        found = _under(policy, _of_a_script(path := scripts.paths[name], result, policy))
+        found = _apply_policy(policy, _of_a_script(path := scripts.paths[name], result, policy))
         findings[name] = [found]
         # The table may have been meant to replace it.
         if found.status is Status.OK and scripts.namesakes.get(name) in request.settings.site:
@@ -63,11 +63,11 @@ def site_checks_pass(
             findings[name].append(warn("name-taken", summary, advice("Rename one of them")))
     for area, _, name in (id_.partition(".") for id_ in (*request.only, *request.settings.checks)):
         if area == "site" and name and request.runs(f"site.{name}") and name not in findings:
-            findings[name] = [_of_nothing(name, request.settings, scripts)]
+            findings[name] = [_of_an_undeclared(name, request.settings, scripts)]
     return findings
 
 
-def _of_nothing(name: str, settings: Settings, scripts: SiteScripts) -> Finding:
+def _of_an_undeclared(name: str, settings: Settings, scripts: SiteScripts) -> Finding:
     hint = did_you_mean(name, {*scripts.paths, *settings.site} - {name})
     summary = f"no table declares it, and checks.d has no executable for it{hint}"
     if not settings.override(f"site.{name}").blocks:
@@ -76,7 +76,7 @@ def _of_nothing(name: str, settings: Settings, scripts: SiteScripts) -> Finding:
     return fail("missing", summary, advice(note, shell("ls -l {}", f"{settings.folder}/checks.d")))
 
 
-def _under(policy: Override, finding: Finding) -> Finding:
+def _apply_policy(policy: Override, finding: Finding) -> Finding:
     """The verdict applies only what the settings say under the check's own id."""
     if policy.severity and finding.status in (Status.FAIL, Status.WARN):
         finding = replace(finding, status=Status(policy.severity))
@@ -88,14 +88,14 @@ def _of_a_script(path: str, result: Attempt[SiteResult], policy: Override) -> Fi
     if isinstance(result, NoAnswer):
         remedy = advice(_HUNG, shell("{}", path)) if policy.blocks else ""
         return unanswered(result, remedy).about(path)
-    return _publishing(finding_in(result), values_in(result), policy)
+    return _with_values(finding_in(result), values_in(result), policy)
 
 
 def _of_a_table(asked: Declared, seen: Optional[Attempt[Seen]], policy: Override) -> list[Finding]:
     if seen is None:
         return [skip(f"it is for the hosts {listing(asked.hosts)}")]
     if not isinstance(seen, NoAnswer):
-        return [_publishing(one, values_of(seen), policy) for one in findings_on(seen, asked)]
+        return [_with_values(one, values_of(seen), policy) for one in findings_on(seen, asked)]
     if seen.needs_root and not asked.as_root and any(one.as_condor for one in kinds_in(asked)):
         remedy = advice("Open the way to it, or add as_root = true to the check")
         return [unknown("unavailable", "condor may not reach its path", remedy)]
@@ -106,6 +106,6 @@ def _of_a_table(asked: Declared, seen: Optional[Attempt[Seen]], policy: Override
     return [unanswered(seen, advice(_HUNG) if is_a_fault else "")]
 
 
-def _publishing(finding: Finding, values: dict[str, Scalar], policy: Override) -> Finding:
+def _with_values(finding: Finding, values: dict[str, Scalar], policy: Override) -> Finding:
     wanted = {source: values[source] for source in policy.publish.values() if source in values}
     return replace(finding, values=wanted)

@@ -60,8 +60,8 @@ def _of_a_figure(figure: Figure, bounds: Bounds, unit: Unit) -> Finding:
 
     def missed(code: str, how: str, bound: Amount) -> Finding:
         # Rounding must not make the two figures read the same.
-        is_close = _worded(plain(bound), unit) == _worded(figure.value, unit)
-        found, wanted = (_worded(n, unit, is_close) for n in (figure.value, plain(bound)))
+        is_close = _format_amount(plain(bound), unit) == _format_amount(figure.value, unit)
+        found, wanted = (_format_amount(n, unit, is_close) for n in (figure.value, plain(bound)))
         if bound.scale:
             wanted += f" ({bound.number:g}{'%' if bound.scale == '%' else f' per {bound.scale}'})"
         note = f"Bring {figure.what} to {how} {wanted}, or change {figure.key} in the settings"
@@ -73,11 +73,11 @@ def _of_a_figure(figure: Figure, bounds: Bounds, unit: Unit) -> Finding:
     if bounds.most and figure.value - figure.slack > plain(bounds.most):
         return missed("too-high", "at most", bounds.most)
     limits = (("at least", bounds.least), ("at most", bounds.most))
-    wanted = " and ".join(f"{how} {_worded(plain(one), unit)}" for how, one in limits if one)
-    return ok(f"{figure.what} is {_worded(figure.value, unit)} ({wanted})")
+    wanted = " and ".join(f"{how} {_format_amount(plain(one), unit)}" for how, one in limits if one)
+    return ok(f"{figure.what} is {_format_amount(figure.value, unit)} ({wanted})")
 
 
-def _worded(number: float, unit: Unit, exactly: bool = False) -> str:
+def _format_amount(number: float, unit: Unit, exactly: bool = False) -> str:
     if unit is Unit.COUNT:
         return f"{round(number, 2):,.12g}"
     if exactly:
