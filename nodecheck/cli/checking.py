@@ -50,10 +50,10 @@ def show_report(report: Report, request: Request, form: str, verbose: bool, stri
         show(json.render(report))
     elif form == "classad":
         show(classad.as_ad(classad.attributes(report, 0, request.settings.publish.node_is_healthy)))
+    elif form == "nagios":
+        show(monitoring.nagios(report, strict))
     else:
-        show(
-            monitoring.nagios(report, strict) if form == "nagios" else monitoring.prometheus(report)
-        )
+        show(monitoring.prometheus(report))
 
 
 def exit_status(report: Report, strict: bool = False, form: str = "") -> int:

@@ -70,8 +70,9 @@ def _reach(text: str, patience: float, end: float) -> Reach:
         return Reach(Reachability.INCONCLUSIVE, why)
     # An open port shows only that the shared port daemon lives.
     try:
-        query = ("-direct", text, "-af", "Name")
-        said = run_tool(Config({}), "condor_status", *query, patience=patience)
+        said = run_tool(
+            Config({}), "condor_status", "-direct", text, "-af", "Name", patience=patience
+        )
     except TimeoutError:
         return Reach(Reachability.SILENT, "", host, port)
     except (OSError, NoFact) as error:

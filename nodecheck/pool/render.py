@@ -78,7 +78,6 @@ def comparison_text(comparison: Comparison, verbose: bool) -> str:
         lines += wrapped(_describe(group), indent="    ", lead="  ")
     if hidden := len(comparison.groups) - len(groups):
         lines += wrapped(f"and {count(hidden, 'more group')}", indent="  ")
-
     if alone := [node.name for node in comparison.alone]:
         names = listing(alone, _MOST_NAMES * (5 if verbose else 1))
         lines += wrapped(f"Not compared, for lack of siblings: {names}", indent="")

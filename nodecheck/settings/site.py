@@ -46,8 +46,8 @@ def _no_wildcard(name: str) -> str:
 
 def _positive_pattern(value: Any) -> str:
     if is_negative(pattern := _pattern(value)):
-        hint = "for a process that must not run, add running = false"
-        raise ValueError(f"this key takes no !; {hint}")
+        cause = "this key takes no !; for a process that must not run, add running = false"
+        raise ValueError(cause)
     return pattern
 
 

@@ -22,7 +22,5 @@ def startd_has_read_the_files(config: Config, drift: Drift) -> Finding:
     if not may_be_a_secret(first):  # the summary goes to the whole pool
         summary += f"; it has {drift.running[first] or 'no value'}"
     note = "Have it read the files. A change of slots or EXECUTE needs a restart"
-    finding = warn(
-        "not-reread", summary, advice(note, RECONFIG), changed=listing(drift.running, 20)
-    )
-    return finding.about(*drift.running)
+    remedy, changed = advice(note, RECONFIG), listing(drift.running, 20)
+    return warn("not-reread", summary, remedy, changed=changed).about(*drift.running)

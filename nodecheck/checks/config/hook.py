@@ -72,9 +72,8 @@ def _may_be_starting(config: Config, daemons: Daemons, grace_seconds: float) -> 
 
 def _has_ended(config: Config, daemons: Daemons) -> bool:
     """Of the hook that stays. One that a site has wrapped is not known by its name."""
-    is_known = dropin.stays(config) and dropin.command_in(config).endswith(
-        "/nodecheck cron --watch"
-    )
+    command = dropin.command_in(config) if dropin.stays(config) else ""
+    is_known = command.endswith("/nodecheck cron --watch")
     is_due = daemons.startd and not config.changed_since(daemons.startd_configured)
     if not is_known or not is_due or dropin.period_in(config) < _SETTLING_SECONDS:
         return False

@@ -49,8 +49,9 @@ def _compare_with_ad(
         return skip(f"the startd did not count them, since its environment sets {CPUS_VARIABLE}")
     note = "Find the lost CPUs, or let the startd count again"
     remedy = advice(note, "lscpu --offline --extended", RESTART_STARTD)
-    found = f"the startd found {detected:g} CPUs when it started"
-    lost = f"{found}, and the node now has {machine.cpus}"
+    lost = (
+        f"the startd found {detected:g} CPUs when it started, and the node now has {machine.cpus}"
+    )
     if isinstance(environment, NoAnswer) and environment.is_a_gap:
         doubt = f"It may only have been told so by {CPUS_VARIABLE}: {environment.reason}"
         return warn("lost", f"{lost}. {doubt}", remedy).partial()

@@ -32,10 +32,10 @@ def no_restart_loop(
     for daemon in dict.fromkeys(exit_.daemon for exit_ in recent):
         own = [exit_ for exit_ in recent if exit_.daemon == daemon]
         if len(own) >= exits:
+            last = own[-1]
             longest_life = max((b.time - a.time for a, b in zip(own, own[1:])), default=0)
-            recovered = daemons.time - own[-1].time > 2 * longest_life + 60
-            died = f"the {daemon} died {len(own)} times in {minutes:g} min"
-            summary = f"{died}; last, it {own[-1].how}"
+            recovered = daemons.time - last.time > 2 * longest_life + 60
+            summary = f"the {daemon} died {len(own)} times in {minutes:g} min; last, it {last.how}"
             log = config.text(f"{daemon}_LOG") or config.text("MASTER_LOG")
             remedy = advice("Its log says why", shell("grep -B 5 'STARTING UP' {} | tail -40", log))
             finding = (warn if recovered else fail)("restart-loop", summary, remedy)

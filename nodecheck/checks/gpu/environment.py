@@ -23,6 +23,6 @@ def jobs_are_told_their_cards(config: Config, survey: GpuSurvey) -> Finding:
         return skip(f"{_KNOB} is HTCondor's default" if survey.wanted else "no GPU is offered")
     if re.fullmatch(_WELL_FORMED, config.text(knob)[:2000]):
         return ok(f"{knob} is well formed")
-    effect = "jobs do not get those variables"
-    summary = f"{config.cite(knob)} is read as one variable's name, so {effect}"
+    setting = config.cite(knob)
+    summary = f"{setting} is read as one variable's name, so jobs do not get those variables"
     return warn("malformed", summary, config.advise_edit(knob, "Remove the knob")).about(_KNOB)

@@ -23,7 +23,7 @@ def advice_to_remount(mount: Mount) -> str:
         note = (
             "Do not unmount it by hand. If this does not help, drain and run cvmfs_config killall"
         )
-        steps = shell("cvmfs_config reload {}", name), shell("cvmfs_config probe {}", name)
-        return advice(note, *steps)
+        reload = shell("cvmfs_config reload {}", name)
+        return advice(note, reload, shell("cvmfs_config probe {}", name))
     remount = shell("umount --lazy {}", mount.point), shell("mount {}", mount.point)
     return advice("Mount it afresh; under autofs, the first line is enough", *remount)

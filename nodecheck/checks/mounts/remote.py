@@ -66,7 +66,6 @@ def _judge(mount: Mount, answer: Attempt[MountAnswer]) -> Optional[Finding]:
         summary = f"{what} does not work: its server refuses this host"
         return warn("withdrawn", summary, advice_to_export(mount))
     if answer.error:
-        return warn(
-            "not-working", f"{what} does not work: {answer.error}", advice_to_remount(mount)
-        )
+        summary = f"{what} does not work: {answer.error}"
+        return warn("not-working", summary, advice_to_remount(mount))
     return None

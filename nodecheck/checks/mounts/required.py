@@ -69,9 +69,8 @@ def _judge(path: str, found: RequiredPath) -> Optional[Finding]:
         closed = unknown("unavailable", f"{path} is closed to this account")
         return closed if on_system_disk else None
     if found.error:
-        return fail(
-            "not-working", f"{path} does not work: {found.message}", _advice_to_mend(path, found)
-        )
+        summary = f"{path} does not work: {found.message}"
+        return fail("not-working", summary, _advice_to_mend(path, found))
     if on_system_disk or (found.empty and kind in LOCAL_TYPES and point != path):
         summary = f"{path} is an ordinary path on {point}, not on a mount of its own"
         return warn("not-a-mount", summary, _mount_or_drop(path))
