@@ -18,7 +18,7 @@ from nodecheck.outputs.monitoring import nagios_line
 # Loaded when used, so that no command pays for another's imports.
 _COMMANDS = {
     "agent": "agent.agent",
-    "gpu": "gpu.gpu",
+    "gpu": "cards.gpu",
     "history": "history.history",
     "close": "maintenance.close",
     "open": "maintenance.open_",

@@ -4,6 +4,7 @@ import json
 import time
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import islice
 from typing import Any
 
 from msgspec.structs import asdict, astuple
@@ -134,7 +135,7 @@ def _cause(cause: Cause, verbose: bool) -> Iterator[Text]:
         for some in [names[at : at + _MOST_NAMES] for at in starts] if verbose else [names]:
             yield from wrapped(listing(some, _MOST_NAMES))
     most = None if verbose else _MOST_NAMES
-    for line in cause.details[:most]:
+    for line in islice(cause.details, most):
         yield from wrapped(line)
     if not verbose and len(cause.details) > _MOST_NAMES:
         yield from wrapped(f"and {len(cause.details) - _MOST_NAMES} more")
