@@ -6,8 +6,8 @@ from typing import Any
 
 import click
 
-from nodecheck.cli.checking import exit_status
-from nodecheck.cli.options import CannotRun, format_option, request_from, run_options
+from nodecheck.cli.checking import exit_status, strict_option, verbose_option
+from nodecheck.cli.options import CannotRun, Failed, format_option, request_from, run_options
 from nodecheck.cli.terminal import show, status_line
 from nodecheck.gather.scheduler import USUAL_TIMEOUT
 from nodecheck.model import wire
@@ -47,12 +47,12 @@ def snapshot(file: str, mask: bool, config: str, **choices: Any) -> None:
     with status_line() as line:
         taken, changed = take(request, mask, line.waiting)
     if len(data := wire.encode(taken, indent=1)) > MAX_BYTES:
-        raise click.ClickException(f"it would be over {MAX_BYTES >> 20} MiB; use --only or --skip")
+        raise Failed(f"it would be over {MAX_BYTES >> 20} MiB; use --only or --skip")
     try:
         write_packed(file, data)
     except OSError as error:
         reason = f"cannot write {file}: {error.strerror}. With - for FILE, it needs no disk"
-        raise click.ClickException(one_line(reason)) from None
+        raise Failed(reason) from None
     names = "Hosts, addresses and accounts are masked" if mask else "--mask hides names too"
     _tell(f"Saved. Text that is not known to be harmless is hidden. {names}.")
     if changed:
@@ -62,9 +62,9 @@ def snapshot(file: str, mask: bool, config: str, **choices: Any) -> None:
 @click.command()
 @click.argument("file")
 @click.option("--logs", is_flag=True, help="Show its recent history and the logs instead.")
-@click.option("--strict", is_flag=True, help="Exit 1 on a warning too.")
+@strict_option
 @format_option("text", "json")
-@click.option("-v", "--verbose", is_flag=True, help="Show every check, with its evidence.")
+@verbose_option
 def replay(file: str, logs: bool, strict: bool, form: str, verbose: bool) -> None:
     """Judge a snapshot again, on any machine.
 
@@ -74,18 +74,18 @@ def replay(file: str, logs: bool, strict: bool, form: str, verbose: bool) -> Non
     try:
         with limited(_CPU_SECONDS, _MEMORY_BYTES):
             taken = snapshot_in(read_unpacked(file, MAX_BYTES))
-            _keep_its_clock(taken)
+            _use_its_time_zone(taken)
             report, facts = replay_snapshot(taken)
             if logs:
-                shown = _past(taken, report, fact_in(facts, History()))
+                shown = _history_and_logs(taken, report, fact_in(facts, History()))
             else:
                 shown = json.render(report) if form == "json" else text.render(report, verbose)
             versions = ", ".join(" ".join(pair) for pair in taken.versions.items())
             _tell(f"Taken on {report.host} at {moment(report.time)}, with {versions}.")
     except TooMuchWork:
-        raise CannotRun(one_line(f"{file}: it takes more time or memory than any node's")) from None
+        raise CannotRun(f"{file}: it takes more time or memory than any node's") from None
     except OSError as error:
-        raise CannotRun(one_line(f"{file}: {error.strerror}")) from None
+        raise CannotRun(f"{file}: {error.strerror}") from None
     except Exception as error:  # facts that no probe would give can upset any code
         debug.note("the snapshot could not be judged", debug.traceback())
         cause = error if type(error) is ValueError else f"it is damaged ({error!r})"
@@ -100,14 +100,14 @@ def _tell(words: str) -> None:
     show(page([wrapped(words, "dim", indent="")]), err=True)
 
 
-def _keep_its_clock(taken: Snapshot) -> None:
+def _use_its_time_zone(taken: Snapshot) -> None:
     """Times then read as they do in its logs."""
     hours, minutes = divmod(abs(taken.utc_offset) // 60, 60)
     os.environ["TZ"] = f"NODE{'-' if taken.utc_offset > 0 else '+'}{hours % 24}:{minutes:02}"
     time.tzset()
 
 
-def _past(taken: Snapshot, report: Report, history: History) -> str:
+def _history_and_logs(taken: Snapshot, report: Report, history: History) -> str:
     since = report.time - 86400
     parts = [history_page.as_text(report.host, report.time, history.distinct, since, history.began)]
     for path, lines in taken.logs.items():

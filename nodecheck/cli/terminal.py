@@ -8,6 +8,7 @@ from typing import Optional
 
 import click
 
+from nodecheck.model.text import one_line
 from nodecheck.system import debug
 
 _NOTICEABLE_SECONDS = 0.7
@@ -20,6 +21,10 @@ def show(text: str, err: bool = False) -> None:
     click.echo(text, nl=False, err=err, color=False if is_plain else None)
 
 
+def show_error(words: str) -> None:
+    show(one_line(words) + "\n", err=True)
+
+
 class StatusLine:
     def __init__(self) -> None:
         is_terminal = sys.stderr is not None and sys.stderr.isatty()
@@ -28,16 +33,13 @@ class StatusLine:
 
     def waiting(self, seconds_by_subject: dict[str, float]) -> None:
         """Name what has been awaited longest."""
-        subject, seconds = max(
-            seconds_by_subject.items(), key=lambda item: item[1], default=("", 0)
-        )
-        others = len(seconds_by_subject) - 1
-        if seconds < _NOTICEABLE_SECONDS:
+        if max(seconds_by_subject.values(), default=0) < _NOTICEABLE_SECONDS:
             self.clear()
-        else:
-            self._draw(
-                f"{seconds:.0f} s: waiting for {subject}" + f" and {others} more" * (others > 0)
-            )
+            return
+        subject, seconds = max(seconds_by_subject.items(), key=lambda item: item[1])
+        others = len(seconds_by_subject) - 1
+        more = f" and {others} more" if others else ""
+        self._draw(f"{seconds:.0f} s: waiting for {subject}{more}")
 
     def connecting(self, done: int, total: int) -> None:
         self._draw(f"Connecting {done}/{total}", done / total)
@@ -51,9 +53,9 @@ class StatusLine:
 
     def _draw(self, words: str, share_done: Optional[float] = None) -> None:
         if self._watched and words != self._shown:
-            from nodecheck.outputs.layout import passing_line
+            from nodecheck.outputs.layout import progress_line
 
-            show(f"\r{passing_line(words, share_done)}\r", err=True)
+            show(f"\r{progress_line(words, share_done)}\r", err=True)
             self._shown = words
 
 

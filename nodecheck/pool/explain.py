@@ -54,7 +54,7 @@ def _why_it_waits(job: Ad, prospects: Attempt[Prospects], reaches: Mapping[str, 
     if not jobs.is_waiting(job):
         state = _STATES.get(int(job.number("JobStatus") or 0), "not waiting")
         host = job.text("RemoteHost").rpartition("@")[2]
-        return Answer(Status.OK, f"it is {state}" + f" on {host}" * bool(host))
+        return Answer(Status.OK, f"it is {state} on {host}" if host else f"it is {state}")
     if job.number("JobUniverse") == jobs.GRID:
         remedy = advice("To test this host's side", "nodecheck --only batch")
         return Answer(Status.OK, "it is in the grid universe, where no startd has a part", remedy)
@@ -110,10 +110,6 @@ def _faults(job: Ad, candidate: Candidate) -> set[str]:
     return faults | {"disk.advertised"} if is_too_large else faults
 
 
-def _blocks(cause: Cause, job: Ad) -> bool:
-    return not kinds_of(job).isdisjoint(cause.blocks)
-
-
 def _something_matches(
     job: Ad, candidates: list[Candidate], complete: bool, reaches: Mapping[str, Reach]
 ) -> Answer:
@@ -136,7 +132,7 @@ def _something_matches(
         gate = "" if traps else ", and the gate is closed"
         nodes = "every node in service" if away else "every node"
         classes = sorted({name for one in sick for name in one.refuses_as})
-        its_class = f". The job is in the class {listing(classes)}" * bool(classes)
+        its_class = f". The job is in the class {listing(classes)}" if classes else ""
         answer = Answer(Status.FAIL, f"{nodes} that can match it has a fault{gate}{its_class}")
         answer = replace(answer, stays_idle=all(one.gated for one in sick))
     elif traps and job.has("LastMatchTime") and not job.number("NumJobStarts"):
@@ -145,7 +141,7 @@ def _something_matches(
     elif any(cause.status is Status.UNKNOWN for cause in of_reach):
         answer = Answer(Status.UNKNOWN, "not every node that can match it could be tried")
     else:
-        answer = _ordinary(job, "priority, a busy pool or a node's START")
+        answer = _ordinary_answer(job, "priority, a busy pool or a node's START")
     ruled_out = _ruled_out(candidates, well, reaches)
     return replace(answer, causes=causes + of_reach + intended, ruled_out=ruled_out)
 
@@ -168,7 +164,9 @@ def _nothing_matches(job: Ad, prospects: Prospects) -> Answer:
     if named := jobs.machines_named_by(job):
         known = {node.name: node for node in prospects.others}
         nodes = [known.get(name) or Node(name, listed=False) for name in named]
-        causes = [one for one in causes_of(nodes) if _blocks(one, job) or one.id == "daemons.slots"]
+        causes = [
+            one for one in causes_of(nodes) if one.keeps_away(job) or one.id == "daemons.slots"
+        ]
         if {node.name for cause in causes for node in cause.nodes} == set(named):
             if all(cause.is_intended for cause in causes):
                 summary = f"it wants {listing(named)}, which is out of service on purpose"
@@ -181,7 +179,7 @@ def _nothing_matches(job: Ad, prospects: Prospects) -> Answer:
         summary = "no working node has what it asks for; nodes that ought to have it are broken"
         return Answer(Status.FAIL, summary, "", causes)
     ruled_out = ["firewalls and closed gates, which matter only once a slot matches"]
-    answer = _ordinary(job, "no slot meets its requirements now")
+    answer = _ordinary_answer(job, "no slot meets its requirements now")
     return replace(answer, causes=causes, ruled_out=ruled_out)
 
 
@@ -196,7 +194,7 @@ def _takes_away(cause: Cause, job: Ad) -> bool:
     return bool(special & set(cause.blocks)) or ("gpu" in special and no_slots and had_gpus)
 
 
-def _ordinary(job: Ad, what: str) -> Answer:
+def _ordinary_answer(job: Ad, what: str) -> Answer:
     if job.number("JobStatus") == jobs.RUNNING:
         return Answer(Status.OK, f"it is starting on {job.text('RemoteHost')}; no fault is known")
     summary = f"no fault was found, so the cause is an ordinary one: {what}"

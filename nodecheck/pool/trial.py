@@ -11,7 +11,7 @@ from nodecheck.model.record import Record
 from nodecheck.model.text import advice, ending, last_words, one_line
 from nodecheck.pool.cause import Answer
 from nodecheck.pool.causes import causes_of
-from nodecheck.pool.job_story import look_on, said
+from nodecheck.pool.job_story import advice_to_look_on, said
 from nodecheck.pool.nodes import Node
 
 SCRIPT_NAME, LOG_NAME = "nodecheck-try", "log"
@@ -51,7 +51,8 @@ class TryOptions(Record):
 
     @property
     def kinds(self) -> list[JobKind]:
-        return [JOB_KINDS["gpu"]] * self.gpu + [JOB_KINDS["container"]] * bool(self.image)
+        asked = {"gpu": self.gpu, "container": self.image}
+        return [JOB_KINDS[name] for name in asked if asked[name]]
 
     @property
     def needs(self) -> str:
@@ -61,7 +62,7 @@ class TryOptions(Record):
 
 def description(folder: str, hosts: list[str], options: TryOptions, seconds: float) -> str:
     """For condor_submit. The jobs remove themselves, should this program be killed."""
-    lines = ["request_gpus = 1"] * options.gpu
+    lines = ["request_gpus = 1"] if options.gpu else []
     if options.image:
         lines += [f"container_image = {options.image}", "transfer_container = false"]
     return _DESCRIPTION.format(
@@ -82,16 +83,13 @@ class TryResult(Record):
 
 def not_sent(node: Node, options: TryOptions) -> TryResult:
     kinds = " and ".join(kind.words for kind in options.kinds)
-    lack = (
-        f"it has no slot for {kinds} jobs"
-        if node.listed and kinds
-        else "the collector has no slot of a host of that name"
-    )
+    lack = "the collector has no slot of a host of that name"
+    if node.listed and kinds:
+        lack = f"it has no slot for {kinds} jobs"
     summary = f"no job was sent, since {lack}"
     faults = [cause for cause in causes_of([node]) if cause.status.is_problem and node.verdict]
-    return TryResult(
-        node.name, Answer(Status.FAIL, summary, advice("There, run", "nodecheck"), faults)
-    )
+    remedy = advice("There, run", "nodecheck")
+    return TryResult(node.name, Answer(Status.FAIL, summary, remedy, faults))
 
 
 def is_over(log: list[Event]) -> bool:
@@ -112,10 +110,9 @@ def result_of(
         return TryResult(host, _ran(account, one_line(ran[2], 200), options), account)
     status, summary = _stopped(log, errors)
     if not has_reached_a_node(log):
-        return TryResult(
-            host, Answer(Status.UNKNOWN, f"before it left this access point, {summary}")
-        )
-    return TryResult(host, Answer(status, summary, look_on(host)))
+        summary = f"before it left this access point, {summary}"
+        return TryResult(host, Answer(Status.UNKNOWN, summary))
+    return TryResult(host, Answer(status, summary, advice_to_look_on(host)))
 
 
 def _ran(account: str, gpus: str, options: TryOptions) -> Answer:
@@ -136,11 +133,8 @@ def _stopped(log: list[Event], errors: str) -> tuple[Status, str]:
         return next((event for event in reversed(log) if event.code == code), None)
 
     if end := last(events.ENDED):
-        words = said(last_words(errors))
-        return (
-            Status.FAIL,
-            f"the job ended before its script ran ({ending(end.status or 0)}){words}",
-        )
+        how, words = ending(end.status or 0), said(last_words(errors))
+        return Status.FAIL, f"the job ended before its script ran ({how}){words}"
     if hold := last(events.HELD):
         return Status.FAIL, f"the job was held{said(hold.words)}"
     if lost_runs := events.lost_runs(log):

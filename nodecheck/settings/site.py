@@ -35,20 +35,19 @@ def _host_pattern(value: Any) -> str:
 def _name(value: Any) -> str:
     if re.search(r"[\s,/]", name := values.text(value)):
         raise ValueError(f'{value!r} is not one name; write several as ["a", "b"]')
-    return _whole(name)
+    return _no_wildcard(name)
 
 
-def _whole(name: str) -> str:
+def _no_wildcard(name: str) -> str:
     if re.search(r"[*?]", name):
         raise ValueError(f"{name!r} has a wildcard, which this key does not take; list each one")
     return name
 
 
-def _sought(value: Any) -> str:
+def _positive_pattern(value: Any) -> str:
     if is_negative(pattern := _pattern(value)):
-        raise ValueError(
-            "this key takes no !; for a process that must not run, add running = false"
-        )
+        cause = "this key takes no !; for a process that must not run, add running = false"
+        raise ValueError(cause)
     return pattern
 
 
@@ -83,7 +82,7 @@ def _command(value: Any) -> tuple[str, ...]:
     return tuple(map(str, words))
 
 
-def _some(reader: Reader) -> Reader:
+def _one_or_more(reader: Reader) -> Reader:
     def read(value: Any) -> Any:
         if value == []:
             raise ValueError("the list is empty")
@@ -94,26 +93,28 @@ def _some(reader: Reader) -> Reader:
 
 _FORMS: dict[Form, Reader] = {
     Form.FLAG: values.boolean,
-    Form.PATHS: _some(lambda value: _whole(values.path(value))),
-    Form.NAMES: _some(_name),
-    Form.PATTERNS: _some(_pattern),
-    Form.NUMBERS: _some(lambda value: str(values.whole_number(value))),
-    Form.SOUGHT: _some(_sought),
-    Form.PORTS: _some(_port),
+    Form.PATHS: _one_or_more(lambda value: _no_wildcard(values.path(value))),
+    Form.NAMES: _one_or_more(_name),
+    Form.PATTERNS: _one_or_more(_pattern),
+    Form.NUMBERS: _one_or_more(lambda value: str(values.whole_number(value))),
+    Form.SOUGHT: _one_or_more(_positive_pattern),
+    Form.PORTS: _one_or_more(_port),
     Form.MODE: _mode,
-    Form.ENDPOINTS: _some(_endpoint),
+    Form.ENDPOINTS: _one_or_more(_endpoint),
     Form.COMMAND: _command,
 }
 
 
 @cache
 def readers() -> dict[str, Reader]:
-    found = {"hosts": _some(_host_pattern), "as_root": values.boolean}
+    found = {"hosts": _one_or_more(_host_pattern), "as_root": values.boolean}
     for key, form in (item for one in all_kinds() for item in one.keys.items()):
         if isinstance(form, Measure):
             found[key] = partial(bounds_in, measure=form)
         else:
-            found[key] = _FORMS[form] if isinstance(form, Form) else _some(values.one_of(*form))
+            found[key] = (
+                _FORMS[form] if isinstance(form, Form) else _one_or_more(values.one_of(*form))
+            )
     return found
 
 
@@ -133,9 +134,8 @@ def declared_by(clean: Mapping[str, Any]) -> Declared:
             needed = (one.names[0] for one in all_kinds() if key in one.keys)
             raise KeyError(key, f"it needs {' or '.join(needed)} in the same table")
     if not kinds:
-        raise KeyError(
-            "", f"it checks nothing; add one of {listing((k.names[0] for k in all_kinds()), 8)}"
-        )
+        choices = listing((one.names[0] for one in all_kinds()), 8)
+        raise KeyError("", f"it checks nothing; add one of {choices}")
     return asked
 
 
@@ -144,11 +144,7 @@ def as_toml(value: object) -> str:
         return "{" + ", ".join(f"{key} = {as_toml(one)}" for key, one in value.items()) + "}"
     if isinstance(value, (list, tuple)):
         return f"[{', '.join(map(as_toml, value))}]"
-    if (
-        isinstance(value, str)
-        and re.search(r'["\\]', value)
-        and "'" not in value
-        and value.isprintable()
-    ):
+    can_be_literal = isinstance(value, str) and "'" not in value and value.isprintable()
+    if can_be_literal and re.search(r'["\\]', str(value)):
         return f"'{value}'"
     return json.dumps(value, ensure_ascii=False)

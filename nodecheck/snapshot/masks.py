@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from nodecheck.checks import catalogue
 from nodecheck.model.kinds import JOB_KINDS
 from nodecheck.model.report import AREAS
-from nodecheck.snapshot.addresses import ADDRESS, AddressMask, is_an_address
+from nodecheck.snapshot.addresses import ADDRESS, AddressMask
 
 _NAME = r"[A-Za-z0-9][\w-]{0,62}(?:\.[A-Za-z0-9][\w-]{0,62}){0,9}"
 _ESCAPE = r"(%[2-5][0-9a-fA-F])"  # as in the address of a broker, within that of a startd
@@ -30,13 +30,12 @@ _ACCOUNTS_IN_TEXT = (
 _ENDINGS = ("com", "org", "net", "edu", "gov", "internal", "localdomain")
 _FILE_TYPES = ("ad", "db", "gz", "in", "js", "ko", "md", "pl", "py", "rc", "sh", "so", "xz")
 # Words that checks go by, or that say nothing of a site.
-_KEPT = {
-    *(word for check_id in catalogue() for word in re.split("[._]", check_id)),
-    *(*JOB_KINDS, *_ENDINGS, "local", "localhost", "root", "condor", "nobody"),
-    *("condor_pool", "unauthenticated", "unmapped", "family", "child", "parent", "true", "false"),
-    *("dedicatedscheduler", "nfs", "cvmfs", "lustre", "ceph", "gpfs", "own", "collector", "peer"),
-    "password",
-}
+_USUAL_NAMES = ("local", "localhost", "root", "condor", "nobody", "dedicatedscheduler")
+_IDENTITIES = ("condor_pool", "unauthenticated", "unmapped", "family", "child", "parent")
+_FILE_SYSTEMS = ("nfs", "cvmfs", "lustre", "ceph", "gpfs")
+_TERMS = ("true", "false", "own", "collector", "peer", "password")
+_KEPT = {word for check_id in catalogue() for word in re.split("[._]", check_id)}
+_KEPT.update(JOB_KINDS, _ENDINGS, _USUAL_NAMES, _IDENTITIES, _FILE_SYSTEMS, _TERMS)
 
 
 class Masks:
@@ -92,7 +91,7 @@ def _names_in(field: str, text: str, fields: str, in_text: str) -> Iterator[str]
     if re.fullmatch(fields, field):
         names += re.findall(_NAME, re.sub(rf"{ADDRESS}|[^\s,]*[@/]|\?\S*", " ", text))
     for name in map(str.lower, names):
-        if not is_an_address(name) and not re.fullmatch(r"[0-9.-]+|slot[0-9_]+", name):
+        if not re.fullmatch(rf"{ADDRESS}|[0-9.-]+|slot[0-9_]+", name):
             yield name
 
 

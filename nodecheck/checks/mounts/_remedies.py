@@ -13,18 +13,17 @@ def advice_if_hung(path: str) -> str:
     return advice(note, "dmesg | tail")
 
 
-def exporting_again(mount: Mount) -> str:
+def advice_to_export(mount: Mount) -> str:
     return advice(f"On its server, export {mount.source} to this host again (exportfs -v shows it)")
 
 
-def mounting_afresh(mount: Mount) -> str:
+def advice_to_remount(mount: Mount) -> str:
     if is_cvmfs(mount):
         name = mount.point.rpartition("/")[2]
         note = (
             "Do not unmount it by hand. If this does not help, drain and run cvmfs_config killall"
         )
-        return advice(
-            note, *(shell(f"cvmfs_config {step} {{}}", name) for step in ("reload", "probe"))
-        )
+        reload = shell("cvmfs_config reload {}", name)
+        return advice(note, reload, shell("cvmfs_config probe {}", name))
     remount = shell("umount --lazy {}", mount.point), shell("mount {}", mount.point)
     return advice("Mount it afresh; under autofs, the first line is enough", *remount)

@@ -1,7 +1,7 @@
 from typing import Optional
 
 from nodecheck.checks._gaps import unanswered
-from nodecheck.checks.mounts._remedies import advice_if_hung, exporting_again, mounting_afresh
+from nodecheck.checks.mounts._remedies import advice_if_hung, advice_to_export, advice_to_remount
 from nodecheck.model.check import Findings, check
 from nodecheck.model.facts import Attempt, Each, NoAnswer, Why, answered, known
 from nodecheck.model.finding import Basis, Finding, ok, skip, unknown, warn
@@ -39,10 +39,8 @@ def other_mounts_answer(
         # Only the mounts of a server that gave no answer are passed over.
         summary = f"{count(untried, 'more mount')} not tried, since their server gave no answer"
         yield warn("not-tried", summary, advice(_CODES["not-tried"]))
-    if mounts.past_the_limit:
-        summary = (
-            f"{count(mounts.past_the_limit, 'mount')} not tried, past the limit of {MOST_MOUNTS}"
-        )
+    if excess := mounts.past_the_limit:
+        summary = f"{count(excess, 'mount')} not tried, past the limit of {MOST_MOUNTS}"
         yield unknown("not-tried", summary, advice("Unmount those that nothing uses"))
     if not answers:
         yield skip("mounts of autofs are left alone for now, so that they can expire")
@@ -66,7 +64,8 @@ def _judge(mount: Mount, answer: Attempt[MountAnswer]) -> Optional[Finding]:
         return warn("hangs", summary, advice_if_hung(mount.point))
     if answer.is_withdrawn:
         summary = f"{what} does not work: its server refuses this host"
-        return warn("withdrawn", summary, exporting_again(mount))
+        return warn("withdrawn", summary, advice_to_export(mount))
     if answer.error:
-        return warn("not-working", f"{what} does not work: {answer.error}", mounting_afresh(mount))
+        summary = f"{what} does not work: {answer.error}"
+        return warn("not-working", summary, advice_to_remount(mount))
     return None
