@@ -5,7 +5,7 @@ import pytest
 from nodecheck.checks import catalogue
 from nodecheck.condor.knobs import Config
 from nodecheck.model.closure import Retry, Streak
-from nodecheck.model.facts import RunContext
+from nodecheck.model.facts import Attempt, RunContext
 from nodecheck.model.finding import Status, fail, hung, ok, unknown, warn
 from nodecheck.model.kinds import ALL, GPU, NOTHING, VM
 from nodecheck.model.maintenance import Maintenance, Notice
@@ -33,7 +33,7 @@ class Given(Record):
 @pytest.fixture
 def judged(monkeypatch):
     def stand_in(check_id):
-        def rule(given: Given):
+        def rule(given: Given, _: Attempt[Config]):
             return iter(given.findings[check_id])
 
         return replace(catalogue()[check_id], rule=rule, blocks=ALL, behind=())
