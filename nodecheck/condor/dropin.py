@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from nodecheck.condor.expressions import conjuncts, mentions
 from nodecheck.condor.knobs import Config, as_seconds
+from nodecheck.condor.offline import OFFLINE_FILE
 from nodecheck.condor.slots import GATED_START, slot_types
 from nodecheck.model.record import Record
 
@@ -56,6 +57,16 @@ def dropin(command: list[str], enforce: bool, include: Callable[[str], str]) -> 
 def including(folder: str) -> Callable[[str], str]:
     """Once the package is removed, the hook is off and the gate is open."""
     return lambda name: f"include ifexist : {_require_plain(folder)}/{name}"
+
+
+def own_files(config: Config) -> set[str]:
+    return {config.file_of(HOOK_FORM), config.file_of(GATE_FORM), OFFLINE_FILE} - {""}
+
+
+def sites_changes(config: Config) -> list[float]:
+    """When each file last changed, but for nodecheck's: an upgrade repairs nothing."""
+    ours = own_files(config)
+    return [time for path, time in config.changed.items() if path not in ours]
 
 
 def _require_plain(word: str) -> str:

@@ -1,5 +1,6 @@
 """What became of one try of a job. The node and the access point both ask here."""
 
+import re
 from enum import Enum
 from typing import Optional
 
@@ -87,6 +88,11 @@ class JobRun(Record):
     def words(self) -> str:
         """Why it did not start, or how it was lost."""
         return self.loss or (self.failure.words if self.failure else "")
+
+    @property
+    def missing_account(self) -> str:
+        found = re.search(r'Uid for "(.+)" not found in passwd file', self.words)
+        return found[1] if found else ""
 
     @property
     def has_failed(self) -> bool:

@@ -69,6 +69,11 @@ class Settings(Record):
     def override(self, check_id: str) -> Override:
         return self.checks.get(check_id, Override())
 
+    def forbids_to_block(self, check_id: str, kind: str) -> bool:
+        override = self.override(check_id)
+        is_left_out = override.blocks is not None and not {"all", kind} & {*override.blocks}
+        return override.severity == "warn" or is_left_out
+
 
 class SettingsError(Exception):
     """The message names the file, the line and the cause."""

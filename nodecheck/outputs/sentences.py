@@ -45,13 +45,18 @@ def _fitness(report: Report) -> str:
     if not report.problems and not report.ids(Status.OK):
         return f"was not checked: {left_out(report) or 'nothing that was asked for applies'}"
     if blocked := tuple(kind for kind in report.kinds if not report.is_fit_for(kind)):
-        return "is unfit for jobs" if "all" in blocked else f"is unfit for {jobs_of(blocked)}"
+        jobs = "jobs" if "all" in blocked else jobs_of(blocked)
+        if report.status in (Status.OK, Status.WARN):
+            return f"fails no check of this run, but the hook has closed it to {jobs}"
+        return f"is unfit for {jobs}"
     if report.gpus.gated and report.gpus.has_an_open_slot and report.status is Status.FAIL:
         return f"has {count(len(report.gpus.out), 'GPU')} unfit for jobs; its other slots are open"
     if report.status is Status.OK and left_out(report):
         return f"passed {count(len(report.ids(Status.OK)), 'check')}; {left_out(report)}"
     if report.closed_for_maintenance and report.status is Status.FAIL:
         return "has a fault, and is closed for maintenance"
+    if report.status is Status.FAIL and any(one.is_on_trial for one in report.closures):
+        return "has lost jobs, and lets one more try"
     return {
         Status.FAIL: "has a fault, which does not close it to jobs",
         Status.UNKNOWN: "could not be fully checked",

@@ -26,7 +26,7 @@ _NAMES = re.compile(
     | RequiredPath\.(awaited|real_path) | RemoteMounts\.(chosen|later)\[\] | Barrier\.(path|group)
     | Machine\.(links|model|kernel) | Interface\.(name|address) | MemoryLimit\.file
     | Starters\.access_points | JobRun\.(owner|log|account) | CanaryRun\.account
-    | CanaryRoute\.image | Closure\.check | Scope\.(kind|card)
+    | CanaryRoute\.image | Closure\.check | Scope\.(kind|card) | RestoredAccounts\.names
     | Executables\.obstacles\[\] | Hopeless\.errors\[\] | Unparsable\.knobs | CanaryPlans\.plans\[\]
     | Lookup\.in_hosts_file | Host\.(address|names|confirmed) | Route\.source | Endpoint\.host
     | Connection\.literal | Admission\.(identity|trust_domain) | Token\.(path|issuer)

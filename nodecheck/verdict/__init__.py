@@ -6,7 +6,7 @@ from nodecheck.condor.dropin import period_in
 from nodecheck.condor.knobs import Config
 from nodecheck.model.closure import Closure, Source
 from nodecheck.model.facts import Facts, RunContext, fact_in
-from nodecheck.model.finding import ById
+from nodecheck.model.finding import ById, Status
 from nodecheck.model.offline_gpus import OfflineGpus
 from nodecheck.model.record import replace
 from nodecheck.model.report import Report, Verdict
@@ -28,7 +28,7 @@ def decide(facts: Facts, agents: AgentReport, state: RunState) -> Verdict:
     request, context = facts[Request], facts[RunContext]
     state = _with_what_is_known(state, facts)
     hooks = fact_in(facts, HookClosures()).closures  # a run by hand goes on from these
-    previous = state.closures or hooks
+    previous = _still_allowed(state.closures or hooks, request)
 
     findings, state = _weigh_evidence(facts, agents, state)
     findings |= evidence.out_of_sight(findings, previous, request)
@@ -91,6 +91,12 @@ def _weigh_evidence(facts: Facts, agents: AgentReport, state: RunState) -> tuple
     return findings, replace(state, spared=bool(spared))
 
 
+def _still_allowed(closures: Sequence[Closure], request: Request) -> list[Closure]:
+    """A closure that is held while its check is unknown still yields to a change of settings."""
+    forbids = request.settings.forbids_to_block
+    return [one for one in closures if not (one.scope.kind and forbids(one.check, one.scope.kind))]
+
+
 def _orders(facts: Facts, state: RunState) -> list[Closure]:
     orders = [state.maintenance.closed.closure()] if state.maintenance.closed else []
     return orders + [one.closure(id_) for id_, one in fact_in(facts, OfflineGpus()).cards.items()]
@@ -103,7 +109,7 @@ def _left_to_the_hook(
     unseen, released = [], []
     for one in (one for one in hooks if not any(map(one.is_like, ours))):
         finding = findings.get(one.check)
-        if not finding or finding.needs_root:
+        if not finding or finding.needs_root or finding.status is Status.UNKNOWN:
             unseen.append(one)
         elif not finding.depends_on:
             released.append(one)

@@ -12,17 +12,22 @@ from nodecheck.model.run_state import HookClosures
 from nodecheck.outputs import text
 from nodecheck.outputs.json import document
 from nodecheck.probes.condor.executables import Executables, Obstacle
-from nodecheck.probes.condor.starters import Starters
+from nodecheck.probes.condor.starters import RestoredAccounts, Starters
 from nodecheck.probes.gpu.xids import Xid, Xids
 from nodecheck.probes.host.folders import Scratch
 from periodic import Node, holds
 from rule_rows import DROPIN, execute
-from samples import GIB, IDS, NOW, TIMEOUT, config, report, slots
+from samples import GIB, IDS, NOW, TIMEOUT, config, daemons, report, slots
 from verdicts import CHOOSY, RAN, canaries, ended, not_started, plan, policy
 
 FULL, UNSEEN = execute(free_kib=0), (Scratch, {"/execute": TIMEOUT.passed_on()})
 PAUSE = 27 * 60
 FAILING = [not_started(ago) for ago in (PAUSE // 2, 9, 0)]
+UPGRADED = replace(
+    config(NODECHECK_HOOK_FORM="1"),
+    sources={"NODECHECK_HOOK_FORM": "/package/hook.conf, line 1"},
+    changed={"/package/hook.conf": NOW + 50},
+)
 ENFORCED = config(**DROPIN), slots({"NodeCheckGate": "/Expr(x)/", "Cpus": 8})
 
 
@@ -79,6 +84,20 @@ def test_a_job_that_starts_reopens_the_node_at_once(paused):
     assert gate(paused, PAUSE + 2, [*FAILING, JobRun(NOW + PAUSE + 1)]) == "open"
 
 
+def test_an_owner_who_never_had_an_account_keeps_no_repaired_node_closed():
+    def lacking(owner, ago):
+        words = f'ERROR: Uid for "{owner}" not found in passwd file'
+        return not_started(ago, Blame.ACCOUNT, words, owner=owner)
+
+    ran = replace(ended(50), owner="alice")
+    runs = [ran, *(lacking("alice", ago) for ago in (9, 8, 7)), lacking("carol", 0)]
+    node = Node()
+    assert gate(node, 0, runs) == gate(node, 5, runs, RestoredAccounts()) == "closed"
+    assert gate(node, 9, runs, RestoredAccounts(["alice"])) == "open"
+    runs += (lacking("carol", -ago) for ago in (11, 12, 13))
+    assert gate(node, 20, runs, RestoredAccounts(["alice"])) == "open"
+
+
 def test_jobs_of_another_kind_do_not_end_a_pause():
     node = Node()
     gate(node, 0, [replace(job, kind="vm") for job in FAILING])
@@ -94,6 +113,10 @@ def test_jobs_of_another_kind_do_not_end_a_pause():
         ([policy("jobs.starters", blocks=())], "open"),
         ([policy("jobs.starters", severity="warn")], "open"),
         ([(Starters, TIMEOUT)], "closed"),
+        ([(Starters, TIMEOUT), policy("jobs.starters", blocks=())], "open"),
+        ([(Starters, TIMEOUT), policy("jobs.starters", blocks=("vm",))], "open"),
+        ([(Starters, TIMEOUT), policy("jobs.starters", severity="warn")], "open"),
+        ([UPGRADED], "closed"),
     ],
 )
 def test_what_else_ends_a_pause(paused, changes, expected):
@@ -155,6 +178,18 @@ def test_and_of_one_that_it_does_not_look_at(blind):
     assert f"closed to jobs on {IDS[1]} by gpu.xid".lower() in shown.lower()
 
 
+def test_its_headline_does_not_call_unfit_what_it_found_ok():
+    _, shown = by_hand(FULL, Request(only=("memory",)))
+    assert "fails no check of this run, but the hook has closed it to jobs" in shown
+
+
+def test_it_does_not_disagree_with_the_hook_about_what_it_cannot_see():
+    valid = {"NodeCheckValidUntil": NOW + 900, "NodeCheckBlockedBy": "disk.execute:all"}
+    hooks = slots({"NodeCheckGate": "/Expr(x)/", **valid})
+    assert "last verdict blocks" in by_hand(FULL, hooks)[1]
+    assert "last verdict blocks" not in by_hand(FULL, hooks, UNSEEN)[1]
+
+
 def test_after_a_repair_it_passes_and_says_that_the_hook_has_yet_to():
     found, shown = by_hand(FULL)
     assert (found["accepts"]["all"], found["closures"]) == (True, [])
@@ -185,3 +220,10 @@ def test_it_calls_nothing_closed_where_no_gate_is_known_to_be(changes):
 def test_a_lost_list_of_the_cards_that_are_out_keeps_gpu_jobs_away():
     holds(Node().hook(OfflineGpus(disk_error="damaged", is_lost=True)), BlockedBy="gpu.offline:gpu")
     holds(Node().hook(OfflineGpus(disk_error="old")), BlockedBy="", Warned="gpu.offline")
+
+
+@pytest.mark.parametrize(("age", "is_told"), [(5, False), (30, True)])
+def test_it_tells_of_a_gate_that_still_awaits_its_first_verdict(age, is_told):
+    begun = replace(daemons().startd, started=NOW - age)
+    found = report(*ENFORCED, daemons(startd=begun, startd_configured=NOW - age))
+    assert ("the gate is shut until" in found.findings["config.hook"].summary) is is_told

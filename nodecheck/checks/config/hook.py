@@ -3,13 +3,15 @@ from nodecheck.condor.dropin import PERIOD_KNOB, PROGRAM_KNOB, is_shut_without_a
 from nodecheck.condor.knobs import RECONFIG, Config, as_seconds
 from nodecheck.condor.verdict_ad import blockers_in
 from nodecheck.model.check import check
-from nodecheck.model.finding import Finding, fail, ok, skip, warn
+from nodecheck.model.facts import Facts
+from nodecheck.model.finding import ById, Finding, Status, fail, ok, skip, warn
 from nodecheck.model.maintenance import CLOSED_BY
 from nodecheck.model.request import Mode, Request
 from nodecheck.model.text import advice, duration, listing, shell
 from nodecheck.probes.condor.processes import Daemons
 from nodecheck.probes.condor.startd import Slots
 
+_ID = "config.hook"
 _SETTLING_SECONDS = 10
 
 _CODES = {
@@ -20,7 +22,22 @@ _CODES = {
 }
 
 
-@check("config.hook", _CODES, behind=("config.gate", "config.cron", "config.current"))
+def _disagree_only_after_looking(findings: ById, _: Facts) -> ById:
+    own = findings.get(_ID)
+    if not own or own.code != "disagrees":
+        return {}
+    blockers = filter(None, map(findings.get, own.subjects))
+    if all(one.status is not Status.UNKNOWN and not one.needs_root for one in blockers):
+        return {}
+    return {_ID: ok("the hook's verdict is valid")}
+
+
+@check(
+    _ID,
+    _CODES,
+    behind=("config.gate", "config.cron", "config.current"),
+    revises=_disagree_only_after_looking,
+)
 def verdict_is_fresh(
     request: Request, config: Config, daemons: Daemons, slots: Slots, *, grace_seconds: float = 90
 ) -> Finding:
@@ -53,14 +70,26 @@ def verdict_is_fresh(
     if until and until > daemons.time:
         return ok(f"the hook's verdict is valid for {duration(until - daemons.time)} more")
     if not until and _may_be_starting(config, daemons, grace_seconds):
-        return skip("the hook's first verdict is still to come")
+        return _first_verdict_is_to_come(request, config, daemons)
     state = f"expired {duration(daemons.time - until)} ago" if until else "has never come"
-    hook = shell("runuser -u condor -- {} cron", config.text(PROGRAM_KNOB))
-    note = "The first command must print an ad; the second has the startd run the hook"
-    remedy = advice(note, hook, RECONFIG)
+    remedy = _advise_to_run_the_hook(config)
     if is_shut_without_a_verdict(config):
         return fail("no-verdict", f"the hook's verdict {state}, so the gate is shut", remedy)
     return warn("no-verdict", f"the hook's verdict {state}", remedy)
+
+
+def _first_verdict_is_to_come(request: Request, config: Config, daemons: Daemons) -> Finding:
+    is_late = not _may_be_starting(config, daemons, _SETTLING_SECONDS)
+    if is_late and request.mode is Mode.MANUAL and is_shut_without_a_verdict(config):
+        summary = "the gate is shut until the hook's first verdict, which is still to come"
+        return warn("no-verdict", summary, _advise_to_run_the_hook(config))
+    return skip("the hook's first verdict is still to come")
+
+
+def _advise_to_run_the_hook(config: Config) -> str:
+    hook = shell("runuser -u condor -- {} cron", config.text(PROGRAM_KNOB))
+    note = "The first command must print an ad; the second has the startd run the hook"
+    return advice(note, hook, RECONFIG)
 
 
 def _may_be_starting(config: Config, daemons: Daemons, grace_seconds: float) -> bool:

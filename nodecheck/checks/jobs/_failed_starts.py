@@ -22,7 +22,7 @@ def with_known_kinds(jobs: Iterable[JobRun], slots: Slots, config: Config) -> It
             yield job
 
 
-def runs_of_failures(jobs: Iterable[JobRun]) -> Iterator[list[JobRun]]:
+def runs_of_failures(jobs: Iterable[JobRun]) -> list[list[JobRun]]:
     """For each slot type and kind of job, the failed starts since the last that worked."""
     runs: dict[tuple[int, str], list[JobRun]] = defaultdict(list)
     for job in jobs:
@@ -31,7 +31,7 @@ def runs_of_failures(jobs: Iterable[JobRun]) -> Iterator[list[JobRun]]:
             runs[job.slot_type, "all"].clear()
         elif job.blame is not Blame.JOB:
             runs[job.slot_type, job.kind].append(job)
-    return filter(None, runs.values())
+    return list(filter(None, runs.values()))
 
 
 def run_of_late_losses(jobs: Sequence[JobRun], now: float) -> list[JobRun]:

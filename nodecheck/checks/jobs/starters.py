@@ -7,6 +7,7 @@ from nodecheck.checks.jobs._failed_starts import (
     with_known_kinds,
 )
 from nodecheck.checks.jobs._retry import KNOWN_CAUSES, SHORT_PAUSE, streak_of
+from nodecheck.condor.dropin import sites_changes
 from nodecheck.condor.job_outcome import Blame, Failure, JobRun
 from nodecheck.condor.knobs import Config
 from nodecheck.model.check import Findings, check
@@ -18,7 +19,7 @@ from nodecheck.model.record import replace
 from nodecheck.model.text import advice, count, shell
 from nodecheck.probes.canary.plan import CanaryPlans, Plan
 from nodecheck.probes.condor.startd import Slots
-from nodecheck.probes.condor.starters import Starters
+from nodecheck.probes.condor.starters import RestoredAccounts, Starters
 
 _CODES = {
     "failing": "Mend what the starter's log reports. The node reopens by itself.",
@@ -42,6 +43,7 @@ def starters_start_jobs(
     slots: Attempt[Slots],
     plans: Attempt[CanaryPlans],
     sent: Attempt[Each[SentCanary]],
+    accounts: Attempt[RestoredAccounts],
     *,
     failures: int = 3,
     minutes: float = 60,
@@ -59,16 +61,18 @@ def starters_start_jobs(
     now, since = starters.time, starters.time - 60 * minutes
     routes = list(latest_plans(plans, sent))
     jobs = list(with_known_kinds(starters.runs, known(slots, Slots([])), config))
-    failed_starts = (_unexplained(run, routes) for run in runs_of_failures(jobs))
+    restored, seen = known(accounts, RestoredAccounts()).names, runs_of_failures(jobs)
+    failed_starts = (_unexplained(run, routes, restored) for run in seen)
+    repaired = {job.kind for run in seen for job in run if job.missing_account in restored}
     runs = list(filter(None, (*failed_starts, run_of_late_losses(starters.runs, now))))
     retry = replace(_RETRY, trial=60 * minutes)
-    changed = max((time for time in config.changed.values() if time <= now), default=0)
+    changed = max((time for time in sites_changes(config) if time <= now), default=0)
 
     tally = _tally(starters, minutes)
     for kind in JOB_KINDS:  # too few to close the node, but enough to keep it closed
         alike = [job for run in runs if _kind_of(run) == kind for job in run]
         lost = [job for job in alike if job.points_at_the_node]
-        cleared = _cleared(kind, jobs, runs, routes, now)
+        cleared = now if kind in repaired else _cleared(kind, jobs, runs, routes, now)
         tally = tally.with_streak(kind, streak_of(lost, retry, cleared, changed))
     yield tally
 
@@ -110,7 +114,7 @@ def _shows_docker_broken(job: JobRun) -> bool:
     return job.is_docker and job.blame is Blame.NODE
 
 
-def _unexplained(run: list[JobRun], routes: list[Plan]) -> list[JobRun]:
+def _unexplained(run: list[JobRun], routes: list[Plan], restored: list[str]) -> list[JobRun]:
     """Without those that a repair has since put right, or that a hook refused.
 
     Where the canary tries a hook, its own check says whether that refuses every job.
@@ -121,7 +125,8 @@ def _unexplained(run: list[JobRun], routes: list[Plan]) -> list[JobRun]:
     return [
         job
         for job in run
-        if job.began >= repaired and not (tries_hooks and job.blame is Blame.HOOK)
+        if job.began >= repaired and job.missing_account not in restored
+        if not (tries_hooks and job.blame is Blame.HOOK)
     ]
 
 

@@ -4,7 +4,7 @@ import os
 import time
 from contextlib import suppress
 
-from nodecheck.condor.dropin import USUAL_PERIOD, period_in
+from nodecheck.condor.dropin import USUAL_PERIOD, period_in, sites_changes
 from nodecheck.condor.job_outcome import JobOutcome
 from nodecheck.condor.job_runs import latest_alarm, may_hang
 from nodecheck.condor.knobs import Config
@@ -90,7 +90,7 @@ def _has_a_reason(plan: Plan, starters: Starters, period: int) -> bool:
 
 
 def _last_change(config: Config, route: CanaryRoute, scripts: Scripts) -> float:
-    times = list(config.changed.values())
+    times = sites_changes(config)
     named = map(config.text, (STARTER, *script_knobs(config, route.slot_type)))
     for path in {*named, *scripts.files}:
         with suppress(OSError, ValueError):

@@ -6,9 +6,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
-from nodecheck.condor.dropin import GATE_FORM, HOOK_FORM, PERIOD_KNOB
+from nodecheck.condor.dropin import PERIOD_KNOB, own_files
 from nodecheck.condor.knobs import Config
-from nodecheck.condor.offline import OFFLINE_FILE, POINTER_NAME
+from nodecheck.condor.offline import POINTER_NAME
 from nodecheck.condor.written import OF_THE_ACCOUNT
 from nodecheck.model.inventory import digest
 from nodecheck.system.files import read_text
@@ -109,19 +109,15 @@ def digests_of(config: Config, texts: dict[str, str]) -> dict[str, str]:
         return re.sub("|".join(own), "HOST", text) if own else text
 
     said: dict[str, str] = defaultdict(str)
-    for path in sorted(texts.keys() - _own_files(config)):
+    for path in sorted(texts.keys() - own_files(config)):
         lines = (line for line in map(str.strip, texts[path].splitlines()) if line[:1] != "#")
         said[general(os.path.basename(path))] += "".join(general("\n".join(lines)).split())
     return {name: digest(text) for name, text in said.items() if text and name != POINTER_NAME}
 
 
-def _own_files(config: Config) -> set[str]:
-    return {config.file_of(HOOK_FORM), config.file_of(GATE_FORM), OFFLINE_FILE} - {""}
-
-
 def sites_own_places(config: Config, texts: dict[str, str]) -> dict[str, str]:
     """Of the knobs that nodecheck's files only add to: the site's line, which an admin can edit."""
-    ours = _own_files(config)
+    ours = own_files(config)
     added_to = (name for name in config.sources if _ADDED_TO.fullmatch(name))
     places = {}
     for name in [name for name in added_to if config.file_of(name) in ours]:

@@ -12,8 +12,9 @@ from nodecheck.condor.knobs import Config
 from nodecheck.condor.slots import slot_types, type_of_slot
 from nodecheck.condor.starter_log import BANNER, StarterRun, starter_runs
 from nodecheck.model.facts import NotApplicable
-from nodecheck.model.probe import probe
+from nodecheck.model.probe import AlreadyKnown, Target, probe
 from nodecheck.model.record import Record
+from nodecheck.system.accounts import account_named
 from nodecheck.system.files import read_tail
 
 MAX_LOGS, MAX_HISTORY_BYTES = 16, 256 * 1024
@@ -47,6 +48,23 @@ def read_starter_logs(config: Config) -> Starters:
     recent = [run for run in runs if run.began <= now and now - (run.ended or run.began) < _DAY]
     complete_since = left[0].ended if left and is_cut else 0
     return Starters(recent, now, list(dict.fromkeys(filter(None, senders)))[:4], complete_since)
+
+
+class RestoredAccounts(Record):
+    names: list[str] = []  # that a starter did not find, and that are there now
+
+
+def _if_any_was_missing(starters: Starters) -> Target:
+    if not any(job.missing_account for job in starters.runs):
+        raise AlreadyKnown(RestoredAccounts())
+    return Target()
+
+
+@probe(plan=_if_any_was_missing, deadline=2)
+def find_restored_accounts(starters: Starters) -> RestoredAccounts:
+    """the user database"""
+    missing = {job.missing_account for job in starters.runs} - {""}
+    return RestoredAccounts(sorted(filter(account_named, missing)))
 
 
 def read_last_runs(path: str, wanted: int = _RUNS_WANTED) -> str:
