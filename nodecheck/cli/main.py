@@ -27,6 +27,7 @@ _COMMANDS = {
     "snapshot": "snapshots.snapshot",
     "replay": "snapshots.replay",
     "pool": "pool.pool",
+    "suspects": "suspects.suspects",
     "why": "pool.why",
     "try": "try_job.try_",
     "preflight": "preflight.preflight",

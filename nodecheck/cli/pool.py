@@ -10,7 +10,6 @@ from nodecheck.cli.checking import strict_option
 from nodecheck.cli.options import CannotRun, Failed, format_option, timeout_option
 from nodecheck.cli.terminal import show, status_line
 from nodecheck.condor.expressions import is_expression
-from nodecheck.condor.jobs import id_of
 from nodecheck.gather.scheduler import gather
 from nodecheck.model.facts import NoAnswer, NoFact, Why
 from nodecheck.model.finding import Status
@@ -18,14 +17,15 @@ from nodecheck.model.record import replace
 from nodecheck.model.text import listing, one_line
 from nodecheck.pool import metrics, render
 from nodecheck.pool.cause import Cause
-from nodecheck.pool.causes import causes_of
+from nodecheck.pool.causes import causes_of, worst_first
 from nodecheck.pool.compare import compare_nodes
 from nodecheck.pool.job import JobId
 from nodecheck.pool.nodes import Node, Nodes, Selection
 from nodecheck.pool.queries import Site
 from nodecheck.pool.reach import reach_all
 from nodecheck.pool.selection import is_a_name, is_selected, patterns_in, unmatched
-from nodecheck.pool.why import explain_job
+from nodecheck.pool.suspects.in_the_pool import suspects_among
+from nodecheck.pool.why import ask_why
 
 EXIT_STATUS = {Status.FAIL: 1, Status.UNKNOWN: 3}
 
@@ -58,6 +58,14 @@ collector_option = click.option(
     metavar="HOST[:PORT]",
     help="Ask this collector.",
 )
+schedd_option = click.option(
+    "--schedd",
+    "--name",
+    default="",
+    callback=checked_hosts,
+    metavar="NAME",
+    help="Ask this schedd.",
+)
 verbose_option = click.option(
     "-v", "--verbose", is_flag=True, help="Show every cause and every name."
 )
@@ -66,6 +74,7 @@ verbose_option = click.option(
 @click.command()
 @click.argument("hosts", nargs=-1, callback=host_patterns)
 @collector_option
+@schedd_option
 @click.option(
     "--constraint", default="", metavar="EXPR", help="Only nodes with a slot that matches."
 )
@@ -81,6 +90,7 @@ def pool(
     /,
     hosts: tuple[str, ...],
     collector: str,
+    schedd: str,
     constraint: str,
     reach: bool,
     compare: bool,
@@ -97,7 +107,7 @@ def pool(
         raise click.BadParameter("not a ClassAd expression", param_hint="--constraint")
     if compare and reach:
         raise click.UsageError("give --compare or --reach, not both")
-    selection = Selection(Site(collector), constraint, hosts)
+    selection = Selection(Site(collector, schedd), constraint, hosts)
     if compare:
         status, causes = _show_comparison(selection, timeout, form, verbose)
     else:
@@ -112,11 +122,16 @@ def _show_health(
     end = time.monotonic() + timeout
     nodes = nodes_of(selection, timeout)
     reaches = {}
-    if reach:
-        with status_line() as line:
+    with status_line() as line:
+        left = end - time.monotonic()
+        suspects, notes = suspects_among(nodes, selection, left / 2, line.reading, line.waiting)
+        if reach:
             line.connecting(0, len(nodes) or 1)
             reaches = reach_all(nodes, end - time.monotonic(), line.connecting)
-    health = render.Health(nodes, causes_of(nodes, reaches), reaches)
+    causes = worst_first([*causes_of(nodes, reaches), *suspects])
+    names = {node.name for node in nodes}
+    gone = {one.name: one for cause in suspects for one in cause.nodes if one.name not in names}
+    health = render.Health([*nodes, *gone.values()], causes, reaches, notes)
     if form == "prometheus":
         show(metrics.of_health(health.statuses(), health.causes))
     else:
@@ -144,19 +159,13 @@ def _show_comparison(
 @click.command()
 @click.argument("job")
 @collector_option
-@click.option(
-    "--schedd",
-    "--name",
-    default="",
-    callback=checked_hosts,
-    metavar="NAME",
-    help="Ask this schedd.",
-)
+@schedd_option
 @verbose_option
 @format_option("text", "json")
 @timeout_option(60)
 def why(job: str, collector: str, schedd: str, verbose: bool, form: str, timeout: float) -> None:
-    """Say why JOB, such as 1234.0, does not start, or what a node did to it.
+    """Say why JOB, such as 1234.0, does not start, or what a node did to it. Give 1234 for
+    the whole cluster.
 
     Exit status: 1 a fault is the cause, 0 the cause is ordinary, 3 it could not be found out.
     """
@@ -166,15 +175,15 @@ def why(job: str, collector: str, schedd: str, verbose: bool, form: str, timeout
     job_id = JobId(int(numbers[1]), process, Site(collector, schedd))
     try:
         with status_line() as line:
-            ad, answer = explain_job(job_id, timeout, line.waiting, line.connecting)
+            subject, explained, answer = ask_why(job_id, timeout, line.waiting, line.connecting)
     except NoFact as missing:
         if missing.answer.why is Why.NOT_APPLICABLE:
             raise CannotRun(f"job {job} is neither in the queue nor in the history") from None
         raise NoAnswerError(missing.answer.reason) from None
     if form == "json":
-        show(render.answer_json(id_of(ad), answer))
+        show(render.answer_json(explained, answer))
     else:
-        show(render.answer_text(id_of(ad), answer, verbose))
+        show(render.answer_text(subject, answer, verbose))
     raise click.exceptions.Exit(EXIT_STATUS.get(answer.status, 0))
 
 

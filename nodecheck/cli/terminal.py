@@ -47,6 +47,12 @@ class StatusLine:
     def awaiting_jobs(self, done: int, total: int) -> None:
         self._draw(f"Jobs done {done}/{total}", done / total)
 
+    def reading(self, what: str, attempts: int) -> None:
+        self._draw(f"Reading {what}: {attempts:,} attempts so far")
+
+    def comparing(self, attempts: int) -> None:
+        self._draw(f"Comparing {attempts:,} attempts")
+
     def clear(self) -> None:
         if self._shown:
             self._draw("")

@@ -1,5 +1,6 @@
 """Daemon addresses, such as `<192.0.2.10:9618?alias=cm.example.org&sock=collector>`."""
 
+import ipaddress
 import re
 from collections.abc import Mapping
 from typing import Optional
@@ -60,3 +61,8 @@ def _unquoted(value: str) -> str:
     from urllib.parse import unquote
 
     return unquote(value)
+
+
+def subnet_of(address: str) -> str:
+    """Ads carry no netmask, so this is a guess. Raises ValueError."""
+    return str(ipaddress.ip_network(f"{address}/{64 if ':' in address else 24}", strict=False))

@@ -17,8 +17,9 @@ from nodecheck.model.text import one_line, without_secrets
 
 EXECUTING, EVICTED, ENDED, SHADOW_FAILED, REMOVED, HELD = 1, 4, 5, 7, 9, 12
 REMOTE_ERROR, LOST, TRANSFER = 21, 24, 40
+SUBMITTED, SUSPENDED, DISCONNECTED, RECONNECTED = 0, 10, 22, 23
 _AT_ONCE_SECONDS = 10
-_EVENT = r"(?m)^(\d{3}) \((\d{1,10})\.(\d{1,10})\.\d+\) (.*)\n((?:[ \t].*\n|\n)*)\.\.\.$"
+EVENT = r"(?am)^(\d{3}) \((\d{1,10})\.(\d{1,10})\.\d+\) (.*)\n((?:[ \t].*\n|\n)*)\.\.\.$"
 _HOST = r"(?:SlotName:|Error from(?: starter on)?|reconnect to) \S*@([\w.-]*\w)|[?&]alias=([\w.-]+)"
 _REMARK = r":\d\d\S* (?:Warning|Message) from"
 # The starter reports a VM that did not start as a remark, and before 25 with no code.
@@ -38,18 +39,18 @@ class Event(Record):
 def events_of(log: str, cluster: int) -> dict[int, list[Event]]:
     """By the number of each job in the cluster."""
     events: dict[int, list[Event]] = {}
-    for code, its_cluster, process, head, body in re.findall(_EVENT, log):
-        if int(its_cluster) == cluster and not _is_a_mere_remark(head, body):
-            events.setdefault(int(process), []).append(_parse_event(int(code), head, body))
+    for code, its_cluster, process, head, body in re.findall(EVENT, log):
+        if int(its_cluster) == cluster and not is_a_mere_remark(head, body):
+            events.setdefault(int(process), []).append(parse_event(int(code), head, body))
     return events
 
 
-def _is_a_mere_remark(head: str, body: str) -> bool:
+def is_a_mere_remark(head: str, body: str) -> bool:
     """Such as the message of a prepare hook that has let the job by."""
     return bool(re.search(_REMARK, head)) and not re.search(_FAILURE_IN_A_REMARK, body[:8000])
 
 
-def _parse_event(code: int, head: str, body: str) -> Event:
+def parse_event(code: int, head: str, body: str) -> Event:
     host = re.search(_HOST, f"{body}{head}", re.ASCII) if code else None
     lines = (line.strip().removeprefix("Reason: ") for line in body[:8000].split("\n"))
     words = next((line for line in lines if line and not re.match(_BOOKKEEPING, line[:40])), "")
@@ -69,7 +70,7 @@ def lost_runs(events: list[Event]) -> list[JobRun]:
     """The tries that a node ended with an error, since the job last got anywhere."""
     found: list[JobRun] = []
     for attempt in _split_attempts(events):
-        errors = [one for one in attempt if _is_an_error(one)]
+        errors = [one for one in attempt if is_an_error(one)]
         host = next((one.host for one in reversed(attempt) if one.host), "")
         if errors:
             failure = Failure(Blame.UNCLEAR, errors[0].words)
@@ -85,7 +86,7 @@ def _was_removed_at_once(attempt: list[Event], events: list[Event]) -> bool:
     return is_the_last and attempt[-1].time - attempt[0].time < _AT_ONCE_SECONDS
 
 
-def _is_an_error(event: Event) -> bool:
+def is_an_error(event: Event) -> bool:
     if event.code == EVICTED:
         if is_vacated_by_choice(event.vacate_code):
             return False
@@ -97,7 +98,7 @@ def _is_an_error(event: Event) -> bool:
 def _split_attempts(events: list[Event]) -> Iterator[list[Event]]:
     """The events of each try. An eviction or a hold belongs to the error before it."""
     attempt: list[Event] = []
-    for event in (one for one in events if one.code not in (0, REMOVED)):
+    for event in (one for one in events if one.code not in (SUBMITTED, REMOVED)):
         is_over = attempt and attempt[-1].code in (EVICTED, ENDED, HELD, LOST, SHADOW_FAILED)
         if is_over and event.code not in (EVICTED, HELD):
             yield attempt

@@ -11,6 +11,8 @@ from nodecheck.condor.job_outcome import (
     is_vacated_by_error,
 )
 
+_OUTPUT_IS_MISSING = 12
+
 
 def last_run(job: Ad) -> JobRun:
     """Its times count from its start."""
@@ -20,6 +22,12 @@ def last_run(job: Ad) -> JobRun:
     has_ended = job.number("JobStatus") == jobs.COMPLETED
     host = job.text("LastRemoteHost").rpartition("@")[2]
     return JobRun(0, seconds, status=status if has_ended else None, seconds=seconds, host=host)
+
+
+def exit_before_a_hold(job: Ad) -> int:
+    """A job that is held for the lack of its output has ended, and how it did is the cause."""
+    has_ended = job.number("HoldReasonCode") == _OUTPUT_IS_MISSING and not job.flag("ExitBySignal")
+    return int(job.number("ExitCode") or 0) if has_ended else 0
 
 
 def earlier_tries(job: Ad) -> int:

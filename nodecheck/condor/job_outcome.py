@@ -16,7 +16,11 @@ _CHOSEN_HOLDS = {1, 3, 5, 15, 16, 20, 21, 26, 27, 32, 33, 34, 46, 47}
 _CHOSEN = _CHOSEN_HOLDS | {1000, 1001, 1004, 1009, 1010, 1011, *range(1013, 1020), 1022, 1025, 1037}
 # An interruption with no cause given; a claim that expired, or was preempted, before the start.
 _INNOCENT_ONCE = {1005, 1029, 1030}
-VACATED_REMOVED, VACATED_NO_MATCH = 1023, 1027
+VACATED_BY_AN_ERROR, VACATED_REMOVED, VACATED_NO_MATCH = 1007, 1023, 1027
+# A startd that is closed, draining or busy turns down a claim. The job loses nothing by that.
+_REFUSALS = {VACATED_NO_MATCH, 1028, *range(1032, 1037)}
+_FIRST_VACATE_CODE = 1000
+_LEASE_RAN_OUT = "disconnected too long"
 
 
 class JobOutcome(Enum):
@@ -28,6 +32,9 @@ class JobOutcome(Enum):
     NOT_STARTED = "not-started"
     LOST = "lost"  # by the node, after its start
     STOPPED = "stopped"  # by somebody's choice: it was removed, held or evicted
+    # Only the access point sees these:
+    HELD = "held"  # for an error
+    CUT_OFF = "cut-off"  # its node fell silent
 
 
 class Blame(Enum):
@@ -72,11 +79,9 @@ class JobRun(Record):
             return JobOutcome.LOST
         if self.status is None:
             return JobOutcome.STOPPED if self.ended else JobOutcome.UNDER_WAY
-        if self.status:
-            is_quick = self.ended - self.began < SETTLED_SECONDS
-            return JobOutcome.FAILED_QUICKLY if is_quick else JobOutcome.FAILED
-        is_instant = self.seconds is not None and self.seconds < INSTANT_SECONDS
-        return JobOutcome.INSTANT if is_instant else JobOutcome.SUCCEEDED
+        if not self.status and self.seconds is not None and self.seconds < INSTANT_SECONDS:
+            return JobOutcome.INSTANT
+        return outcome_of_exit(self.status, self.ended - self.began)
 
     @property
     def blame(self) -> Blame:
@@ -113,6 +118,23 @@ class JobRun(Record):
     def got_through(self, now: float) -> bool:
         """Whatever the node does to start a job."""
         return self.status == 0 or self.lasted(now)
+
+
+def outcome_of_exit(status: int, seconds: float) -> JobOutcome:
+    if not status:
+        return JobOutcome.SUCCEEDED
+    return JobOutcome.FAILED_QUICKLY if seconds < SETTLED_SECONDS else JobOutcome.FAILED
+
+
+def outcome_of_vacating(code: float, started: bool, words: str) -> JobOutcome:
+    """Of a job that left its node without ending. `code` is a hold's or an eviction's."""
+    if not is_vacated_by_error(code) or code in _REFUSALS:
+        return JobOutcome.STOPPED
+    if code < _FIRST_VACATE_CODE:
+        return JobOutcome.HELD
+    if _LEASE_RAN_OUT in words:
+        return JobOutcome.CUT_OFF
+    return JobOutcome.LOST if started else JobOutcome.NOT_STARTED
 
 
 def is_vacated_by_choice(code: float) -> bool:

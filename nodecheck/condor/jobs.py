@@ -6,6 +6,7 @@ from nodecheck.condor.ads import Ad
 from nodecheck.condor.expressions import conjuncts, evaluate
 
 IDLE, RUNNING, REMOVED, COMPLETED, HELD = 1, 2, 3, 4, 5
+ON_A_NODE = (RUNNING, 6, 7)  # or sending its output, or suspended
 GRID, PARALLEL = 9, 11
 BLAHP_HOLD = "Error parsing classad or job not found"
 

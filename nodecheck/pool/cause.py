@@ -54,3 +54,4 @@ class Answer(Record):
     causes: Sequence[Cause] = ()
     ruled_out: Sequence[str] = ()
     stays_idle: bool = False  # no node can even try it, until something is mended
+    avoid: str = ""  # a line for a submit file

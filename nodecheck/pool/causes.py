@@ -1,11 +1,10 @@
 """Groups the pool's troubles by cause. No I/O."""
 
-import ipaddress
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
-from nodecheck.condor.addresses import Endpoint
+from nodecheck.condor.addresses import Endpoint, subnet_of
 from nodecheck.model.finding import Status
 from nodecheck.model.kinds import ALL, NOTHING, Blocks
 from nodecheck.model.maintenance import CLOSED_BY
@@ -47,6 +46,10 @@ def causes_of(nodes: Sequence[Node], reaches: Mapping[str, Reach] = {}) -> list[
             groups[cause.id, cause.status, cause.blocks, cause.code, subjects].append((node, cause))
     in_service = [node for node in nodes if not closure_of(node)] if reaches else []
     causes = [*map(_merge_group, groups.values()), *reach_causes(in_service, reaches)]
+    return worst_first(causes)
+
+
+def worst_first(causes: Sequence[Cause]) -> list[Cause]:
     return sorted(causes, key=lambda c: (c.status.rank, not c.blocks, -len(c.nodes), c.id))
 
 
@@ -155,10 +158,6 @@ def _why_unreachable(error: str, port: int) -> tuple[str, str]:
 
 def _subnets_cut_off(failures: list[Reach], everyone: Mapping[str, Reach]) -> list[str]:
     connected = (Reachability.REACHED, Reachability.SILENT)
-    reached = {_subnet(one.host) for one in everyone.values() if one.outcome in connected}
-    tally = Counter(_subnet(one.host) for one in failures)
+    reached = {subnet_of(one.host) for one in everyone.values() if one.outcome in connected}
+    tally = Counter(subnet_of(one.host) for one in failures)
     return [subnet for subnet, number in tally.items() if number > 1 and subnet not in reached]
-
-
-def _subnet(host: str) -> str:
-    return str(ipaddress.ip_network(f"{host}/{64 if ':' in host else 24}", strict=False))

@@ -5,7 +5,7 @@ from typing import Optional
 from nodecheck.condor import jobs
 from nodecheck.condor.ads import Ad
 from nodecheck.condor.events import quotable
-from nodecheck.condor.job_ads import counted_losses, earlier_tries, last_run
+from nodecheck.condor.job_ads import counted_losses, earlier_tries, exit_before_a_hold, last_run
 from nodecheck.condor.job_outcome import SETTLED_SECONDS, VACATED_NO_MATCH
 from nodecheck.model.finding import Status
 from nodecheck.model.kinds import kinds_of
@@ -14,7 +14,7 @@ from nodecheck.model.text import advice, count, duration, ending
 from nodecheck.pool.cause import Answer, Cause
 from nodecheck.pool.causes import causes_of
 from nodecheck.pool.nodes import Node
-from nodecheck.pool.past import Cluster, JobFiles, last_host
+from nodecheck.pool.past import JobFiles, last_host
 
 _LOST_WITHOUT_A_WORD = ("Job not found at execution machine", "Reconnect is not supported")
 
@@ -23,7 +23,6 @@ class Past(Record):
     files: JobFiles = JobFiles()
     node: Optional[Node] = None  # the last that had the job
     now: float = 0
-    cluster: Cluster = Cluster()
 
 
 def thrown_back(job: Ad, past: Past) -> Optional[Answer]:
@@ -78,6 +77,8 @@ def held(job: Ad, past: Past) -> Answer:
     where = f", after a try on {host}" if host and not by_a_person else ""
     faults = [] if by_a_person else _faults(job, past)
     summary = f"it is held{where}: {quotable(reason)}"
+    if status := exit_before_a_hold(job):
+        summary += f". It had ended with {ending(status)}{said(past.files.last_errors)}"
     remedy = advice("Mend that, then", f"condor_release {jobs.id_of(job)}")
     return Answer(Status.FAIL if faults else Status.WARN, summary, remedy, faults)
 
@@ -91,14 +92,6 @@ def ended(job: Ad, past: Past) -> Answer:
     if not run.has_failed:
         return Answer(Status.OK, summary)
     faults, summary = _faults(job, past), summary + said(past.files.last_errors)
-    if (cluster := past.cluster).fails_only_there:
-        summary += (
-            f". Of its cluster, {cluster.there.failed} of {cluster.there.ended} jobs failed on "
-            f"{host}, and {cluster.elsewhere.failed} of {cluster.elsewhere.ended} on other nodes"
-        )
-        note = f"So suspect the node. To keep jobs away while you look, run on {host}"
-        remedy = advice(note, 'nodecheck close --reason "jobs fail only here"')
-        return Answer(Status.FAIL, summary, remedy, faults)
     remedy = advice("To see whether any job can run there", f"nodecheck try {host}")
     status = Status.FAIL if faults else Status.WARN
     can_be_tried = past.node and jobs.is_plain_name(host)

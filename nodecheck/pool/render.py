@@ -31,6 +31,7 @@ class Health(Record):
     nodes: list[Node]
     causes: list[Cause]
     reaches: Mapping[str, Reach] = {}
+    notes: Sequence[str] = ()
 
     @property
     def status(self) -> Status:
@@ -65,7 +66,8 @@ def health_text(health: Health, verbose: bool) -> str:
     head = headed(health.status, f"{count(len(health.nodes), 'node')}: {counts}")
     if outcomes := Counter(reach.outcome.value for reach in health.reaches.values()):
         head += wrapped("From here: " + ", ".join(f"{n} {word}" for word, n in outcomes.items()))
-    return page([head, *_causes(health.causes, verbose)])
+    notes = (noted(words, style="") for words in health.notes)
+    return page([head, *_causes(health.causes, verbose), *notes])
 
 
 def comparison_text(comparison: Comparison, verbose: bool) -> str:
@@ -93,12 +95,20 @@ def _describe(group: Group) -> str:
     return f"{len(group.members)} like {group.whole[0][0].name}: {', '.join(filter(None, parts))}"
 
 
-def answer_text(job: str, answer: Answer, verbose: bool) -> str:
-    head = headed(answer.status, f"Job {job}: {answer.summary}") + remedy_lines(answer.remedy)
+def answer_text(subject: str, answer: Answer, verbose: bool) -> str:
+    head = headed(answer.status, f"{subject}: {answer.summary}") + remedy_lines(answer.remedy)
     ruled_out = [
         line for one in answer.ruled_out for line in wrapped(one, "dim", "  ", lead="Ruled out: ")
     ]
-    return page([head, *_causes(answer.causes, verbose), ruled_out])
+    return page([head, *_causes(answer.causes, verbose), ruled_out, how_to_avoid(answer.avoid)])
+
+
+def how_to_avoid(line: str) -> Lines:
+    """The line stays whole, to be pasted."""
+    note = wrapped(
+        "To keep your jobs away, add this to the submit file, before `queue`:", indent=""
+    )
+    return [*note, Text(line, "cyan")] if line else []
 
 
 def trial_text(results: Sequence[TryResult], verbose: bool) -> str:
@@ -160,7 +170,8 @@ def health_json(health: Health) -> str:
         {"name": node.name, "status": statuses[node.name].value, "reach": outcomes.get(node.name)}
         for node in health.nodes
     ]
-    return _document(status=health.status.value, causes=_as_json(health.causes), nodes=nodes)
+    causes = _as_json(health.causes)
+    return document(status=health.status.value, causes=causes, nodes=nodes, notes=health.notes)
 
 
 def comparison_json(comparison: Comparison) -> str:
@@ -168,7 +179,7 @@ def comparison_json(comparison: Comparison) -> str:
         {**asdict(group.shape), "nodes": sorted(node.name for node, _ in group.members)}
         for group in comparison.groups
     ]
-    return _document(
+    return document(
         status=comparison.status.value,
         causes=_as_json(comparison.causes),
         groups=groups,
@@ -177,13 +188,14 @@ def comparison_json(comparison: Comparison) -> str:
 
 
 def answer_json(job: str, answer: Answer) -> str:
-    return _document(
+    return document(
         job=job,
         status=answer.status.value,
         summary=answer.summary,
         remedy=answer.remedy,
         causes=_as_json(answer.causes),
         ruled_out=answer.ruled_out,
+        avoid=answer.avoid or None,
     )
 
 
@@ -199,7 +211,7 @@ def trial_json(results: Sequence[TryResult]) -> str:
         }
         for result in results
     ]
-    return _document(status=worst(one.answer.status for one in results).value, hosts=hosts)
+    return document(status=worst(one.answer.status for one in results).value, hosts=hosts)
 
 
 def _as_json(causes: Sequence[Cause]) -> list[dict[str, Any]]:
@@ -226,5 +238,5 @@ def _as_json(causes: Sequence[Cause]) -> list[dict[str, Any]]:
     ]
 
 
-def _document(**fields: Any) -> str:
+def document(**fields: Any) -> str:
     return json.dumps({"schema": 1, "time": int(time.time()), **fields}, indent=2) + "\n"

@@ -1,4 +1,4 @@
-"""Runs other programs, from inside a probe. The probe's deadline bounds them."""
+"""Runs other programs. Inside a probe, the probe's deadline bounds them."""
 
 import os
 import re
@@ -6,14 +6,14 @@ import select
 import signal
 import subprocess
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Generator, Mapping, Sequence
 from contextlib import suppress
-from typing import Optional
+from typing import BinaryIO, Optional, cast
 
 from nodecheck.model.facts import Unavailable
 from nodecheck.model.record import Record
 from nodecheck.model.text import one_line, size, without_secrets
-from nodecheck.system.files import process_ids, read_head
+from nodecheck.system.files import memory_file, process_ids, read_head
 from nodecheck.system.permissions import writable_by_others
 
 SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
@@ -76,6 +76,33 @@ def run(
         raise Unavailable(f"{name} printed more than the limit of {size(limit / 2**20)}")
     said, complained = (data[:limit].decode(errors="replace") for data in (stdout, stderr))
     return Output(status, said, complained, cut=len(stdout) > limit)
+
+
+def stream(command: Sequence[str], give_up: float) -> Generator[bytes, None, Output]:
+    """What it prints, as it comes. Raises TimeoutError at `give_up`, by the monotonic clock."""
+    require_safe_for_root(command[0])
+    with memory_file("stderr", "") as errors:
+        process = subprocess.Popen(
+            command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=errors, bufsize=0
+        )
+        with process, cast(BinaryIO, process.stdout) as pipe:
+            try:
+                while select.select([pipe], [], [], _seconds_until(give_up))[0]:
+                    if not (chunk := pipe.read(1 << 20)):
+                        status = process.wait()
+                        return Output(
+                            status, "", os.pread(errors, 8192, 0).decode(errors="replace")
+                        )
+                    yield chunk
+                raise TimeoutError
+            finally:
+                process.kill()
+
+
+def _seconds_until(give_up: float) -> float:
+    if (left := give_up - time.monotonic()) <= 0:
+        raise TimeoutError
+    return left
 
 
 def require_not_killed(what: str, status: int) -> None:

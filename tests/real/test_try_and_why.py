@@ -95,9 +95,9 @@ def test_why_suspects_the_one_node_on_which_a_clusters_jobs_fail(one_pool):
         return ask(pool, f"why {job}")
 
     status, text = why_the_first_fails("site-tool")
-    assert (status, "4 of 4 jobs failed on ep.pool.test, and 0 of 4 on other" in text) == (1, True)
+    assert (status, "4 of 4 attempts were lost there, and 0 of 4 on other" in text) == (1, True)
     status, text = why_the_first_fails("no-such-tool")
-    assert (status, "suspect" in text) == (0, False)
+    assert (status, "suspect" in text.lower()) == (0, False)
 
 
 def test_a_job_that_was_only_vacated_was_not_thrown_back(pool):
