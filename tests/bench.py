@@ -8,6 +8,8 @@ import sys
 from functools import partial
 from pathlib import Path
 
+from bench_suspects import detection, reading, simulation
+
 from bench_growth import growth
 from bench_watching import PYTHON, an_hour, reacting, watching
 from cases.mounts import DATA, HANG, REQUIRED, RESUME
@@ -222,6 +224,9 @@ PARTS = {
     "steadiness": steadiness,
     "sickness": sickness,
     "pool": large_pool,
+    "suspects": lambda _: reading(row, measure),
+    "false-suspects": lambda _: simulation(row),
+    "true-suspects": lambda _: detection(row),
     "growth": lambda _: growth(row, cost_of_cron),
     "reacting": lambda _: reacting(row),
     "watching": lambda _: watching(row),

@@ -59,7 +59,9 @@ class Batch:
 
 
 class SimulatedPool:
-    def __init__(self, seed, nodes=10_000, hours=24, broken=0, loses=1.0):
+    def __init__(self, seed, nodes=10_000, hours=24, broken=0, loses=1.0, is_calm=False):
+        """In a calm pool all users are careful, and there is no outage."""
+        self.habits = {"careful": 1} if is_calm else HABITS
         self.random, self.end = random.Random(seed), hours * 3600
         kinds = self.random.choices(list(KINDS), (2, 4, 3, 1), k=nodes)
         self.nodes = [
@@ -75,7 +77,7 @@ class SimulatedPool:
         self.attempts, self.queue, self.events, self.order = [], [], [], count()
         self.next_cluster = 1
         # A server that some jobs need is away twice. Once, it also takes the jobs that run.
-        starts = [self.random.uniform(0, self.end) for _ in range(2)]
+        starts = [DAY * 9 if is_calm else self.random.uniform(0, self.end) for _ in range(2)]
         self.outages = [(start, start + self.random.uniform(60, 1200)) for start in starts]
         self._run()
 
@@ -110,7 +112,7 @@ class SimulatedPool:
     def _new_batch(self, now):
         draw = self.random
         size = int(min(10 ** draw.uniform(0.7, 3.7), self.slots / 2))
-        (habit,) = draw.choices(list(HABITS), HABITS.values())
+        (habit,) = draw.choices(list(self.habits), self.habits.values())
         seconds = 10 ** draw.uniform(2.3, 4.3)
         batch = Batch(
             owner=f"user{draw.randrange(60)}",

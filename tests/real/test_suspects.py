@@ -12,7 +12,7 @@ EACH_ATTEMPT = "JOB_EPOCH_HISTORY = $(SPOOL)/epoch_history"
 FILES = "log = events\nerror = $(Cluster).$(Process).err\noutput = $(Cluster).$(Process).out"
 KILL_STARTERS = """
 while sleep 0.5; do
-    for job in $(ps -C site-tool -o etimes=,ppid= | awk '$1 >= 2 {print $2}'); do kill -KILL $job; done
+    ps -C site-tool -o etimes=,ppid= | awk '$1 >= 2 {print $2}' | xargs -r kill -KILL
 done > /dev/null 2>&1 &
 """
 

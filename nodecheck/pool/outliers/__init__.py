@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from operator import attrgetter
 
 from nodecheck.condor.attempts import ExecutePoint, JobAttempt
 from nodecheck.model.record import Record, replace
@@ -106,7 +107,7 @@ def _by_node(groups: Iterable[Iterable[Result]]) -> ByNode:
         for one in group:
             nodes[one.node].append(one)
     for results in nodes.values():
-        results.sort(key=lambda one: one.attempt.began)
+        results.sort(key=attrgetter("attempt.began"))
     return nodes
 
 

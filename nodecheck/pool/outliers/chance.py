@@ -38,14 +38,10 @@ class Count(Record, gc=False):
 Elsewhere = Mapping[int, Count]  # by group
 
 
-def count_by_group(results: Iterable[Result]) -> dict[int, Count]:
-    lost: Counter[int] = Counter()
-    tried: Counter[int] = Counter()
-    for one in results:
-        tried[one.group] += 1
-        if one.symptom:
-            lost[one.group] += 1
-    return {group: Count(lost[group], number) for group, number in tried.items()}
+def count_by_group(results: Sequence[Result]) -> dict[int, Count]:
+    tried = Counter([one.group for one in results])
+    lost = Counter([one.group for one in results if one.symptom])
+    return {group: Count(lost.get(group, 0), number) for group, number in tried.items()}
 
 
 def by_owner(results: Iterable[Result]) -> list[list[Result]]:
@@ -113,7 +109,7 @@ def worst_stretch(
     return (best_score, *best)
 
 
-def pairs_of(results: Iterable[Result], elsewhere: Elsewhere) -> list[tuple[Count, Count]]:
+def pairs_of(results: Sequence[Result], elsewhere: Elsewhere) -> list[tuple[Count, Count]]:
     """Here and elsewhere, for each group."""
     return [(here, elsewhere[group]) for group, here in count_by_group(results).items()]
 

@@ -19,9 +19,10 @@ from nodecheck.pool.outliers.results import Result, Symptom
 BUNCH = 3  # losses in a row on one node
 # How seldom a healthy node gets nothing but a bunch, and then no other job that does well.
 _CHANCE_OF_NOTHING_ELSE = 0.01
+_EPISODES_OF_A_FAULT = 3  # in a row, with no job doing well on the node
 _AT_THEIR_OWN_TIME = (None, Symptom.HUNG, Symptom.SLOW)
 
-_RunMark = tuple[int, int]  # a run's number, and its `after`
+_RunMark = tuple[int, int, bool]  # a run's number, its `after`, and whether other nodes share it
 ByNode = Mapping[ExecutePoint, Sequence[Result]]
 
 
@@ -52,7 +53,7 @@ def find_repeats(groups: Sequence[Sequence[Result]], nodes: ByNode, false_alarms
         stalled = {node for node, lost in run.losses.items() if last_good[node] < _start_of(lost)}
         if _is_the_nodes_own(run, stalled, max(1, len(bunched)), false_alarms):
             continue
-        mark = number, run.after
+        mark = number, run.after, len(run.losses) > 1
         doubtful.update({id(one): mark for lost in run.losses.values() for one in lost})
         if run.is_the_tail and len(run.losses) == 1 and stalled and run.after:
             unsettled += (lost for lost in run.losses.values() if len(lost) >= BUNCH)
@@ -119,17 +120,19 @@ def _within_an_episode(
     results: Sequence[Result], doubtful: Mapping[int, _RunMark]
 ) -> Iterator[Result]:
     """A loss begins a new episode only if some job has done well since the last one began."""
-    seen, episode_began = set(), 0
-    for one in results:
-        if not one.symptom:
-            episode_began = 0
-        elif id(one) in doubtful:
-            run, after = doubtful[id(one)]
-            if run in seen or after < episode_began:
-                yield one
-            else:
-                episode_began = one.attempt.began
-            seen.add(run)
+    seen: set[int] = set()
+    for _, in_a_row in groupby(results, _is_lost):
+        lost, repeats, episode_began = list(in_a_row), [], 0
+        for one in lost:
+            if mark := doubtful.get(id(one)):
+                run, after, is_shared = mark
+                if run in seen or after < episode_began:
+                    repeats.append((one, is_shared))
+                else:
+                    episode_began = one.attempt.began
+                seen.add(run)
+        is_broken = lost[-1] is results[-1] and len(lost) - len(repeats) >= _EPISODES_OF_A_FAULT
+        yield from (one for one, is_shared in repeats if is_shared or not is_broken)
 
 
 def _retries(group: Sequence[Result]) -> Iterator[Result]:

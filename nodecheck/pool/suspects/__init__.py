@@ -59,13 +59,14 @@ def inquire(
         return inquiry
     hosts = tuple(one.node.host for one in judgement.suspects)
     asked = Selection(site, hosts=hosts if len(hosts) <= _MOST_NAMED else ())
+    lacks_paths = asks_the_pool and reading.is_of_logs
     nodes = ask(asked) if builds else {}
     suspects = [_unless_repaired(one, nodes.get(one.node.host)) for one in judgement.suspects]
     return replace(
         inquiry,
         judgement=replace(judgement, suspects=suspects),
         nodes=nodes,
-        said=ask_what_was_said(judgement.suspects, site, asks_the_pool, waiting),
+        said=ask_what_was_said(judgement.suspects, site, lacks_paths, waiting),
         shared=tuple(shared_by(judgement, attempts, builds)),
     )
 

@@ -76,7 +76,7 @@ def read_logs(paths: Sequence[str], since: int, seconds: float, counting: Counti
     is_live = abs(written - follower.latest) < _LIVE_SECONDS
     attempts += follower.unfinished(int(time.time()) if is_live else follower.latest)
     recent = [one for one in _each_once(attempts) if one.ended >= since]
-    return Reading(with_rare_stages_joined(recent), tuple(notes))
+    return Reading(with_rare_stages_joined(recent), tuple(notes), is_of_logs=True)
 
 
 def _first_time(path: str) -> float:

@@ -39,12 +39,12 @@ class Printed(Record):
 
 
 def ask_what_was_said(
-    suspects: Sequence[Suspect], site: Site, asks_the_schedd: bool, waiting: Progress
+    suspects: Sequence[Suspect], site: Site, lacks_paths: bool, waiting: Progress
 ) -> dict[ExecutePoint, list[Said]]:
     """For each suspect, the words of one job of each of its worst hit owners."""
     witnesses = [one for suspect in suspects[:_MOST_SUSPECTS] for one in _witnesses_of(suspect)]
     is_local = not site.schedd
-    if asks_the_schedd and is_local and not any(one.clue.recorded for one in witnesses):
+    if lacks_paths and is_local:
         facts = gather([WithFiles], [Witnesses(witnesses), site], _SECONDS, waiting)
         witnesses = fact_in(facts, WithFiles(witnesses)).attempts
     facts = gather([Printed] if is_local else [], [Witnesses(witnesses)], _SECONDS, waiting)

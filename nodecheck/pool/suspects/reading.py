@@ -15,6 +15,7 @@ Counting = Callable[[str, int], None]
 class Reading(Record):
     attempts: list[JobAttempt]
     notes: tuple[str, ...] = ()  # on what could not be read
+    is_of_logs: bool = False  # which name none of the jobs' files
 
 
 class ClueBudget:
