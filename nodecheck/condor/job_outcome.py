@@ -17,8 +17,7 @@ _CHOSEN = _CHOSEN_HOLDS | {1000, 1001, 1004, 1009, 1010, 1011, *range(1013, 1020
 # An interruption with no cause given; a claim that expired, or was preempted, before the start.
 _INNOCENT_ONCE = {1005, 1029, 1030}
 VACATED_BY_AN_ERROR, VACATED_REMOVED, VACATED_NO_MATCH = 1007, 1023, 1027
-# A startd that is closed, draining or busy turns down a claim. The job loses nothing by that.
-_REFUSALS = {VACATED_NO_MATCH, 1028, *range(1032, 1037)}
+_REFUSALS = {1006, *range(1026, 1029), *range(1031, 1037)}  # to activate a claim
 _FIRST_VACATE_CODE = 1000
 _LEASE_RAN_OUT = "disconnected too long"
 
@@ -34,6 +33,7 @@ class JobOutcome(Enum):
     STOPPED = "stopped"  # by somebody's choice: it was removed, held or evicted
     # Only the access point sees these:
     HELD = "held"  # for an error
+    REFUSED = "refused"  # by the startd, which may only have been closed or drained
     CUT_OFF = "cut-off"  # its node fell silent
 
 
@@ -128,8 +128,10 @@ def outcome_of_exit(status: int, seconds: float) -> JobOutcome:
 
 def outcome_of_vacating(code: float, started: bool, words: str) -> JobOutcome:
     """Of a job that left its node without ending. `code` is a hold's or an eviction's."""
-    if not is_vacated_by_error(code) or code in _REFUSALS:
+    if not is_vacated_by_error(code):
         return JobOutcome.STOPPED
+    if code in _REFUSALS:
+        return JobOutcome.REFUSED
     if code < _FIRST_VACATE_CODE:
         return JobOutcome.HELD
     if _LEASE_RAN_OUT in words:

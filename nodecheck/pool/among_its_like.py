@@ -66,12 +66,13 @@ def for_the_cluster(
 
 
 def _state(attempt: JobAttempt) -> str:
-    words = {JobOutcome.UNDER_WAY: "running", JobOutcome.STOPPED: "stopped"}
-    return words.get(attempt.outcome, "succeeded")
+    words = {JobOutcome.UNDER_WAY: "running", JobOutcome.SUCCEEDED: "succeeded"}
+    return words.get(attempt.outcome, "stopped")
 
 
 def _lost_of(attempts: Sequence[JobAttempt], inquiry: Inquiry) -> list[JobAttempt]:
     """With those that only their like show to be lost: hung, or done in no time."""
     losing = (one for one in inquiry.judgement.suspects if one.trouble is not Trouble.SLOW)
     keys = {lost.attempt.key for one in losing for lost in one.lost}
-    return [one for one in attempts if one.outcome in SYMPTOMS or one.key in keys]
+    plain = SYMPTOMS.keys() - {JobOutcome.REFUSED}
+    return [one for one in attempts if one.outcome in plain or one.key in keys]

@@ -65,7 +65,7 @@ FAULTS = [
         "so the job's output is never made",
         "25",
         "rm /usr/bin/site-tool",
-        how="held after exit status 127",
+        how="held",
         says="site-tool: not found",
         script="site-tool && touch made",
         submit="transfer_output_files = made",
@@ -115,7 +115,7 @@ def ask(pool, words, user="alice"):
 
 def the_suspect(pool, words="", user="alice"):
     status, found = ask(pool, f"suspects {words}", user)
-    assert (status, [one["host"] for one in found["suspects"]]) == (1, [BAD]), found
+    assert (status, [one["host"] for one in found["suspects"]]) == (1, [BAD]), str(found)
     return found["suspects"][0]
 
 
@@ -135,7 +135,7 @@ def test_the_pool_finds_the_node(boot, fault):
         )
         assert fault.says in " ".join(one["words"] for one in suspect["last_words"]), suspect
     status, health = ask(pool, "pool")
-    assert status == (0 if fault.code == "slow" else 1)
+    assert status == (3 if fault.code == "slow" else 1)  # 3, as no node runs nodecheck
     assert [one["name"] for one in health["nodes"] if one["status"] in ("fail", "warn")] == [BAD]
     _, answer = ask(pool, f"why {suspect['jobs'][-1]}")
     assert [(one["id"], one["nodes"]) for one in answer["causes"]] == [("pool.suspect", [BAD])]
@@ -156,12 +156,10 @@ def test_long_jobs_need_not_end_and_the_line_to_paste_avoids_the_node(boot):
     assert (status, "of its 20 jobs" in answer["summary"], "16 lost" in answer["summary"]) == (
         (1, True, True)
     )
-    hidden = (
-        "mount --bind /dev/null /usr/bin/condor_q; mount --bind /dev/null /usr/bin/condor_history"
-    )
-    pool.cm.sh(hidden)
+    tools = "/usr/bin/condor_q /usr/bin/condor_history"
+    pool.cm.sh(f"chgrp condor {tools}; chmod 750 {tools}")
     assert the_suspect(pool)["here"] == suspect["here"]  # through HTCondor's library
-    pool.cm.sh("umount /usr/bin/condor_q /usr/bin/condor_history; condor_rm -all")
+    pool.cm.sh(f"chmod 755 {tools}; condor_rm -all")
     own = 'requirements = Machine != "ep3.pool.test"'
     job = submit(pool, "alice", "true", 4, f"{own}\n{suspect['avoid']}")
     wait_for_the_queue(pool)

@@ -21,6 +21,7 @@ FATES = {
     "f": (JobOutcome.FAILED, 90),
     "h": (JobOutcome.HELD, 1),
     "n": (JobOutcome.NOT_STARTED, 0),
+    "x": (JobOutcome.REFUSED, 0),
     "l": (JobOutcome.LOST, 3),
     "c": (JobOutcome.CUT_OFF, 500),
     "0": (JobOutcome.SUCCEEDED, 0),
@@ -64,7 +65,7 @@ CROWD = [f"n{number}" for number in range(200)]
 A_LOSES = {"A": "loses-jobs"}
 
 
-@pytest.mark.parametrize("fate", "-fhnl0")
+@pytest.mark.parametrize("fate", "-fhnxl0")
 @pytest.mark.parametrize("as_a_dag", [False, True])
 def test_every_way_of_losing_a_job_counts(fate, as_a_dag):
     jobs = cluster(f"B+ A{fate} C+ " * 6, as_a_dag=as_a_dag)
@@ -141,6 +142,10 @@ def test_a_job_that_is_tried_again_counts_once_unless_it_then_does_well():
     tries = [replace(one, process=0) for one in cluster("A- " * 20)]
     assert named(others, tries) == {}
     assert named(others, tries, [replace(others[0], process=0, began=NOW + 99)]) == A_LOSES
+
+
+def test_a_closed_node_is_not_blamed_for_refusing_the_claims_that_it_had():
+    assert named(cluster("A+ " * 20 + "B+ C+ " * 40 + "Ax B+ " * 20)) == {}
 
 
 def test_bad_nodes_do_not_hide_each_other():

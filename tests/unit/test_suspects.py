@@ -213,7 +213,7 @@ KILLED = {"ExitBySignal": True, "ExitSignal": 15, "LastVacateTime": BEGAN + 9}
         ("stopped", START + evicted(), {**KILLED, "VacateReasonCode": 1005}),
         ("stopped", START + evicted() + event(9, JOB, 9, "", "via condor_rm"), KILLED),
         ("stopped", START + evicted(" Code 1014 Subcode 0"), {**KILLED, "VacateReasonCode": 1014}),
-        ("stopped", START + evicted(" Code 1027 Subcode 0"), {"VacateReasonCode": 1027}),
+        ("refused", START + evicted(" Code 1027 Subcode 0"), {"VacateReasonCode": 1027}),
         (
             "stopped",
             START + event(21, JOB, 9, ERROR, "over its memory", "Code 34 Subcode 0") + evicted(),

@@ -20,6 +20,7 @@ from nodecheck.pool.outliers.results import (
     like_jobs,
     losses_among,
     slowness_among,
+    without_last_refusals,
 )
 from nodecheck.pool.outliers.suspect import Suspect, Trouble, describe, slowdown_of
 from nodecheck.pool.outliers.vanished import find_vanished
@@ -41,7 +42,7 @@ def false_alarms(nodes: int) -> float:
 
 def judge(attempts: Sequence[JobAttempt], kinds: Mapping[str, str] = {}) -> Judgement:
     """`kinds` are by host. Only nodes of one kind are expected to be as fast as each other."""
-    groups = like_jobs(attempts)
+    groups = like_jobs(without_last_refusals(attempts))
     losing = _test((losses_among(alike, n) for n, alike in enumerate(groups)), Trouble.LOSES_JOBS)
     parts = enumerate(by_kind(groups, kinds))
     slow = _test((slowness_among(alike, n, bool(kind)) for n, (kind, alike) in parts), Trouble.SLOW)

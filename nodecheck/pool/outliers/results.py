@@ -14,6 +14,9 @@ from nodecheck.model.record import Record
 # lost, and some seconds more. On an older node, a job that is bound to fail takes longer to.
 _OUTLASTS, _OUTLASTS_SECONDS = 3, 5
 _INSTANT_SHARE, _SHORTEST_WORK_SECONDS = 1 / 20, 4
+_REUSE_SECONDS = (
+    120  # from a job's end, through the transfer of its output, to the claim's next job
+)
 _HUNG_TIMES, _HUNG_SECONDS = 10, 30
 # Of a node that the collector does not know, nobody can tell whether it is merely older.
 _SLOW_TIMES, _SLOW_TIMES_OF_AN_UNKNOWN_KIND, _SLOW_SECONDS = 3, 5, 5
@@ -35,6 +38,7 @@ SYMPTOMS = {
     JobOutcome.FAILED_QUICKLY: Symptom.FAILED,
     JobOutcome.HELD: Symptom.HELD,
     JobOutcome.NOT_STARTED: Symptom.NOT_STARTED,
+    JobOutcome.REFUSED: Symptom.NOT_STARTED,
     JobOutcome.LOST: Symptom.LOST,
     JobOutcome.CUT_OFF: Symptom.CUT_OFF,
 }
@@ -50,6 +54,23 @@ class Result(Record, gc=False):
     @property
     def node(self) -> ExecutePoint:
         return self.attempt.seat.node
+
+
+def without_last_refusals(attempts: Sequence[JobAttempt]) -> Iterable[JobAttempt]:
+    """A node that is closed or drained refuses the next job of each claim, as the last one ends."""
+    ends: dict[ExecutePoint, set[int]] = {
+        one.seat.node: set() for one in attempts if one.outcome is JobOutcome.REFUSED
+    }
+    for one in attempts if ends else ():
+        if one.outcome is not JobOutcome.REFUSED and one.seat.node in ends:
+            ends[one.seat.node].add(one.ended)
+
+    def follows_a_job(one: JobAttempt) -> bool:
+        return not ends[one.seat.node].isdisjoint(range(one.began - _REUSE_SECONDS, one.began + 2))
+
+    return (
+        one for one in attempts if one.outcome is not JobOutcome.REFUSED or not follows_a_job(one)
+    )
 
 
 def like_jobs(attempts: Iterable[JobAttempt]) -> list[list[JobAttempt]]:

@@ -51,7 +51,11 @@ def _without_dns(config: Config) -> str:
 def gist(said: Output) -> str:
     """The first line of an error stack, such as `CEDAR:6001:Failed to connect`, says the most."""
     found = re.search(r"^[A-Z]+:\d+:(.*)", said.stderr + said.stdout, re.MULTILINE)
-    return re.sub(r"\?[^>]*>", ">", found[1])[:200] if found else said.complaint
+    return (
+        re.sub(r"\?[^>]*>", ">", found[1])[:200]
+        if found
+        else said.complaint.split(" Extra Info")[0]
+    )
 
 
 def was_refused(said: Output, address: str = "") -> bool:
