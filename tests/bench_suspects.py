@@ -50,7 +50,7 @@ ExitBySignal = false
 *** Offset = 0 ClusterId = {cluster} ProcId = {process} Owner = "{owner}" CompletionDate = {began}
 """)
 '''
-ATTRIBUTES = "from nodecheck.condor.ad_attempts import ATTRIBUTES; print(*ATTRIBUTES, sep=',')"
+ATTRIBUTES = "from nodecheck.condor.job_record import ATTRIBUTES; print(*ATTRIBUTES, sep=',')"
 
 
 def false_suspects(days, nodes):
@@ -102,6 +102,7 @@ def detection(row, nodes=10_000):
 def reading(row, measure):
     figures = {}
     with Pool("25") as pool:
+        pool.cm.sh("mkdir -p /var/spool/condor")
         pool.cm.sh("mount -t tmpfs -o size=1500m,uid=condor spool /var/spool/condor")
         pool.start()
         pool.cm.write("/opt/write.py", WRITE_A_HISTORY)

@@ -53,6 +53,9 @@ class Clue(Record, gc=False):
     recorded: int = 0  # files that were written later are another attempt's
 
 
+NO_CLUE = Clue()
+
+
 class JobAttempt(Record, gc=False):
     work: Work
     cluster: int
@@ -61,7 +64,7 @@ class JobAttempt(Record, gc=False):
     began: int  # when its program did, or else when it came to the node
     seconds: int  # so far, if it is under way
     outcome: JobOutcome
-    clue: Clue = Clue()
+    clue: Clue = NO_CLUE
 
     @property
     def job(self) -> str:

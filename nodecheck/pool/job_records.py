@@ -1,10 +1,10 @@
 """Streams a schedd's records of its jobs, of which there can be millions. The newest come first."""
 
 import time
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Generator, Iterator
 from enum import Enum
 
-from nodecheck.condor.ads import Ad, parse_ads
+from nodecheck.condor.job_record import ATTRIBUTES, JobRecord, record_of, records_in
 from nodecheck.gather.scheduler import gather
 from nodecheck.model.facts import NoAnswer, Unavailable
 from nodecheck.model.probe import probe
@@ -17,29 +17,29 @@ _MOST_FROM_THE_BINDINGS = 20_000  # they return all at once
 _END_OF_AN_AD = b"\n}"  # a nested one is indented
 
 
-class JobRecords(Enum):
+class JobList(Enum):
     QUEUE = "the queue"
     EACH_ATTEMPT = "the record of each attempt"
     HISTORY = "the history"
 
 
 _COMMANDS = {
-    JobRecords.QUEUE: ("condor_q", "-allusers"),
-    JobRecords.EACH_ATTEMPT: ("condor_history", "-epochs"),
-    JobRecords.HISTORY: ("condor_history",),
+    JobList.QUEUE: ("condor_q", "-allusers"),
+    JobList.EACH_ATTEMPT: ("condor_history", "-epochs"),
+    JobList.HISTORY: ("condor_history",),
 }
-_OF_THE_BINDINGS = dict(zip(JobRecords, ("Job", "Epoch", "History")))
+_OF_THE_BINDINGS = dict(zip(JobList, ("Job", "Epoch", "History")))
 
 
 def job_records(
-    site: Site, kind: JobRecords, constraint: str, attributes: Sequence[str], give_up: float
-) -> Generator[Ad, None, None]:
+    site: Site, kind: JobList, constraint: str, give_up: float
+) -> Generator[JobRecord, None, None]:
     """Raises Unavailable, or TimeoutError at `give_up`, by the monotonic clock."""
     tool, *flags = _COMMANDS[kind]
     if not (program := find_program(tool)):
-        yield from _ask_the_bindings(JobQuery(site, kind, constraint, tuple(attributes)), give_up)
+        yield from _ask_the_bindings(JobQuery(site, kind, constraint), give_up)
         return
-    options = {"-pool": site.collector, "-name": site.schedd, "-attributes": ",".join(attributes)}
+    options = {"-pool": site.collector, "-name": site.schedd, "-attributes": ",".join(ATTRIBUTES)}
     options["-constraint"] = "" if constraint == "true" else constraint
     words = [word for option in options.items() if option[1] for word in option]
     rest = b""
@@ -56,32 +56,32 @@ def _output(command: list[str], give_up: float) -> Iterator[bytes]:
         raise Unavailable(f"{command[0].rpartition('/')[2]} failed: {gist(said)}")
 
 
-def _ads_in(end_of_a_list: bytes) -> list[Ad]:
+def _ads_in(end_of_a_list: bytes) -> list[JobRecord]:
     try:
-        return parse_ads("[" + end_of_a_list.decode(errors="replace"))
+        return records_in(b"[" + end_of_a_list)
     except ValueError:
         raise Unavailable("the schedd's answer is not a list of ClassAds") from None
 
 
 class JobQuery(Record):
     site: Site
-    kind: JobRecords
+    kind: JobList
     constraint: str
-    attributes: tuple[str, ...]
 
 
 class JobAds(Record):
-    ads: list[Ad]
+    ads: list[JobRecord]
 
 
 @probe(deadline=20)
 def list_jobs(query: JobQuery) -> JobAds:
     """the schedd"""
     kind, most = _OF_THE_BINDINGS[query.kind], _MOST_FROM_THE_BINDINGS
-    return JobAds(from_bindings(query.site, kind, query.constraint, query.attributes, most))
+    ads = from_bindings(query.site, kind, query.constraint, ATTRIBUTES, most)
+    return JobAds(list(map(record_of, ads)))
 
 
-def _ask_the_bindings(query: JobQuery, give_up: float) -> Iterator[Ad]:
+def _ask_the_bindings(query: JobQuery, give_up: float) -> Iterator[JobRecord]:
     found = gather([JobAds], [query], give_up - time.monotonic())[JobAds]
     if isinstance(found, NoAnswer):
         raise Unavailable(found.reason)

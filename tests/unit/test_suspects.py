@@ -12,7 +12,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from nodecheck.cli.main import nodecheck
-from nodecheck.condor.ad_attempts import ATTRIBUTES, attempt_in
+from nodecheck.condor.ad_attempts import attempt_in
+from nodecheck.condor.job_record import ATTRIBUTES, record_of, records_in
 from nodecheck.condor.log_attempts import LogFollower
 from nodecheck.pool.outliers import judge
 from samples import ad
@@ -223,7 +224,7 @@ KILLED = {"ExitBySignal": True, "ExitSignal": 15, "LastVacateTime": BEGAN + 9}
 )
 def test_a_log_and_an_ad_tell_the_same(expected, log, record):
     (logged,) = LogFollower().read(log, "alice", BEGAN)
-    recorded = attempt_in(ad(**in_an_ad(**record)), BEGAN + 99)
+    recorded = attempt_in(record_of(ad(**in_an_ad(**record))), BEGAN + 99)
     assert (logged.outcome.value, recorded.outcome.value) == (expected, expected)
     assert logged.seat.node == recorded.seat.node
 
@@ -233,7 +234,7 @@ VALUES = st.one_of(st.none(), st.booleans(), st.integers(), st.floats(), st.text
 
 @given(st.lists(st.dictionaries(st.sampled_from(ATTRIBUTES), VALUES), max_size=9))
 def test_a_user_can_write_anything_into_an_ad(changes):
-    ads = [ad(**{**in_an_ad(ExitCode=1), **change}) for change in changes]
+    ads = records_in(json.dumps([{**in_an_ad(ExitCode=1), **one} for one in changes]).encode())
     attempts = list(filter(None, (attempt_in(one, BEGAN + 99) for one in ads)))
     assert all(0 <= one.seconds < 2**36 and one.seat.node.host.isprintable() for one in attempts)
     assert judge(attempts).suspects == []

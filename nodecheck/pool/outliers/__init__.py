@@ -15,7 +15,7 @@ from nodecheck.pool.outliers.chance import (
 )
 from nodecheck.pool.outliers.repeats import ByNode, find_repeats
 from nodecheck.pool.outliers.results import (
-    Result,
+    JobResult,
     by_kind,
     like_jobs,
     losses_among,
@@ -32,7 +32,9 @@ class Judgement(Record):
     suspects: list[Suspect]  # worst first
     compared: Collection[ExecutePoint]  # the nodes that ran jobs whose like ran elsewhere
     is_conclusive: bool  # there was enough to find a node that loses every job
-    unsettled: Sequence[Sequence[Result]] = ()  # losses in a row that may be a node's or the jobs'
+    unsettled: Sequence[
+        Sequence[JobResult]
+    ] = ()  # losses in a row that may be a node's or the jobs'
 
 
 def false_alarms(nodes: int) -> float:
@@ -58,8 +60,10 @@ def _urgency(one: Suspect) -> tuple[bool, bool, int, ExecutePoint]:
     return not one.goes_on, one.trouble is Trouble.SLOW, -len(one.lost), one.node
 
 
-def _test(all_groups: Iterable[Iterable[Result]], trouble: Trouble) -> Judgement:
-    groups = [_if_on_several_nodes(list(group)) for group in all_groups]
+def _test(all_groups: Iterable[list[JobResult]], trouble: Trouble) -> Judgement:
+    groups = [_if_on_several_nodes(group) for group in all_groups]
+    if trouble is Trouble.SLOW and not any(one.symptom for group in groups for one in group):
+        return Judgement([], (), is_conclusive=False)
     nodes = _by_node(groups)
     rate = false_alarms(len(nodes))
     allowed = rate / max(1, len(nodes))
@@ -86,23 +90,26 @@ def _outliers(draws: ByNode, allowed: float, least_share: float) -> set[ExecuteP
     everyone = Baseline(draws)
     left_out = {node for node in found if 2 * losses[node] > len(draws[node])}
     while True:
-        compare = everyone.without(left_out).compare
-        found = {node for node in found if is_an_outlier(*compare(node), allowed, least_share)}
+        rest = everyone.without(left_out)
+        likely = (node for node in found if rest.least_chance(node) <= allowed)
+        found = {
+            node for node in likely if is_an_outlier(*rest.compare(node), allowed, least_share)
+        }
         if not found or found == left_out:
             return found
         left_out = found
 
 
-def _without(ids: set[int], results: Sequence[Result]) -> Sequence[Result]:
+def _without(ids: set[int], results: Sequence[JobResult]) -> Sequence[JobResult]:
     kept = [one for one in results if id(one) not in ids]
     return kept if len(kept) < len(results) else results
 
 
-def _if_on_several_nodes(group: list[Result]) -> list[Result]:
+def _if_on_several_nodes(group: list[JobResult]) -> list[JobResult]:
     return group if any(one.node != group[0].node for one in group) else []
 
 
-def _by_node(groups: Iterable[Iterable[Result]]) -> ByNode:
+def _by_node(groups: Iterable[Iterable[JobResult]]) -> ByNode:
     nodes = defaultdict(list)
     for group in groups:
         for one in group:
@@ -112,7 +119,9 @@ def _by_node(groups: Iterable[Iterable[Result]]) -> ByNode:
     return nodes
 
 
-def _is_enough(own: Sequence[Result], groups: Sequence[Sequence[Result]], allowed: float) -> bool:
+def _is_enough(
+    own: Sequence[JobResult], groups: Sequence[Sequence[JobResult]], allowed: float
+) -> bool:
     here = count_by_group(own)
     elsewhere = {group: Count(0, len(groups[group]) - one.tried) for group, one in here.items()}
     return could_be_an_outlier(here, elsewhere, allowed)

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cache
 
 from nodecheck.model.record import Record
-from nodecheck.pool.outliers.results import Result
+from nodecheck.pool.outliers.results import JobResult
 
 # With enough jobs, the test would find that an old node loses 1.2% where the others lose 1%.
 LEAST_ODDS_RATIO = 4
@@ -38,13 +38,13 @@ class Count(Record, gc=False):
 Elsewhere = Mapping[int, Count]  # by group
 
 
-def count_by_group(results: Sequence[Result]) -> dict[int, Count]:
+def count_by_group(results: Sequence[JobResult]) -> dict[int, Count]:
     tried = Counter([one.group for one in results])
     lost = Counter([one.group for one in results if one.symptom])
     return {group: Count(lost.get(group, 0), number) for group, number in tried.items()}
 
 
-def by_owner(results: Iterable[Result]) -> list[list[Result]]:
+def by_owner(results: Iterable[JobResult]) -> list[list[JobResult]]:
     found = defaultdict(list)
     for one in results:
         found[one.attempt.work.owner].append(one)
@@ -52,7 +52,7 @@ def by_owner(results: Iterable[Result]) -> list[list[Result]]:
 
 
 def is_an_outlier(
-    results: Sequence[Result], elsewhere: Elsewhere, allowed: float, least_share: float
+    results: Sequence[JobResult], elsewhere: Elsewhere, allowed: float, least_share: float
 ) -> bool:
     """`results` are the node's, in the order begun. It must lose `least_share` of those tried."""
     for tried, share in _tries(results, elsewhere):
@@ -70,8 +70,8 @@ def could_be_an_outlier(here: Mapping[int, Count], elsewhere: Elsewhere, allowed
 
 
 def _tries(
-    results: Sequence[Result], elsewhere: Elsewhere
-) -> Iterator[tuple[Sequence[Result], float]]:
+    results: Sequence[JobResult], elsewhere: Elsewhere
+) -> Iterator[tuple[Sequence[JobResult], float]]:
     """The parts of a record that are tested, each with its share of the chance."""
     owners = by_owner(results)
     scopes = [(results, _SHARE_OF_ALL_OWNERS if len(owners) > 1 else 1)]
@@ -88,7 +88,7 @@ def _tries(
 
 
 def worst_stretch(
-    results: Sequence[Result], elsewhere: Elsewhere, share_if_broken: Callable[[float], float]
+    results: Sequence[JobResult], elsewhere: Elsewhere, share_if_broken: Callable[[float], float]
 ) -> tuple[float, int, int]:
     """How much better a fault explains it than chance, and the slice's start and end."""
 
@@ -109,7 +109,7 @@ def worst_stretch(
     return (best_score, *best)
 
 
-def pairs_of(results: Sequence[Result], elsewhere: Elsewhere) -> list[tuple[Count, Count]]:
+def pairs_of(results: Sequence[JobResult], elsewhere: Elsewhere) -> list[tuple[Count, Count]]:
     """Here and elsewhere, for each group."""
     return [(here, elsewhere[group]) for group, here in count_by_group(results).items()]
 

@@ -6,6 +6,7 @@ order submitted, and a slot whose job fails takes the next at once, so one healt
 whole bunch. A bunch therefore counts once, unless it fits the node too well to be the jobs' own.
 """
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import groupby
@@ -14,7 +15,7 @@ from operator import attrgetter
 from nodecheck.condor.attempts import ExecutePoint
 from nodecheck.condor.job_outcome import SETTLED_SECONDS
 from nodecheck.model.record import Record
-from nodecheck.pool.outliers.results import Result, Symptom
+from nodecheck.pool.outliers.results import JobResult, Symptom
 
 BUNCH = 3  # losses in a row on one node
 # How seldom a healthy node gets nothing but a bunch, and then no other job that does well.
@@ -23,32 +24,34 @@ _EPISODES_OF_A_FAULT = 3  # in a row, with no job doing well on the node
 _AT_THEIR_OWN_TIME = (None, Symptom.HUNG, Symptom.SLOW)
 
 _RunMark = tuple[int, int, bool]  # a run's number, its `after`, and whether other nodes share it
-ByNode = Mapping[ExecutePoint, Sequence[Result]]
+ByNode = Mapping[ExecutePoint, Sequence[JobResult]]
 
 
 class _Run(Record):
     """Like jobs that were submitted one after the other, and all lost."""
 
-    losses: dict[ExecutePoint, list[Result]]
+    losses: dict[ExecutePoint, list[JobResult]]
     after: int  # when the job before them began, which did well
     is_the_tail: bool  # no job after them has done well
-    strangers: frozenset[ExecutePoint]  # those of its nodes on which no such job has done well
-    persistent: frozenset[ExecutePoint]  # those that have been in two runs since one last did
+    strangers: set[ExecutePoint]  # those of its nodes on which no such job has done well
+    persistent: set[ExecutePoint]  # those that have been in two runs since one last did
 
 
 class Repeats(Record):
     ids: set[int]  # of the results
-    unsettled: list[list[Result]]  # bunches on one node that no later job has yet told of
+    unsettled: list[list[JobResult]]  # bunches on one node that no later job has yet told of
 
 
-def find_repeats(groups: Sequence[Sequence[Result]], nodes: ByNode, false_alarms: float) -> Repeats:
+def find_repeats(
+    groups: Sequence[Sequence[JobResult]], nodes: ByNode, false_alarms: float
+) -> Repeats:
     """`groups` are in the order submitted, and each of `nodes` is in the order begun."""
     last_good = {node: _last_good_start(results) for node, results in nodes.items()}
     runs = (run for group in groups for run in _runs_in(group))
     bunched = {node for run in runs for node, lost in run.losses.items() if len(lost) >= BUNCH}
     repeats: set[int] = set()
     doubtful: dict[int, _RunMark] = {}
-    unsettled: list[list[Result]] = []
+    unsettled: list[list[JobResult]] = []
     for number, run in enumerate(run for group in groups for run in _runs_in(group)):
         stalled = {node for node, lost in run.losses.items() if last_good[node] < _start_of(lost)}
         if _is_the_nodes_own(run, stalled, max(1, len(bunched)), false_alarms):
@@ -64,38 +67,39 @@ def find_repeats(groups: Sequence[Sequence[Result]], nodes: ByNode, false_alarms
     return Repeats(repeats, unsettled)
 
 
-def _start_of(results: Iterable[Result]) -> int:
+def _start_of(results: Iterable[JobResult]) -> int:
     return min(one.attempt.began for one in results)
 
 
-def _last_good_start(results: Sequence[Result]) -> int:
+def _last_good_start(results: Sequence[JobResult]) -> int:
     return next((one.attempt.began for one in reversed(results) if not one.symptom), 0)
 
 
-def _runs_in(group: Sequence[Result]) -> Iterator[_Run]:
+def _spans_of_losses(results: Sequence[JobResult]) -> list[slice]:
+    are_lost = bytes([one.symptom is not None for one in results])
+    return [slice(*found.span()) for found in re.finditer(b"\x01+", are_lost)]
+
+
+def _runs_in(group: Sequence[JobResult]) -> Iterator[_Run]:
     """Those of more than one loss."""
-    proven, runs_since_good = set(), Counter[ExecutePoint]()
-    for is_lost, results in groupby(group, _is_lost):
-        for node in {one.node for one in results}:
-            runs_since_good[node] = runs_since_good[node] + 1 if is_lost else 0
-            if not is_lost:
-                proven.add(node)
-    after = 0
-    for is_lost, results in groupby(group, _is_lost):
-        run = list(results)
-        if not is_lost:
-            after = run[-1].attempt.began
-        elif len(run) > 1:
-            losses = defaultdict(list)
-            for one in run:
-                losses[one.node].append(one)
-            persistent = frozenset(node for node in losses if runs_since_good[node] > 1)
-            strangers = frozenset(node for node in losses if node not in proven)
-            yield _Run(losses, after, run[-1] is group[-1], strangers, persistent)
-
-
-def _is_lost(result: Result) -> bool:
-    return result.symptom is not None
+    spans = _spans_of_losses(group)
+    if not (longer := [span for span in spans if span.stop - span.start > 1]):
+        return
+    last_good = {one.node: place for place, one in enumerate(group) if not one.symptom}
+    runs_since_good = Counter(
+        node
+        for span in spans
+        for node in {one.node for one in group[span]}
+        if span.start > last_good.get(node, -1)
+    )
+    for span in longer:
+        losses = defaultdict(list)
+        for one in group[span]:
+            losses[one.node].append(one)
+        persistent = {node for node in losses if runs_since_good[node] > 1}
+        strangers = {node for node in losses if node not in last_good}
+        after = group[span.start - 1].attempt.began if span.start else 0
+        yield _Run(losses, after, span.stop == len(group), strangers, persistent)
 
 
 def _is_the_nodes_own(
@@ -117,12 +121,12 @@ def _is_the_nodes_own(
 
 
 def _within_an_episode(
-    results: Sequence[Result], doubtful: Mapping[int, _RunMark]
-) -> Iterator[Result]:
+    results: Sequence[JobResult], doubtful: Mapping[int, _RunMark]
+) -> Iterator[JobResult]:
     """A loss begins a new episode only if some job has done well since the last one began."""
     seen: set[int] = set()
-    for _, in_a_row in groupby(results, _is_lost):
-        lost, repeats, episode_began = list(in_a_row), [], 0
+    for span in _spans_of_losses(results):
+        lost, repeats, episode_began = results[span], [], 0
         for one in lost:
             if mark := doubtful.get(id(one)):
                 run, after, is_shared = mark
@@ -135,14 +139,16 @@ def _within_an_episode(
         yield from (one for one, is_shared in repeats if is_shared or not is_broken)
 
 
-def _retries(group: Sequence[Result]) -> Iterator[Result]:
+def _retries(group: Sequence[JobResult]) -> Iterator[JobResult]:
     """A bad job is lost each time that it is tried. One that did well in the end is not bad."""
-    for _, tries in groupby(group, attrgetter("attempt.cluster", "attempt.process")):
+    job_of = attrgetter("attempt.cluster", "attempt.process")
+    lost = [job_of(one) for one in group if one.symptom]
+    for _, tries in groupby(group, job_of) if len(set(lost)) < len(lost) else ():
         if (again := list(tries)[1:]) and again[-1].symptom:
             yield from again
 
 
-def _after_a_blow(group: Sequence[Result]) -> Iterator[Result]:
+def _after_a_blow(group: Sequence[JobResult]) -> Iterator[JobResult]:
     """An outage, or a glidein's end, takes all the jobs that are running at once."""
     struck = [
         one

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from enum import Enum
+from operator import attrgetter
 from statistics import median, median_high, median_low
 from typing import Optional
 
@@ -42,18 +43,18 @@ SYMPTOMS = {
     JobOutcome.LOST: Symptom.LOST,
     JobOutcome.CUT_OFF: Symptom.CUT_OFF,
 }
+_UNFINISHED = (JobOutcome.UNDER_WAY, JobOutcome.STOPPED)
+_TIMED = (JobOutcome.SUCCEEDED, JobOutcome.UNDER_WAY)
+_NO_LOSS = tuple(outcome for outcome in JobOutcome if outcome not in SYMPTOMS)
 
 
-class Result(Record, gc=False):
+class JobResult(Record, gc=False):
     """An attempt that tells something. One that was stopped, or has only begun, does not."""
 
     attempt: JobAttempt
+    node: ExecutePoint
     group: int
     symptom: Optional[Symptom]  # None if it did well
-
-    @property
-    def node(self) -> ExecutePoint:
-        return self.attempt.seat.node
 
 
 def without_last_refusals(attempts: Sequence[JobAttempt]) -> Iterable[JobAttempt]:
@@ -89,51 +90,63 @@ def like_jobs(attempts: Iterable[JobAttempt]) -> list[list[JobAttempt]]:
     return groups
 
 
-def losses_among(alike: Sequence[JobAttempt], group: int) -> Iterator[Result]:
-    lengths = _lengths_by_node(alike, (JobOutcome.SUCCEEDED, JobOutcome.UNDER_WAY))
-    usual = median_high(_medians(lengths) or [0])
-    takes_time = usual >= _SHORTEST_WORK_SECONDS
-    instant = min(usual * _INSTANT_SHARE, SETTLED_SECONDS) if takes_time else -1
-    hung_after = _when_hung(alike, instant)
-
-    def symptom_of(one: JobAttempt) -> Optional[Symptom]:
-        if one.outcome is JobOutcome.SUCCEEDED:
-            return Symptom.INSTANT if one.seconds <= instant else None
-        is_unfinished = one.outcome in (JobOutcome.UNDER_WAY, JobOutcome.STOPPED)
-        if is_unfinished and one.seconds > hung_after.get(one.seat.node, hung_after[None]):
-            return Symptom.HUNG
-        return SYMPTOMS.get(one.outcome)
-
-    symptoms = list(map(symptom_of, alike))
-    lost = [one.seconds for one, s in zip(alike, symptoms) if s and s is not Symptom.HUNG]
-    enough = _OUTLASTS * median(lost or [0]) + _OUTLASTS_SECONDS
-    for one, symptom in zip(alike, symptoms):
-        has_outlasted = one.outcome is JobOutcome.UNDER_WAY and one.seconds >= enough
-        if symptom or has_outlasted or one.outcome is JobOutcome.SUCCEEDED:
-            yield Result(one, group, symptom)
+def losses_among(alike: Sequence[JobAttempt], group: int) -> list[JobResult]:
+    succeeded = [one for one in alike if one.outcome is JobOutcome.SUCCEEDED]
+    unfinished = [one for one in alike if one.outcome in _UNFINISHED]
+    running = [one for one in unfinished if one.outcome is JobOutcome.UNDER_WAY]
+    instant = _longest_instant([*succeeded, *running])
+    losses = [(one, SYMPTOMS[one.outcome]) for one in alike if one.outcome not in _NO_LOSS]
+    losses += ((one, Symptom.INSTANT) for one in succeeded if one.seconds <= instant)
+    enough = _OUTLASTS * median([one.seconds for one, _ in losses] or [0]) + _OUTLASTS_SECONDS
+    hung = _hung_among(unfinished, [one for one in succeeded if one.seconds > instant])
+    symptoms = {id(one): symptom for one, symptom in losses} | dict.fromkeys(
+        map(id, hung), Symptom.HUNG
+    )
+    untold = {id(one) for one in unfinished} - {id(one) for one in running if one.seconds >= enough}
+    untold -= symptoms.keys()
+    return [
+        JobResult(one, one.seat.node, group, symptoms.get(id(one)))
+        for one in alike
+        if id(one) not in untold
+    ]
 
 
-def _when_hung(alike: Sequence[JobAttempt], instant: float) -> dict[Optional[ExecutePoint], float]:
-    """The seconds for each node that is known to be slower, and under None for the others."""
-    lengths = _lengths_by_node(alike, (JobOutcome.SUCCEEDED,))
-    usual = [length for length in _medians(lengths) if length > instant]
-    limit = max(_HUNG_TIMES * median_high(usual), _HUNG_SECONDS) if usual else float("inf")
-    return {None: limit, **{node: max(limit, 2 * max(own)) for node, own in lengths.items()}}
+def _longest_instant(working: Sequence[JobAttempt]) -> float:
+    """The seconds within which a success is too quick to be one; negative if none is."""
+    lengths = [one.seconds for one in working] or [0]
+    if min(lengths) > max(lengths) * _INSTANT_SHARE:
+        return -1
+    usual = median_high(_usual_lengths(working) or [0])
+    return min(usual * _INSTANT_SHARE, SETTLED_SECONDS) if usual >= _SHORTEST_WORK_SECONDS else -1
 
 
-def slowness_among(alike: Sequence[JobAttempt], group: int, is_of_a_kind: bool) -> Iterator[Result]:
+def _hung_among(unfinished: Sequence[JobAttempt], done: Sequence[JobAttempt]) -> list[JobAttempt]:
+    if not unfinished or not done:
+        return []
+    limit = max(_HUNG_TIMES * median_high(_usual_lengths(done)), _HUNG_SECONDS)
+    longest = {one.seat.node: one.seconds for one in sorted(done, key=attrgetter("seconds"))}
+    return [
+        one for one in unfinished if one.seconds > max(limit, 2 * longest.get(one.seat.node, 0))
+    ]
+
+
+def slowness_among(alike: Sequence[JobAttempt], group: int, is_of_a_kind: bool) -> list[JobResult]:
     """`alike` ran on nodes of one kind, or of no known kind."""
-    lengths = _lengths_by_node(alike, (JobOutcome.SUCCEEDED,))
-    if not lengths:
-        return
-    usual = median_low(_medians(lengths))
-    times = _SLOW_TIMES if is_of_a_kind else _SLOW_TIMES_OF_AN_UNKNOWN_KIND
+    timed = [one for one in alike if one.outcome in _TIMED]
+    if not (
+        lengths := _usual_lengths([one for one in timed if one.outcome is JobOutcome.SUCCEEDED])
+    ):
+        return []
+    times, usual = (
+        _SLOW_TIMES if is_of_a_kind else _SLOW_TIMES_OF_AN_UNKNOWN_KIND,
+        median_low(lengths),
+    )
     slow = max(times * usual, usual + _SLOW_SECONDS)
-    for one in alike:
-        if one.outcome in (JobOutcome.SUCCEEDED, JobOutcome.UNDER_WAY) and one.seconds >= slow:
-            yield Result(one, group, Symptom.SLOW)
-        elif one.outcome is JobOutcome.SUCCEEDED:
-            yield Result(one, group, None)
+    return [
+        JobResult(one, one.seat.node, group, Symptom.SLOW if one.seconds >= slow else None)
+        for one in timed
+        if one.seconds >= slow or one.outcome is JobOutcome.SUCCEEDED
+    ]
 
 
 def by_kind(
@@ -146,16 +159,9 @@ def by_kind(
         yield from parts.items()
 
 
-def _lengths_by_node(
-    alike: Sequence[JobAttempt], outcomes: tuple[JobOutcome, ...]
-) -> dict[ExecutePoint, list[int]]:
+def _usual_lengths(attempts: Sequence[JobAttempt]) -> list[int]:
+    """Each node's median. A node that ends jobs at once takes most, and must not set the norm."""
     lengths = defaultdict(list)
-    for one in alike:
-        if one.outcome in outcomes:
-            lengths[one.seat.node].append(one.seconds)
-    return lengths
-
-
-def _medians(lengths: Mapping[ExecutePoint, list[int]]) -> list[float]:
-    """One for each node: a node that ends jobs at once takes most, and must not set the norm."""
-    return [median(own) for own in lengths.values()]
+    for one in sorted(attempts, key=attrgetter("seconds")):
+        lengths[one.seat.node].append(one.seconds)
+    return [own[len(own) // 2] for own in lengths.values()]

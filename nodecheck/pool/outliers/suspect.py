@@ -16,7 +16,7 @@ from nodecheck.pool.outliers.chance import (
     pairs_of,
     worst_stretch,
 )
-from nodecheck.pool.outliers.results import Result
+from nodecheck.pool.outliers.results import JobResult
 
 # A fault is over once the jobs since would seldom all have got past it.
 _CHANCE_OF_A_LULL = 0.05
@@ -32,7 +32,7 @@ class Trouble(Enum):
 class Suspect(Record):
     node: ExecutePoint
     trouble: Trouble
-    lost: list[Result]  # or slow; in the order begun
+    lost: list[JobResult]  # or slow; in the order begun
     tried: int  # of such jobs, in that time
     elsewhere: Count  # their like
     goes_on: bool = True
@@ -57,7 +57,7 @@ class Suspect(Record):
         return dict(Counter(one.attempt.work.owner for one in self.lost).most_common())
 
 
-def describe(results: Sequence[Result], elsewhere: Elsewhere, trouble: Trouble) -> Suspect:
+def describe(results: Sequence[JobResult], elsewhere: Elsewhere, trouble: Trouble) -> Suspect:
     """Of a node that the test has found. `results` are all of its own, in the order begun."""
     first, last = _when_it_was_worst(results, elsewhere)
     during = [one for one in results if first <= one.attempt.began <= last]
@@ -69,7 +69,7 @@ def describe(results: Sequence[Result], elsewhere: Elsewhere, trouble: Trouble) 
     since = [one for one in theirs if one.attempt.began > last]
     share_spared = sum(1 for one in tried if not one.symptom) / len(tried)
 
-    def may_be_a_lull(some: Sequence[Result]) -> bool:
+    def may_be_a_lull(some: Sequence[JobResult]) -> bool:
         return share_spared ** sum(1 for one in some if not one.symptom) > _CHANCE_OF_A_LULL
 
     goes_on = may_be_a_lull(since)
@@ -79,7 +79,7 @@ def describe(results: Sequence[Result], elsewhere: Elsewhere, trouble: Trouble) 
     return Suspect(lost[0].node, trouble, lost, len(tried), like, goes_on, _bad_card(tried))
 
 
-def _when_it_was_worst(results: Sequence[Result], elsewhere: Elsewhere) -> tuple[int, int]:
+def _when_it_was_worst(results: Sequence[JobResult], elsewhere: Elsewhere) -> tuple[int, int]:
     """The starts of the first and the last loss."""
     stretches = (
         (worst_stretch(scope, elsewhere, _share_if_mildly_broken), scope)
@@ -94,14 +94,14 @@ def _share_if_mildly_broken(usual: float) -> float:
     return max(_MILDEST_FAULT, odds / (1 + odds))
 
 
-def _bad_card(tried: Sequence[Result]) -> str:
+def _bad_card(tried: Sequence[JobResult]) -> str:
     cards = Counter(one.attempt.seat.card for one in tried if one.symptom)
     ((card, number),) = cards.most_common(1)
     others = {one.attempt.seat.card for one in tried if not one.symptom} - {card, ""}
     return card if others and number >= 0.9 * sum(cards.values()) else ""
 
 
-def slowdown_of(suspect: Suspect, groups: Sequence[Sequence[Result]]) -> float:
+def slowdown_of(suspect: Suspect, groups: Sequence[Sequence[JobResult]]) -> float:
     usual = {}
     for group in {one.group for one in suspect.lost}:
         others = [one.attempt.seconds for one in groups[group] if one.node != suspect.node]

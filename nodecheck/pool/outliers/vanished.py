@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from nodecheck.condor.attempts import ExecutePoint, JobAttempt
 from nodecheck.condor.job_outcome import JobOutcome
 from nodecheck.pool.outliers.chance import Count
-from nodecheck.pool.outliers.results import Result, Symptom
+from nodecheck.pool.outliers.results import JobResult, Symptom
 from nodecheck.pool.outliers.suspect import Suspect, Trouble
 
 # The jobs of one outage are given up at different times, each when its lease has run out.
@@ -40,7 +40,7 @@ def find_vanished(attempts: Sequence[JobAttempt]) -> Iterator[Suspect]:
         )
         if 2 * silent <= busy:
             last = sorted((one for one in cut_off[node] if one.ended >= earliest), key=_start)
-            lost = [Result(one, 0, Symptom.CUT_OFF) for one in last]
+            lost = [JobResult(one, node, 0, Symptom.CUT_OFF) for one in last]
             yield Suspect(node, Trouble.VANISHED, lost, len(lost), Count(silent - 1, busy - 1))
 
 

@@ -1,5 +1,6 @@
 """`nodecheck suspects`: reads attempts, has them judged, and gathers what a person needs beside."""
 
+import gc
 import time
 from collections.abc import Callable, Mapping
 from typing import Optional
@@ -52,7 +53,9 @@ def inquire(
     is_spread = any(one.seat.node != attempts[0].seat.node for one in attempts)
     builds = ask(Selection(site, wants_builds=True)) if is_spread else {}
     comparing(len(attempts))
+    gc.disable()  # the judge makes no cycles, and the search for them takes a third of its time
     judgement = judge(attempts, {name: kind_of(node) for name, node in builds.items()})
+    gc.enable()
     since = min((one.began for one in attempts), default=int(time.time()))
     inquiry = Inquiry(judgement, len(attempts), since, reading.notes, knows_the_pool=bool(builds))
     if not judgement.suspects:

@@ -1,19 +1,18 @@
 """Reads attempts from a schedd: its queue, its record of each attempt, and its history."""
 
 import time
-from collections import defaultdict
+from collections import OrderedDict, defaultdict
 from collections.abc import Iterator
 from contextlib import closing
 from typing import Optional
 
-from nodecheck.condor.ad_attempts import ATTRIBUTES, attempt_in, event_log_of
-from nodecheck.condor.ads import Ad
+from nodecheck.condor.ad_attempts import attempt_in, event_log_of
 from nodecheck.condor.attempts import JobAttempt
 from nodecheck.condor.job_outcome import JobOutcome
 from nodecheck.gather.scheduler import gather
 from nodecheck.model.facts import Unavailable, fact_in
 from nodecheck.model.text import count, moment
-from nodecheck.pool.job_records import JobRecords, job_records
+from nodecheck.pool.job_records import JobList, job_records
 from nodecheck.pool.queries import Site
 from nodecheck.pool.suspects.from_logs import LoggedAttempts, Restarted
 from nodecheck.pool.suspects.reading import ClueBudget, Counting, Reading
@@ -47,7 +46,7 @@ class _Reader:
 
     def read(self) -> Reading:
         try:
-            queue = list(self._newest(JobRecords.QUEUE, self._since))
+            queue = list(self._newest(JobList.QUEUE, self._since))
         except TimeoutError:
             raise Unavailable("the schedd did not list its queue in time") from None
         self._queued = {attempt.key: attempt for attempt, _ in queue}
@@ -66,9 +65,9 @@ class _Reader:
 
     def _read_each_attempt(self) -> None:
         """A schedd need not keep these, and one that does not may answer with an error."""
-        latest: dict[tuple[int, int, int], None] = {}
+        latest: OrderedDict[tuple[int, int, int], None] = OrderedDict()
         try:
-            for attempt, _ in self._newest(JobRecords.EACH_ATTEMPT, 0):
+            for attempt, _ in self._newest(JobList.EACH_ATTEMPT, 0):
                 first, last = self._recorded
                 self._recorded = (
                     min(first or attempt.ended, attempt.ended),
@@ -76,34 +75,36 @@ class _Reader:
                 )
                 if attempt.ended < self._since - 3600:
                     break
-                if attempt.key not in latest:  # one that ends in a hold is written twice
+                # One that ends in a hold is written twice.
+                if attempt.key not in latest and attempt.ended >= self._since:
                     self._keep(attempt)
                 latest[attempt.key] = None
                 if len(latest) > _OLD_IN_A_ROW:
-                    del latest[next(iter(latest))]
+                    latest.popitem(last=False)
         except Unavailable:
             return
 
     def _read_the_history(self) -> None:
         first, last = self._recorded
         since = max(last, self._since) if 0 < first < self._since else self._since
-        for attempt, log in self._newest(JobRecords.HISTORY, since):
+        for attempt, log in self._newest(JobList.HISTORY, since):
             if attempt.began > last or attempt.ended < first:
                 self._keep(attempt)
                 self._note_restarts(attempt, log)
 
     def _keep(self, attempt: JobAttempt) -> None:
         """It may have ended since the queue was read."""
-        queued = self._queued.get(attempt.key)
-        if attempt.ended >= self._since and not (queued and queued.outcome is JobOutcome.HELD):
-            self._queued.pop(attempt.key, None)
-            self._attempts.append(self._clues.trimmed(attempt))
+        if self._queued and (queued := self._queued.get(attempt.key)):
+            if queued.outcome is JobOutcome.HELD:
+                return
+            del self._queued[attempt.key]
+        self._attempts.append(self._clues.trimmed(attempt))
 
-    def _newest(self, kind: JobRecords, since: int) -> Iterator[tuple[JobAttempt, Optional[str]]]:
+    def _newest(self, kind: JobList, since: int) -> Iterator[tuple[JobAttempt, Optional[str]]]:
         """Each with its job's event log, if the job has been started before."""
-        constraint = _HAS_MET_A_NODE if kind is JobRecords.QUEUE else "true"
+        constraint = _HAS_MET_A_NODE if kind is JobList.QUEUE else "true"
         old = 0
-        with closing(job_records(self._site, kind, constraint, ATTRIBUTES, self._end)) as ads:
+        with closing(job_records(self._site, kind, constraint, self._end)) as ads:
             for number, ad in enumerate(ads):
                 if not number % _TELL_EVERY:
                     self._counting(kind.value, len(self._attempts))
@@ -111,14 +112,13 @@ class _Reader:
                     continue
                 old = old + 1 if attempt.ended < since else 0
                 if not old:
-                    yield attempt, event_log_of(ad) if _was_restarted(ad) else None
-                elif old > _OLD_IN_A_ROW and kind is not JobRecords.QUEUE:
+                    yield attempt, event_log_of(ad) if (ad.NumShadowStarts or 0) > 1 else None
+                elif old > _OLD_IN_A_ROW and kind is not JobList.QUEUE:
                     return
 
     def _note_restarts(self, attempt: JobAttempt, log: Optional[str]) -> None:
         """Where the schedd has kept only a job's last attempt, its event log has the others."""
-        first, _ = self._recorded
-        if log is not None and not 0 < first <= attempt.began:
+        if log is not None and not 0 < self._recorded[0] <= attempt.began:
             self._restarted += 1
             if log and self._restarted <= _MOST_RESTARTED and not self._site.schedd:
                 self._logs[log].append(attempt)
@@ -134,7 +134,3 @@ class _Reader:
                 f"Only the last attempt is known of {count(unknown, 'job')} that had more. "
                 "To have the schedd keep each, set JOB_EPOCH_HISTORY = $(SPOOL)/epoch_history"
             )
-
-
-def _was_restarted(job: Ad) -> bool:
-    return (job.number("NumShadowStarts") or 0) > 1

@@ -7,6 +7,7 @@ from contextlib import suppress
 from nodecheck.condor.ad_attempts import attempt_in
 from nodecheck.condor.attempts import Clue, ExecutePoint, JobAttempt
 from nodecheck.condor.events import quotable
+from nodecheck.condor.job_record import record_of
 from nodecheck.gather.scheduler import Progress, gather
 from nodecheck.model.facts import fact_in
 from nodecheck.model.probe import probe
@@ -81,7 +82,7 @@ def _clue_of(logged: JobAttempt, site: Site) -> Clue:
     """An event log names no file. The job's ad does, if the log is of this schedd."""
     constraint = f"ClusterId == {logged.cluster} && ProcId == {logged.process}"
     for ad in job_ads(site, constraint) or ended_job_ads(site, constraint):
-        own = attempt_in(ad, logged.ended)
+        own = attempt_in(record_of(ad), logged.ended)
         is_near = own and abs(own.began - logged.began) <= _CLOCK_SLACK_SECONDS
         if own and is_near and own.seat.node.host == logged.seat.node.host:
             return replace(own.clue, words=logged.clue.words)

@@ -11,7 +11,7 @@ from nodecheck.model.text import advice, count, duration, ending, listing, shell
 from nodecheck.outputs.sentences import since
 from nodecheck.pool.cause import Cause
 from nodecheck.pool.nodes import Node
-from nodecheck.pool.outliers.results import Result, Symptom
+from nodecheck.pool.outliers.results import JobResult, Symptom
 from nodecheck.pool.outliers.suspect import Suspect, Trouble
 from nodecheck.pool.suspects import Inquiry
 
@@ -53,10 +53,10 @@ def counts(suspect: Suspect) -> str:
     return f"{lost} of {suspect.tried} attempts were {fate} there, and {theirs}"
 
 
-def ways_of(lost: Sequence[Result]) -> dict[str, int]:
+def ways_of(lost: Sequence[JobResult]) -> dict[str, int]:
     """How the attempts were lost, the commonest way first."""
 
-    def way(one: Result) -> str:
+    def way(one: JobResult) -> str:
         words, status = _WAYS[one.symptom or Symptom.FAILED], one.attempt.clue.status
         if not status:
             return words
@@ -67,7 +67,7 @@ def ways_of(lost: Sequence[Result]) -> dict[str, int]:
     return dict(Counter(map(way, lost)).most_common())
 
 
-def jobs_in(lost: Sequence[Result]) -> list[str]:
+def jobs_in(lost: Sequence[JobResult]) -> list[str]:
     return list(dict.fromkeys(one.attempt.job for one in lost))
 
 
