@@ -9,12 +9,11 @@ from bench_watching import PYTHON
 from nodecheck.pool.outliers import judge
 from testpool.pool import Pool
 
-# Writes a history on the test host. Its ads are a quarter as long as real ones, which favours
-# condor_history: it reads every attribute, and nodecheck only those that it asks for.
+# Writes a history on the test host. Each ad has the rest of its attributes from standard input.
 WRITE_A_HISTORY = r'''
 import random, sys, time
 records, draw = int(sys.argv[1]), random.Random(1)
-start = int(time.time()) - 80_000
+start, rest = int(time.time()) - 80_000, sys.stdin.read()
 with open("/var/spool/condor/history", "w") as history:
     for number in range(records):
         began, node = start + number * 70_000 // records, draw.randrange(10_000)
@@ -22,7 +21,7 @@ with open("/var/spool/condor/history", "w") as history:
         cluster, process = (batch * 500, process) if batch % 4 else (number, 0)
         status = int(node < 5 or draw.random() < (0.3 if batch % 5 == 0 else 0.01))
         seconds, owner = 1 if status else draw.randint(300, 900), f"user{batch % 60}"
-        history.write(f"""ClusterId = {cluster}
+        history.write(f"""{rest}ClusterId = {cluster}
 ProcId = {process}
 Owner = "{owner}"
 Cmd = "/home/{owner}/analysis/run.sh"
@@ -103,7 +102,7 @@ def reading(row, measure):
     figures = {}
     with Pool("25") as pool:
         pool.cm.sh("mkdir -p /var/spool/condor")
-        pool.cm.sh("mount -t tmpfs -o size=1500m,uid=condor spool /var/spool/condor")
+        pool.cm.sh("mount -t tmpfs -o size=5g,uid=condor spool /var/spool/condor")
         pool.start()
         pool.cm.write("/opt/write.py", WRITE_A_HISTORY)
         attributes = pool.cm.sh(f'{PYTHON} -c "{ATTRIBUTES}"')
@@ -111,14 +110,30 @@ def reading(row, measure):
             "history": ["condor_history", "-attributes", attributes, "-json"],
             "suspects": ["nodecheck", "suspects"],
         }
-        for records in (100_000, 1_000_000):
-            pool.cm.run(f"{PYTHON} /opt/write.py {records}", timeout=300).check_returncode()
-            said = pool.cm.run("nodecheck suspects --format json", "alice", timeout=900).stdout
-            found = json.loads(said)
-            print(f"{found['attempts']} attempts: {sorted(s['host'] for s in found['suspects'])}")
-            figures[records] = measure(pool.cm, "alice", 1, **commands)
-    (small, _), (seconds, peak) = (figures[records]["suspects"] for records in figures)
-    row("condor_history, a million records", figures[1_000_000]["history"][0], unit=" s")
-    yield row("suspects against that", seconds / figures[1_000_000]["history"][0], 1.5)
+        pool.run_job()
+        real = pool.cm.sh("condor_history -long").splitlines()
+        rest = "".join(
+            f"{line}\n" for line in real if f"{line.split()[0]} = " not in WRITE_A_HISTORY
+        )
+        for name, records, more in (
+            ("tenth", 10**5, rest),
+            ("all", 10**6, rest),
+            ("bare", 10**6, ""),
+        ):
+            script = f"{PYTHON} /opt/write.py {records}"
+            pool.cm.run(script, stdin=more, timeout=300).check_returncode()
+            figures[name] = measure(pool.cm, "alice", 1, **commands)
+        said = pool.cm.run("nodecheck suspects --format json", "alice", timeout=900).stdout
+    found = json.loads(said)
+    assert (found["attempts"] >= 10**6, len(found["suspects"])) == (True, 5)
+    ratio = {name: one["suspects"][0] / one["history"][0] for name, one in figures.items()}
+    seconds, peak = figures["all"]["suspects"]
+    row(
+        f"condor_history, a million ads of {len(real)} attributes",
+        seconds / ratio["all"],
+        unit=" s",
+    )
+    yield row("suspects against that", ratio["all"], 1.5)
     yield row("its largest process", peak, 300, " MiB")
-    yield row("its time, against a tenth of the records", seconds / small, 11)
+    yield row("against condor_history, with a tenth of the ads", ratio["tenth"], 1.5)
+    row("against condor_history, with ads of 25 attributes", ratio["bare"])

@@ -17,6 +17,7 @@ from nodecheck.system.files import memory_file, process_ids, read_head
 from nodecheck.system.permissions import writable_by_others
 
 SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+_WORTH_A_READ = 32 * 1024
 MAX_OUTPUT_BYTES = 8 * 1024 * 1024
 # No fault makes a program end by these: an admin, a script or a shortage of memory sent them.
 KILLING_SIGNALS = (signal.SIGKILL, signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
@@ -94,6 +95,8 @@ def stream(command: Sequence[str], give_up: float) -> Generator[bytes, None, Out
                             status, "", os.pread(errors, 8192, 0).decode(errors="replace")
                         )
                     yield chunk
+                    if len(chunk) < _WORTH_A_READ:  # waking for each line would slow the program
+                        time.sleep(0.002)
                 raise TimeoutError
             finally:
                 process.kill()
