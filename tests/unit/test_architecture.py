@@ -78,7 +78,8 @@ def test_no_io(folder):
     }
     assert impure <= {"checks/__init__.py"}  # which finds the checks' files
     catalogue()
-    names = {getattr(node, "id", "") for _, node in nodes(folder)}
+    used = (node for _, node in nodes(folder) if isinstance(node, ast.Name))
+    names = {node.id for node in used if isinstance(node.ctx, ast.Load)}
     reads = [one.read for one in PROBES.values() if "nodecheck." in one.read.__module__]
     assert not names & {"open", "print", *(read.__name__ for read in reads)}
 

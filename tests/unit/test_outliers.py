@@ -148,6 +148,11 @@ def test_a_closed_node_is_not_blamed_for_refusing_the_claims_that_it_had():
     assert named(cluster("A+ " * 20 + "B+ C+ " * 40 + "Ax B+ " * 20)) == {}
 
 
+def test_where_most_nodes_hang_the_one_that_works_is_not_called_too_quick():
+    jobs = cluster("Aw Aw Bw Bw " + "C+ " * 30)
+    assert "C" not in named([replace(one, seconds=5) if one.process > 3 else one for one in jobs])
+
+
 def test_bad_nodes_do_not_hide_each_other():
     holes = in_turn("ABCDE", 20, "-")
     assert named(cluster(f"{holes}n1+ n2+ {holes}n3+ n4+ {in_turn(CROWD[:20])}")).keys() == {

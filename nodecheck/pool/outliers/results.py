@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from enum import Enum
+from itertools import filterfalse
 from operator import attrgetter
 from statistics import median, median_high, median_low
 from typing import Optional
@@ -14,10 +15,8 @@ from nodecheck.model.record import Record
 # A job that still runs does well once it has lasted this many times as long as its like take to be
 # lost, and some seconds more. On an older node, a job that is bound to fail takes longer to.
 _OUTLASTS, _OUTLASTS_SECONDS = 3, 5
-_INSTANT_SHARE, _SHORTEST_WORK_SECONDS = 1 / 20, 4
-_REUSE_SECONDS = (
-    120  # from a job's end, through the transfer of its output, to the claim's next job
-)
+_INSTANT_SHARE, _NO_TIME_SECONDS, _SHORTEST_WORK_SECONDS = 1 / 20, 2, 4
+_REUSE_SECONDS = 120  # from a job's end, past the transfer of its output, to its claim's next job
 _HUNG_TIMES, _HUNG_SECONDS = 10, 30
 # Of a node that the collector does not know, nobody can tell whether it is merely older.
 _SLOW_TIMES, _SLOW_TIMES_OF_AN_UNKNOWN_KIND, _SLOW_SECONDS = 3, 5, 5
@@ -44,7 +43,6 @@ SYMPTOMS = {
     JobOutcome.CUT_OFF: Symptom.CUT_OFF,
 }
 _UNFINISHED = (JobOutcome.UNDER_WAY, JobOutcome.STOPPED)
-_TIMED = (JobOutcome.SUCCEEDED, JobOutcome.UNDER_WAY)
 _NO_LOSS = tuple(outcome for outcome in JobOutcome if outcome not in SYMPTOMS)
 
 
@@ -66,12 +64,11 @@ def without_last_refusals(attempts: Sequence[JobAttempt]) -> Iterable[JobAttempt
         if one.outcome is not JobOutcome.REFUSED and one.seat.node in ends:
             ends[one.seat.node].add(one.ended)
 
-    def follows_a_job(one: JobAttempt) -> bool:
-        return not ends[one.seat.node].isdisjoint(range(one.began - _REUSE_SECONDS, one.began + 2))
+    def is_a_last_refusal(one: JobAttempt) -> bool:
+        just_before = range(one.began - _REUSE_SECONDS, one.began + 2)
+        return one.outcome is JobOutcome.REFUSED and not ends[one.seat.node].isdisjoint(just_before)
 
-    return (
-        one for one in attempts if one.outcome is not JobOutcome.REFUSED or not follows_a_job(one)
-    )
+    return filterfalse(is_a_last_refusal, attempts) if ends else attempts
 
 
 def like_jobs(attempts: Iterable[JobAttempt]) -> list[list[JobAttempt]]:
@@ -94,58 +91,56 @@ def losses_among(alike: Sequence[JobAttempt], group: int) -> list[JobResult]:
     succeeded = [one for one in alike if one.outcome is JobOutcome.SUCCEEDED]
     unfinished = [one for one in alike if one.outcome in _UNFINISHED]
     running = [one for one in unfinished if one.outcome is JobOutcome.UNDER_WAY]
-    instant = _longest_instant([*succeeded, *running])
+    instant = _longest_instant(succeeded, running)
     losses = [(one, SYMPTOMS[one.outcome]) for one in alike if one.outcome not in _NO_LOSS]
     losses += ((one, Symptom.INSTANT) for one in succeeded if one.seconds <= instant)
     enough = _OUTLASTS * median([one.seconds for one, _ in losses] or [0]) + _OUTLASTS_SECONDS
-    hung = _hung_among(unfinished, [one for one in succeeded if one.seconds > instant])
-    symptoms = {id(one): symptom for one, symptom in losses} | dict.fromkeys(
-        map(id, hung), Symptom.HUNG
-    )
-    untold = {id(one) for one in unfinished} - {id(one) for one in running if one.seconds >= enough}
-    untold -= symptoms.keys()
-    return [
-        JobResult(one, one.seat.node, group, symptoms.get(id(one)))
-        for one in alike
-        if id(one) not in untold
-    ]
+    done = [one for one in succeeded if one.seconds > instant]
+    losses += ((one, Symptom.HUNG) for one in _hung_among(unfinished, done))
+    symptoms = {id(one): symptom for one, symptom in losses}
+    untold = {id(one) for one in unfinished} - symptoms.keys()
+    untold -= {id(one) for one in running if one.seconds >= enough}
+    told = (one for one in alike if id(one) not in untold)
+    return [JobResult(one, one.seat.node, group, symptoms.get(id(one))) for one in told]
 
 
-def _longest_instant(working: Sequence[JobAttempt]) -> float:
+def _longest_instant(succeeded: Sequence[JobAttempt], running: Sequence[JobAttempt]) -> float:
     """The seconds within which a success is too quick to be one; negative if none is."""
-    lengths = [one.seconds for one in working] or [0]
-    if min(lengths) > max(lengths) * _INSTANT_SHARE:
+    lengths = [one.seconds for one in (*succeeded, *running)]
+    if not succeeded or min(lengths) > max(lengths) * _INSTANT_SHARE:
         return -1
-    usual = median_high(_usual_lengths(working) or [0])
-    return min(usual * _INSTANT_SHARE, SETTLED_SECONDS) if usual >= _SHORTEST_WORK_SECONDS else -1
+    # Jobs that still run may hang, and half the nodes may be slow. Neither shows much to be quick.
+    perhaps_usual = median_high(_usual_lengths([*succeeded, *running]))
+    if perhaps_usual < _SHORTEST_WORK_SECONDS:
+        return -1
+    usual = median_low(_usual_lengths(succeeded))
+    no_time = min(perhaps_usual * _INSTANT_SHARE, _NO_TIME_SECONDS)
+    return max(no_time, min(usual * _INSTANT_SHARE, SETTLED_SECONDS))
 
 
-def _hung_among(unfinished: Sequence[JobAttempt], done: Sequence[JobAttempt]) -> list[JobAttempt]:
-    if not unfinished or not done:
-        return []
-    limit = max(_HUNG_TIMES * median_high(_usual_lengths(done)), _HUNG_SECONDS)
-    longest = {one.seat.node: one.seconds for one in sorted(done, key=attrgetter("seconds"))}
-    return [
-        one for one in unfinished if one.seconds > max(limit, 2 * longest.get(one.seat.node, 0))
-    ]
+def _hung_among(
+    unfinished: Sequence[JobAttempt], done: Sequence[JobAttempt]
+) -> Iterator[JobAttempt]:
+    if unfinished and done:
+        limit = max(_HUNG_TIMES * median_high(_usual_lengths(done)), _HUNG_SECONDS)
+        longest = {one.seat.node: one.seconds for one in sorted(done, key=attrgetter("seconds"))}
+        for one in unfinished:
+            if one.seconds > max(limit, 2 * longest.get(one.seat.node, 0)):
+                yield one
 
 
 def slowness_among(alike: Sequence[JobAttempt], group: int, is_of_a_kind: bool) -> list[JobResult]:
     """`alike` ran on nodes of one kind, or of no known kind."""
-    timed = [one for one in alike if one.outcome in _TIMED]
-    if not (
-        lengths := _usual_lengths([one for one in timed if one.outcome is JobOutcome.SUCCEEDED])
-    ):
+    if not (succeeded := [one for one in alike if one.outcome is JobOutcome.SUCCEEDED]):
         return []
-    times, usual = (
-        _SLOW_TIMES if is_of_a_kind else _SLOW_TIMES_OF_AN_UNKNOWN_KIND,
-        median_low(lengths),
-    )
+    usual = median_low(_usual_lengths(succeeded))
+    times = _SLOW_TIMES if is_of_a_kind else _SLOW_TIMES_OF_AN_UNKNOWN_KIND
     slow = max(times * usual, usual + _SLOW_SECONDS)
     return [
         JobResult(one, one.seat.node, group, Symptom.SLOW if one.seconds >= slow else None)
-        for one in timed
-        if one.seconds >= slow or one.outcome is JobOutcome.SUCCEEDED
+        for one in alike
+        if one.outcome is JobOutcome.SUCCEEDED
+        or (one.outcome is JobOutcome.UNDER_WAY and one.seconds >= slow)
     ]
 
 

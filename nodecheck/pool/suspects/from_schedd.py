@@ -55,7 +55,7 @@ class _Reader:
             self._read_the_history()
         except (TimeoutError, Unavailable) as error:
             first = moment(min((one.ended for one in self._attempts), default=self._now))
-            why = str(error) or "The time ran out, which --timeout sets"
+            why = str(error) or "The time ran out"
             self._notes.append(f"Jobs that ended before {first} were not read. {why}")
         for attempt, log in queue:
             self._note_restarts(attempt, log)
@@ -68,11 +68,8 @@ class _Reader:
         latest: OrderedDict[tuple[int, int, int], None] = OrderedDict()
         try:
             for attempt, _ in self._newest(JobList.EACH_ATTEMPT, 0):
-                first, last = self._recorded
-                self._recorded = (
-                    min(first or attempt.ended, attempt.ended),
-                    max(last, attempt.ended),
-                )
+                (first, last), ended = self._recorded, attempt.ended
+                self._recorded = min(first or ended, ended), max(last, ended)
                 if attempt.ended < self._since - 3600:
                     break
                 # One that ends in a hold is written twice.
