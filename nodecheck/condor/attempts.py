@@ -13,6 +13,7 @@ from nodecheck.model.text import one_line
 
 # Where glideins tell their site, best first.
 SITE_ATTRIBUTES = ("GLIDEIN_ResourceName", "GLIDEIN_Site")
+EVERY_HOST = "*"  # of a site
 _MOST_SHARED = 2**17
 
 
@@ -23,6 +24,8 @@ class ExecutePoint(Record, order=True, cache_hash=True):
     site: str = ""
 
     def __str__(self) -> str:
+        if self.host == EVERY_HOST:
+            return f"the site {self.site}"
         return f"{self.host} at {self.site}" if self.site else self.host
 
 
@@ -73,6 +76,10 @@ class JobAttempt(Record, gc=False):
     @property
     def ended(self) -> int:
         return self.began + self.seconds
+
+    @property
+    def has_succeeded(self) -> bool:
+        return self.outcome is JobOutcome.SUCCEEDED
 
     @property
     def key(self) -> tuple[int, int, int]:

@@ -7,7 +7,15 @@ from collections.abc import Iterator
 from typing import Optional
 
 from nodecheck.condor import events
-from nodecheck.condor.attempts import SITE_ATTRIBUTES, Clue, JobAttempt, Seat, seat_at, work_of
+from nodecheck.condor.attempts import (
+    SITE_ATTRIBUTES,
+    Clue,
+    ExecutePoint,
+    JobAttempt,
+    Seat,
+    seat_at,
+    work_of,
+)
 from nodecheck.condor.events import Event
 from nodecheck.condor.job_outcome import (
     SETTLED_SECONDS,
@@ -61,6 +69,10 @@ class LogFollower:
                 event = events.parse_event(code, head, body)
                 self.latest = max(self.latest, int(event.time))
                 yield from self._follow(job, event, f"{head}\n{body}", owner)
+
+    @property
+    def busy_nodes(self) -> set[ExecutePoint]:
+        return {stay.seat.node for stay in self._stays.values() if stay.seat}
 
     def unfinished(self, now: int) -> Iterator[JobAttempt]:
         for job, stay in self._stays.items():

@@ -34,16 +34,19 @@ def most_telling(cluster: Sequence[JobAttempt], inquiry: Inquiry) -> Optional[Jo
 def with_culprits(answer: Answer, job: Ad, own: Sequence[JobAttempt], inquiry: Inquiry) -> Answer:
     if not (culprits := culprits_of(own, inquiry)):
         return answer
-    hosts = [one.node.host for one in culprits]
+    where = listing((str(one.node) for one in culprits), 3)
     are_only_slow = all(one.trouble is Trouble.SLOW for one in culprits)
+    blame = f"Suspect {where}, and not the job"
+    if answer.status is Status.OK and not are_only_slow:
+        blame = f"But {where} lost an attempt, as it has others that do well elsewhere"
     causes = [wording.as_cause(one, inquiry) for one in culprits]
     return replace(
         answer,
         status=worst([answer.status, Status.WARN if are_only_slow else Status.FAIL]),
-        summary=f"{answer.summary}. Suspect {listing(hosts, 3)}, and not the job",
+        summary=f"{answer.summary}. {blame}",
         remedy=answer.remedy if job.number("JobStatus") == jobs.HELD else "",
         causes=[*causes, *answer.causes],
-        avoid=wording.avoiding([one.node.host for one in culprits if one.goes_on]),
+        avoid=wording.avoiding([one for one in culprits if one.goes_on]),
     )
 
 

@@ -93,6 +93,7 @@ def test_an_owner_who_never_had_an_account_keeps_no_repaired_node_closed():
     runs = [ran, *(lacking("alice", ago) for ago in (9, 8, 7)), lacking("carol", 0)]
     node = Node()
     assert gate(node, 0, runs) == gate(node, 5, runs, RestoredAccounts()) == "closed"
+    assert "alice" in node.state.closures[0].reason
     assert gate(node, 9, runs, RestoredAccounts(["alice"])) == "open"
     runs += (lacking("carol", -ago) for ago in (11, 12, 13))
     assert gate(node, 20, runs, RestoredAccounts(["alice"])) == "open"

@@ -153,6 +153,37 @@ def test_where_most_nodes_hang_the_one_that_works_is_not_called_too_quick():
     assert "C" not in named([replace(one, seconds=5) if one.process > 3 else one for one in jobs])
 
 
+@pytest.mark.parametrize("others", [2, 30])
+def test_a_node_that_drops_long_jobs_makes_no_other_look_slow(others):
+    assert named(cluster(in_turn(CROWD[:others], 4, "w") + "A0 " * 40)) == A_LOSES
+
+
+def test_jobs_that_often_fail_in_the_end_can_still_die_at_once_on_one_node():
+    assert named(cluster("Bf B+ Cf C+ Df Df " * 2 + "A- " * 40)) == A_LOSES
+    assert named(cluster("A- Bf Cf " * 8)) == A_LOSES
+
+
+def test_small_clusters_that_each_meet_one_node_are_compared_one_draw_each():
+    def clusters(nodes):
+        fates = {"A": "A- ", "B": "B+ ", "C": "C+ "}
+        return [cluster(fates[node] * 4, n, at=9 * n) for n, node in enumerate(nodes, 1)]
+
+    assert named(*clusters("ABC" * 6)) == A_LOSES
+    assert named(*clusters("A" + "BC" * 6)) == {}
+    spread = [cluster("B+ B+ C+", n, at=9 * n) for n in range(7, 19)]
+    assert named(*clusters("A" * 6), *spread) == A_LOSES
+
+
+def test_a_sweep_of_lengths_that_fills_one_node_is_no_slow_node():
+    assert named(cluster("A9 " * 16 + in_turn(CROWD[:30], 16))) == {}
+
+
+def test_a_site_whose_hosts_each_lose_one_job_is_named_as_a_whole():
+    jobs = cluster(" ".join(f"n{n}{'-+++'[n % 4]}" for n in range(80)))
+    seated = [replace(a, seat=seat_at(a.seat.node.host, "WXYZ"[a.process % 4])) for a in jobs]
+    assert [str(one.node) for one in judge(seated).suspects] == ["the site W"]
+
+
 def test_bad_nodes_do_not_hide_each_other():
     holes = in_turn("ABCDE", 20, "-")
     assert named(cluster(f"{holes}n1+ n2+ {holes}n3+ n4+ {in_turn(CROWD[:20])}")).keys() == {

@@ -149,6 +149,17 @@ def test_every_metric_and_key_is_documented(run):
     assert [one for one in (*names, *found, *found["suspects"][0]) if f"`{one}" not in manual] == []
 
 
+def test_jobs_that_a_log_leaves_running_hang_unless_it_is_cut(run):
+    done = log_of(("b", "c"), rounds=14, bad=0)
+    stuck = executing("007.098", 0, "a") + executing("007.099", 0, "a")
+    assert suspects_in(run("suspects", "--format=json", log=stuck + done)) == {"a": (2, 28)}
+    late = executing("007.098", 280, "a") + executing("007.099", 280, "a")
+    assert suspects_in(run("suspects", "--format=json", log=done + late)) == {"a": (2, 28)}
+    assert run("suspects", log=done + late + "005 (007.0").exit_code == 0
+    busy = executing("007.100", 280, "b") + executing("007.101", 280, "c")
+    assert run("suspects", log=done + late + busy).exit_code == 0
+
+
 def test_a_glidein_is_named_by_its_host_and_its_site(run):
     log = log_of(("glidein_1_2@wn7.edu", "b", "c"), more=['GLIDEIN_ResourceName = "Far-CE"'])
     assert "wn7.edu at Far-CE loses" in run("suspects", log=log).stdout
@@ -320,7 +331,7 @@ def test_why_speaks_for_the_cluster(run):
     schedd(history(), slots=map(slot, "abc"))
     done = run("why", "7", "--format=json")
     summary = json.loads(done.stdout)["summary"]
-    assert (done.exit_code, "16 succeeded, 8 lost" in summary, "Suspect a" in summary) == (
+    assert (done.exit_code, "16 succeeded, 8 lost" in summary, "lost on a (8)" in summary) == (
         1,
         True,
         True,

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from operator import attrgetter
 
-from nodecheck.condor.attempts import ExecutePoint, JobAttempt
+from nodecheck.condor.attempts import EVERY_HOST, ExecutePoint, JobAttempt
 from nodecheck.model.record import Record, replace
 from nodecheck.pool.outliers.baseline import Baseline
 from nodecheck.pool.outliers.chance import (
@@ -19,13 +19,14 @@ from nodecheck.pool.outliers.results import (
     by_kind,
     like_jobs,
     losses_among,
+    quick_losses_among,
     slowness_among,
     without_last_refusals,
 )
 from nodecheck.pool.outliers.suspect import Suspect, Trouble, describe, slowdown_of
 from nodecheck.pool.outliers.vanished import find_vanished
 
-_SHARE_THAT_IS_SLOW = 2 / 3
+_SHARE_THAT_IS_SLOW, _SHARE_THAT_A_SITE_LOSES = 2 / 3, 1 / 2
 
 
 class Judgement(Record):
@@ -45,31 +46,49 @@ def false_alarms(nodes: int) -> float:
 def judge(attempts: Sequence[JobAttempt], kinds: Mapping[str, str] = {}) -> Judgement:
     """`kinds` are by host. Only nodes of one kind are expected to be as fast as each other."""
     groups = like_jobs(without_last_refusals(attempts))
-    losing = _test((losses_among(alike, n) for n, alike in enumerate(groups)), Trouble.LOSES_JOBS)
+    losing = _find_losses([losses_among(alike, n) for n, alike in enumerate(groups)])
     parts = enumerate(by_kind(groups, kinds))
-    slow = _test((slowness_among(alike, n, bool(kind)) for n, (kind, alike) in parts), Trouble.SLOW)
+    timed = [slowness_among(alike, n, bool(kind)) for n, (kind, alike) in parts]
+    is_any_slow = any(one.symptom for group in timed for one in group)
+    slow = _test(timed if is_any_slow else [], Trouble.SLOW, _SHARE_THAT_IS_SLOW).suspects
     worst: dict[ExecutePoint, Suspect] = {}
-    for suspect in (*find_vanished(attempts), *losing.suspects, *slow.suspects):
+    for suspect in (*find_vanished(attempts), *losing.suspects, *slow):
         worst.setdefault(suspect.node, suspect)
-    suspects = sorted(worst.values(), key=_urgency)
     unsettled = [lost for lost in losing.unsettled if lost[0].node not in worst]
-    return replace(losing, suspects=suspects, unsettled=unsettled)
+    return replace(losing, suspects=sorted(worst.values(), key=_urgency), unsettled=unsettled)
+
+
+def _find_losses(groups: Sequence[list[JobResult]]) -> Judgement:
+    """Of any kind; then those that come at once; then those that only a whole site shows."""
+    found = _test(groups, Trouble.LOSES_JOBS)
+    quick = _test(list(map(quick_losses_among, groups)), Trouble.LOSES_JOBS)
+    suspects = [*found.suspects, *quick.suspects]
+    sites = {node.site: ExecutePoint(EVERY_HOST, node.site) for node in found.compared if node.site}
+    if sites:
+        named = {one.node for one in suspects}
+        rest = ((one for one in group if one.node not in named) for group in groups)
+        by_site = [
+            [replace(r, node=sites.get(r.node.site, r.node)) for r in group] for group in rest
+        ]
+        of_sites = _test(by_site, Trouble.LOSES_JOBS, _SHARE_THAT_A_SITE_LOSES).suspects
+        suspects += (one for one in of_sites if one.node.host == EVERY_HOST)
+    return replace(found, suspects=suspects)
 
 
 def _urgency(one: Suspect) -> tuple[bool, bool, int, ExecutePoint]:
     return not one.goes_on, one.trouble is Trouble.SLOW, -len(one.lost), one.node
 
 
-def _test(all_groups: Iterable[list[JobResult]], trouble: Trouble) -> Judgement:
-    groups = [_if_on_several_nodes(group) for group in all_groups]
-    if trouble is Trouble.SLOW and not any(one.symptom for group in groups for one in group):
-        return Judgement([], (), is_conclusive=False)
+def _test(
+    all_groups: Sequence[list[JobResult]], trouble: Trouble, least_share: float = 0
+) -> Judgement:
+    groups = list(map(_if_on_several_nodes, all_groups))
     nodes = _by_node(groups)
     rate = false_alarms(len(nodes))
     allowed = rate / max(1, len(nodes))
     repeats = find_repeats(groups, nodes, rate)
     draws = {node: _without(repeats.ids, results) for node, results in nodes.items()}
-    found = _outliers(draws, allowed, _SHARE_THAT_IS_SLOW if trouble is Trouble.SLOW else 0)
+    found = _outliers(draws, allowed, least_share)
     suspects = []
     if found:
         baseline = Baseline(nodes).without(found)
@@ -96,8 +115,12 @@ def _outliers(draws: ByNode, allowed: float, least_share: float) -> set[ExecuteP
             node for node in likely if is_an_outlier(*rest.compare(node), allowed, least_share)
         }
         if not found or found == left_out:
-            return found
+            break
         left_out = found
+    if not (at_fault := everyone.groups_at_fault(found)):
+        return found
+    others = {node: [r for r in own if r.group not in at_fault] for node, own in draws.items()}
+    return _outliers(others, allowed, least_share)
 
 
 def _without(ids: set[int], results: Sequence[JobResult]) -> Sequence[JobResult]:

@@ -27,6 +27,13 @@ class Baseline:
         rest._left_out, rest._of_the_rest = nodes, {g: self._all[g] - sums[g] for g in few}
         return rest
 
+    def groups_at_fault(self, nodes: Collection[ExecutePoint]) -> set[int]:
+        """Those that would make suspects of too many of their nodes."""
+        hit = Counter(
+            g for n in nodes for g in {one.group for one in self._results[n] if one.symptom}
+        )
+        return {group for group, n in hit.items() if n > _MOST_AT_FAULT * self._nodes[group]}
+
     def least_chance(self, node: ExecutePoint) -> float:
         """That of losing just the jobs that it did. No test of its record can give less."""
         chance = 1.0

@@ -21,6 +21,7 @@ BUNCH = 3  # losses in a row on one node
 # How seldom a healthy node gets nothing but a bunch, and then no other job that does well.
 _CHANCE_OF_NOTHING_ELSE = 0.01
 _EPISODES_OF_A_FAULT = 3  # in a row, with no job doing well on the node
+_OUTAGE_SECONDS = 600
 _AT_THEIR_OWN_TIME = (None, Symptom.HUNG, Symptom.SLOW)
 
 _RunMark = tuple[int, int, bool]  # a run's number, its `after`, and whether other nodes share it
@@ -63,7 +64,7 @@ def find_repeats(
     for results in nodes.values():
         repeats.update(map(id, _within_an_episode(results, doubtful)))
     for group in groups:
-        repeats.update(map(id, _retries(group)), map(id, _after_a_blow(group)))
+        repeats.update(map(id, (*_retries(group), *_after_a_blow(group), *_siblings(group))))
     return Repeats(repeats, unsettled)
 
 
@@ -114,8 +115,9 @@ def _is_the_nodes_own(
         return False
     # Each end of a stretch of bad jobs would have had to fall just where this node's jobs end.
     ((node, lost),) = run.losses.items()
-    chance = bunches / len(lost) ** (1 if run.is_the_tail else 2)
-    if node in run.strangers and node in stalled:
+    chance = bunches / len(lost) ** (2 if run.after and not run.is_the_tail else 1)
+    were_only_long = all(one.symptom is Symptom.SLOW and one.attempt.has_succeeded for one in lost)
+    if node in run.strangers and node in stalled and not were_only_long:
         chance *= _CHANCE_OF_NOTHING_ELSE
     return chance <= false_alarms
 
@@ -126,16 +128,18 @@ def _within_an_episode(
     """A loss begins a new episode only if some job has done well since the last one began."""
     seen: set[int] = set()
     for span in _spans_of_losses(results):
-        lost, repeats, episode_began = results[span], [], 0
+        lost, repeats, episode_began, is_over = results[span], [], 0, span.stop < len(results)
         for one in lost:
             if mark := doubtful.get(id(one)):
                 run, after, is_shared = mark
-                if run in seen or after < episode_began:
+                # A few jobs get through an outage.
+                is_soon = episode_began and after < episode_began + _OUTAGE_SECONDS
+                if run in seen or after < episode_began or (is_shared and is_over and is_soon):
                     repeats.append((one, is_shared))
                 else:
                     episode_began = one.attempt.began
                 seen.add(run)
-        is_broken = lost[-1] is results[-1] and len(lost) - len(repeats) >= _EPISODES_OF_A_FAULT
+        is_broken = not is_over and len(lost) - len(repeats) >= _EPISODES_OF_A_FAULT
         yield from (one for one, is_shared in repeats if is_shared or not is_broken)
 
 
@@ -146,6 +150,16 @@ def _retries(group: Sequence[JobResult]) -> Iterator[JobResult]:
     for _, tries in groupby(group, job_of) if len(set(lost)) < len(lost) else ():
         if (again := list(tries)[1:]) and again[-1].symptom:
             yield from again
+
+
+def _siblings(group: Sequence[JobResult]) -> Iterator[JobResult]:
+    """Among several clusters, each is one draw on a node: its jobs share what is wrong with it."""
+    if group and group[0].attempt.cluster != group[-1].attempt.cluster:
+        firsts: dict[tuple[int, ExecutePoint], int] = {}
+        for one in group if any(one.attempt.process for one in group) else ():
+            process = one.attempt.process
+            if firsts.setdefault((one.attempt.cluster, one.node), process) != process:
+                yield one
 
 
 def _after_a_blow(group: Sequence[JobResult]) -> Iterator[JobResult]:

@@ -3,20 +3,22 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from enum import Enum
-from itertools import filterfalse
+from itertools import filterfalse, groupby
 from operator import attrgetter
 from statistics import median, median_high, median_low
 from typing import Optional
 
 from nodecheck.condor.attempts import ExecutePoint, JobAttempt, Work, sort_as_submitted
 from nodecheck.condor.job_outcome import SETTLED_SECONDS, JobOutcome
-from nodecheck.model.record import Record
+from nodecheck.model.record import Record, replace
 
 # A job that still runs does well once it has lasted this many times as long as its like take to be
 # lost, and some seconds more. On an older node, a job that is bound to fail takes longer to.
 _OUTLASTS, _OUTLASTS_SECONDS = 3, 5
-_INSTANT_SHARE, _NO_TIME_SECONDS, _SHORTEST_WORK_SECONDS = 1 / 20, 2, 4
+_INSTANT_SHARE, _SHORTEST_WORK_SECONDS = 1 / 20, 4
+_NO_TIME_SECONDS, _LONGEST_INSTANT_SECONDS = 2, 15
 _REUSE_SECONDS = 120  # from a job's end, past the transfer of its output, to its claim's next job
+_MANY = 10  # clusters of one program, or jobs of one cluster
 _HUNG_TIMES, _HUNG_SECONDS = 10, 30
 # Of a node that the collector does not know, nobody can tell whether it is merely older.
 _SLOW_TIMES, _SLOW_TIMES_OF_AN_UNKNOWN_KIND, _SLOW_SECONDS = 3, 5, 5
@@ -72,19 +74,23 @@ def without_last_refusals(attempts: Sequence[JobAttempt]) -> Iterable[JobAttempt
 
 
 def like_jobs(attempts: Iterable[JobAttempt]) -> list[list[JobAttempt]]:
-    """Each cluster, and the one-job clusters of each owner and program, in the order submitted."""
+    """Each cluster, in the order submitted. Those that are too small go by owner and program."""
     by_work: dict[Work, list[JobAttempt]] = defaultdict(list)
     for attempt in attempts:
         by_work[attempt.work].append(attempt)
     groups: list[list[JobAttempt]] = []
     for alike in by_work.values():
         sort_as_submitted(alike)
-        of_many = {attempt.cluster for attempt in alike if attempt.process}
-        by_cluster = defaultdict(list)
-        for attempt in alike:
-            by_cluster[attempt.cluster if attempt.cluster in of_many else None].append(attempt)
-        groups += by_cluster.values()
-    return groups
+        are_many = len({one.cluster for one in alike}) >= _MANY
+        groups.append(small := [])
+        for _, of_a_cluster in groupby(alike, attrgetter("cluster")):
+            own = list(of_a_cluster)
+            is_small = own[-1].process - own[0].process < (_MANY - 1 if are_many else 1)
+            if is_small or all(one.seat.node == own[0].seat.node for one in own):
+                small += own
+            else:
+                groups.append(own)
+    return list(filter(None, groups))
 
 
 def losses_among(alike: Sequence[JobAttempt], group: int) -> list[JobResult]:
@@ -104,6 +110,18 @@ def losses_among(alike: Sequence[JobAttempt], group: int) -> list[JobResult]:
     return [JobResult(one, one.seat.node, group, symptoms.get(id(one))) for one in told]
 
 
+def quick_losses_among(results: Sequence[JobResult]) -> list[JobResult]:
+    """Jobs that often fail in the end may die at once on one node. Empty if it adds nothing."""
+    lengths = [one.attempt.seconds for one in results if one.symptom]
+    if not lengths or min(lengths) >= max(lengths) * _INSTANT_SHARE:
+        return []
+    usual = median_high(_usual_lengths([one.attempt for one in results]))
+    quick = min(usual * _INSTANT_SHARE, SETTLED_SECONDS)
+    if usual < _SHORTEST_WORK_SECONDS or not min(lengths) <= quick < max(lengths):
+        return []
+    return [one if one.attempt.seconds <= quick else replace(one, symptom=None) for one in results]
+
+
 def _longest_instant(succeeded: Sequence[JobAttempt], running: Sequence[JobAttempt]) -> float:
     """The seconds within which a success is too quick to be one; negative if none is."""
     lengths = [one.seconds for one in (*succeeded, *running)]
@@ -115,7 +133,7 @@ def _longest_instant(succeeded: Sequence[JobAttempt], running: Sequence[JobAttem
         return -1
     usual = median_low(_usual_lengths(succeeded))
     no_time = min(perhaps_usual * _INSTANT_SHARE, _NO_TIME_SECONDS)
-    return max(no_time, min(usual * _INSTANT_SHARE, SETTLED_SECONDS))
+    return max(no_time, min(usual * _INSTANT_SHARE, _LONGEST_INSTANT_SECONDS))
 
 
 def _hung_among(
@@ -131,15 +149,20 @@ def _hung_among(
 
 def slowness_among(alike: Sequence[JobAttempt], group: int, is_of_a_kind: bool) -> list[JobResult]:
     """`alike` ran on nodes of one kind, or of no known kind."""
-    if not (succeeded := [one for one in alike if one.outcome is JobOutcome.SUCCEEDED]):
+    succeeded = [one for one in alike if one.outcome is JobOutcome.SUCCEEDED]
+    running = [one for one in alike if one.outcome is JobOutcome.UNDER_WAY]
+    instant = _longest_instant(succeeded, running)
+    if not (done := [one for one in succeeded if one.seconds > instant]):
         return []
-    usual = median_low(_usual_lengths(succeeded))
+    usual = median_low(_usual_lengths(done))
+    if running:  # the first to end are the quickest
+        usual = max(usual, median_low(_usual_lengths([*done, *running])))
     times = _SLOW_TIMES if is_of_a_kind else _SLOW_TIMES_OF_AN_UNKNOWN_KIND
     slow = max(times * usual, usual + _SLOW_SECONDS)
     return [
         JobResult(one, one.seat.node, group, Symptom.SLOW if one.seconds >= slow else None)
         for one in alike
-        if one.outcome is JobOutcome.SUCCEEDED
+        if (one.outcome is JobOutcome.SUCCEEDED and one.seconds > instant)
         or (one.outcome is JobOutcome.UNDER_WAY and one.seconds >= slow)
     ]
 

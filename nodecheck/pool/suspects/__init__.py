@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Mapping
 from typing import Optional
 
-from nodecheck.condor.attempts import ExecutePoint
+from nodecheck.condor.attempts import EVERY_HOST, ExecutePoint
 from nodecheck.gather.scheduler import Progress, gather
 from nodecheck.model.facts import fact_in
 from nodecheck.model.record import Record, replace
@@ -60,10 +60,10 @@ def inquire(
     inquiry = Inquiry(judgement, len(attempts), since, reading.notes, knows_the_pool=bool(builds))
     if not judgement.suspects:
         return inquiry
-    hosts = tuple(one.node.host for one in judgement.suspects)
+    hosts = tuple(one.node.host for one in judgement.suspects if one.node.host != EVERY_HOST)
     asked = Selection(site, hosts=hosts if len(hosts) <= _MOST_NAMED else ())
     lacks_paths = asks_the_pool and reading.is_of_logs
-    nodes = ask(asked) if builds else {}
+    nodes = ask(asked) if builds and hosts else {}
     suspects = [_unless_repaired(one, nodes.get(one.node.host)) for one in judgement.suspects]
     return replace(
         inquiry,

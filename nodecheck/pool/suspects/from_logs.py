@@ -8,7 +8,7 @@ from contextlib import suppress
 from itertools import groupby, takewhile
 from operator import attrgetter
 
-from nodecheck.condor.attempts import JobAttempt, sort_as_submitted
+from nodecheck.condor.attempts import ExecutePoint, JobAttempt, sort_as_submitted
 from nodecheck.condor.events import EVENT
 from nodecheck.condor.job_outcome import JobOutcome
 from nodecheck.condor.log_attempts import LogFollower, first_time_in, with_rare_stages_joined
@@ -23,8 +23,6 @@ from nodecheck.system.files import read_tail
 
 _BLOCK = 2**20  # characters; no event is as long
 _END_OF_AN_EVENT = "\n...\n"
-# A log that was last written at the time of its last event is in use, and no copy.
-_LIVE_SECONDS = 120
 
 
 class Restarted(Record):
@@ -61,22 +59,30 @@ def read_logs(paths: Sequence[str], since: int, seconds: float, counting: Counti
     if not starts:
         raise Unavailable(listing(problems.values(), 3))
     notes = [f"Left out {listing(problems.values(), 3)}"] if problems else []
-    follower, attempts, written = LogFollower(), list[JobAttempt](), 0.0
+    follower, attempts, rest = LogFollower(), list[JobAttempt](), ""
     try:
         for path in sorted(starts, key=starts.__getitem__):
             status = os.stat(path)
-            owner, written = name_of_account(status.st_uid), max(written, status.st_mtime)
+            owner = name_of_account(status.st_uid)
             for text in _whole_events(path):
                 attempts += follower.read(text, owner, status.st_mtime)
+                rest = text.rpartition(_END_OF_AN_EVENT)[2]
                 counting("the logs", len(attempts))
                 if time.monotonic() > give_up:
                     raise TimeoutError(0, "the time ran out, which --timeout sets")
     except OSError as error:
         notes.append(f"Not all of {count(len(starts), 'log')} was read: {error.strerror}")
-    is_live = abs(written - follower.latest) < _LIVE_SECONDS
-    attempts += follower.unfinished(int(time.time()) if is_live else follower.latest)
+        rest = "unread"
+    is_cut = rest.strip(". \n") or _stops_in_mid_flow(attempts, follower.busy_nodes)
+    attempts += follower.unfinished(follower.latest if is_cut else int(time.time()))
     recent = [one for one in _each_once(attempts) if one.ended >= since]
     return Reading(with_rare_stages_joined(recent), tuple(notes), is_of_logs=True)
+
+
+def _stops_in_mid_flow(attempts: Sequence[JobAttempt], busy: set[ExecutePoint]) -> bool:
+    """Most nodes had ended jobs, and had more. It may be an old copy, so those need not hang."""
+    nodes = busy | {one.seat.node for one in attempts}
+    return 2 * len(busy & {one.seat.node for one in attempts if one.has_succeeded}) > len(nodes)
 
 
 def _first_time(path: str) -> float:

@@ -43,7 +43,8 @@ def ask_what_was_said(
     suspects: Sequence[Suspect], site: Site, lacks_paths: bool, waiting: Progress
 ) -> dict[ExecutePoint, list[Said]]:
     """For each suspect, the words of one job of each of its worst hit owners."""
-    witnesses = [one for suspect in suspects[:_MOST_SUSPECTS] for one in _witnesses_of(suspect)]
+    against = [(s.node, one) for s in suspects[:_MOST_SUSPECTS] for one in _witnesses_of(s)]
+    witnesses = [one for _, one in against]
     is_local = not site.schedd
     if lacks_paths and is_local:
         facts = gather([WithFiles], [Witnesses(witnesses), site], _SECONDS, waiting)
@@ -51,9 +52,9 @@ def ask_what_was_said(
     facts = gather([Printed] if is_local else [], [Witnesses(witnesses)], _SECONDS, waiting)
     printed = fact_in(facts, Printed([[] for _ in witnesses])).said
     best: dict[tuple[ExecutePoint, str], list[Said]] = {}
-    for one, in_its_files in zip(witnesses, printed):
+    for (node, one), in_its_files in zip(against, printed):
         said = [*in_its_files, Said(one.job, "htcondor", quotable(one.clue.words))]
-        key = one.seat.node, one.work.owner
+        key = node, one.work.owner
         best[key] = max(best.get(key, []), [part for part in said if part.words], key=len)
     found: dict[ExecutePoint, list[Said]] = {}
     for (node, _), said in best.items():

@@ -32,7 +32,7 @@ def as_text(inquiry: Inquiry, verbose: bool) -> str:
         more = f"{count(len(hidden), 'more suspect')}: {listing(hidden)}. --verbose shows all."
         paragraphs.append(wrapped(more, indent=""))
     paragraphs += (noted(words, style="") for words in (*inquiry.shared, *_notes(inquiry)))
-    avoid = wording.avoiding([one.node.host for one in suspects if one.goes_on])
+    avoid = wording.avoiding([one for one in suspects if one.goes_on])
     return page([*paragraphs, how_to_avoid(avoid)])
 
 
@@ -55,7 +55,7 @@ def _suspect(suspect: Suspect, inquiry: Inquiry, verbose: bool) -> Lines:
     lines = headed(wording.status_of(suspect), wording.headline(suspect))
     for words in (wording.counts(suspect), *wording.evidence(suspect, inquiry, verbose)):
         lines += wrapped(words, indent=f"{INDENT}  ", lead=INDENT)
-    return lines + remedy_lines(wording.remedy(suspect))
+    return lines + remedy_lines(wording.remedy(suspect, inquiry))
 
 
 def _notes(inquiry: Inquiry) -> Iterator[str]:
@@ -99,8 +99,8 @@ def _suspect_as_json(suspect: Suspect, inquiry: Inquiry) -> dict[str, Any]:
         "last_words": list(map(asdict, inquiry.said.get(suspect.node, ()))),
         "verdict": wording.verdict_of(suspect, inquiry) or None,
         "jobs": wording.jobs_in(suspect.lost),
-        "avoid": wording.avoiding([suspect.node.host]) or None,
-        "remedy": wording.remedy(suspect),
+        "avoid": wording.avoiding([suspect]) or None,
+        "remedy": wording.remedy(suspect, inquiry),
     }
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 
 from nodecheck.condor.addresses import subnet_of
-from nodecheck.condor.attempts import JobAttempt, Seat
+from nodecheck.condor.attempts import EVERY_HOST, JobAttempt, Seat
 from nodecheck.model.text import listing
 from nodecheck.pool.nodes import Node
 from nodecheck.pool.outliers import Judgement
@@ -22,7 +22,7 @@ def kind_of(node: Node) -> str:
 def shared_by(
     judgement: Judgement, attempts: Sequence[JobAttempt], builds: Mapping[str, Node]
 ) -> Iterator[str]:
-    bad = {one.node for one in judgement.suspects}
+    bad = {one.node for one in judgement.suspects if one.node.host != EVERY_HOST}
     if len(bad) < 2:
         return
     seats = {one.seat.node: one.seat for one in attempts if one.seat.address}

@@ -1,9 +1,11 @@
 """A suspect in words, for `suspects`, `pool` and `why` alike. No I/O but the clock."""
 
+import re
 import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from nodecheck.condor.attempts import EVERY_HOST, SITE_ATTRIBUTES, ExecutePoint
 from nodecheck.condor.jobs import is_plain_name
 from nodecheck.model.finding import Status
 from nodecheck.model.record import replace
@@ -76,7 +78,7 @@ def evidence(suspect: Suspect, inquiry: Inquiry, verbose: bool = False) -> Itera
     now = time.time()
     yield f"How: {_tally(ways_of(suspect.lost))}. Whose: {_tally(suspect.owners)}"
     last = f"the last was {duration(max(1, now - suspect.last))} ago"
-    state = "No job has shown it to be over" if suspect.goes_on else "It seems to be over"
+    state = "It seems to go on" if suspect.goes_on else "It seems to be over"
     yield f"Since {since(suspect.since, now)}. {state}; {last}"
     if suspect.card:
         yield f"They had the card {suspect.card}. Jobs on its other cards did well"
@@ -95,7 +97,8 @@ def _tally(numbers: dict[str, int]) -> str:
 def verdict_of(suspect: Suspect, inquiry: Inquiry) -> str:
     """Empty if the collector was not heard."""
     if not (node := inquiry.nodes.get(suspect.node.host)):
-        return "the collector does not list it" if inquiry.knows_the_pool else ""
+        is_known_to_be_absent = inquiry.knows_the_pool and suspect.node.host != EVERY_HOST
+        return "the collector does not list it" if is_known_to_be_absent else ""
     if not (verdict := node.verdict):
         return "nodecheck does not run there"
     if verdict.expired:
@@ -107,31 +110,38 @@ def verdict_of(suspect: Suspect, inquiry: Inquiry) -> str:
     return f"its verdict is {verdict.status.value}: {verdict.check}: {verdict.summary}"
 
 
-def avoiding(hosts: Sequence[str]) -> str:
+def avoiding(suspects: Sequence[Suspect]) -> str:
     """A line for a submit file, which adds to the requirements that stand before it."""
-    tests = [f'Machine != "{host}"' for host in dict.fromkeys(hosts) if is_plain_name(host)]
+    tests = dict.fromkeys(test for one in suspects for test in _tests_against(one.node))
     return f"requirements = ($(requirements:true)) && {' && '.join(tests)}" if tests else ""
 
 
-def remedy(suspect: Suspect) -> str:
-    host = suspect.node.host
+def _tests_against(node: ExecutePoint) -> list[str]:
+    if node.host == EVERY_HOST and re.fullmatch(r"[\w. -]+", node.site, re.ASCII):
+        return [f'{name} =!= "{node.site}"' for name in SITE_ATTRIBUTES]
+    return [f'Machine != "{node.host}"'] if is_plain_name(node.host) else []
+
+
+def remedy(suspect: Suspect, inquiry: Inquiry) -> str:
+    host, node = suspect.node.host, inquiry.nodes.get(suspect.node.host)
     if suspect.lost[0].attempt.seat.is_a_glidein:
         return advice(f"Send this to the admins of {suspect.node.site or host}")
     if suspect.trouble is Trouble.VANISHED:
         return advice(f"See whether {host} has power and a network")
     if not suspect.goes_on:
-        return advice(f"To see what happened, run on {host}", "nodecheck history")
-    if suspect.card:
-        note = f"To take the card out, run on {host}"
-        return advice(note, shell("nodecheck gpu offline {}", suspect.card))
+        return advice(f"Ask what changed on {host} at that time")
     if suspect.trouble is Trouble.SLOW:
         return advice(f"See what else runs on {host}, and whether it is throttled", "top")
     note = f"To keep jobs away while you look, run on {host}"
+    if not node or not node.verdict:
+        return advice(note, "condor_off -peaceful -startd")
+    if suspect.card:
+        return advice(note, shell("nodecheck gpu offline {}", suspect.card))
     return advice(note, 'nodecheck close --reason "jobs fail only here"')
 
 
 def as_cause(suspect: Suspect, inquiry: Inquiry) -> Cause:
-    node = inquiry.nodes.get(suspect.node.host) or Node(suspect.node.host, listed=False)
+    node = inquiry.nodes.get(suspect.node.host) or Node(str(suspect.node), listed=False)
     summary = f"{headline(suspect)}: {counts(suspect)}"
-    cause = Cause(SUSPECT, status_of(suspect), summary, remedy(suspect), nodes=[node])
+    cause = Cause(SUSPECT, status_of(suspect), summary, remedy(suspect, inquiry), nodes=[node])
     return replace(cause, code=suspect.trouble.value, details=list(evidence(suspect, inquiry)))
