@@ -184,6 +184,11 @@ def test_a_site_whose_hosts_each_lose_one_job_is_named_as_a_whole():
     assert [str(one.node) for one in judge(seated).suspects] == ["the site W"]
 
 
+def test_a_suspect_is_not_charged_with_jobs_that_fail_everywhere():
+    (suspect,) = judge(cluster("A- B+ C+ " * 6) + cluster("A- B- C- " * 6, 2, at=5)).suspects
+    assert {one.attempt.cluster for one in suspect.lost} == {1}
+
+
 def test_bad_nodes_do_not_hide_each_other():
     holes = in_turn("ABCDE", 20, "-")
     assert named(cluster(f"{holes}n1+ n2+ {holes}n3+ n4+ {in_turn(CROWD[:20])}")).keys() == {

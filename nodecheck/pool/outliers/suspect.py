@@ -12,6 +12,7 @@ from nodecheck.pool.outliers.chance import (
     Count,
     Elsewhere,
     by_owner,
+    count_by_group,
     is_far_worse,
     pairs_of,
     worst_stretch,
@@ -59,6 +60,7 @@ class Suspect(Record):
 
 def describe(results: Sequence[JobResult], elsewhere: Elsewhere, trouble: Trouble) -> Suspect:
     """Of a node that the test has found. `results` are all of its own, in the order begun."""
+    results = _without_hopeless_jobs(results, elsewhere)
     first, last = _when_it_was_worst(results, elsewhere)
     during = [one for one in results if first <= one.attempt.began <= last]
     stricken = [own for own in by_owner(during) if is_far_worse(pairs_of(own, elsewhere))]
@@ -77,6 +79,19 @@ def describe(results: Sequence[JobResult], elsewhere: Elsewhere, trouble: Troubl
     lost = [one for one in tried if one.symptom]
     like = sum(map(elsewhere.__getitem__, {one.group for one in tried}), Count())
     return Suspect(lost[0].node, trouble, lost, len(tried), like, goes_on, _bad_card(tried))
+
+
+def _without_hopeless_jobs(
+    results: Sequence[JobResult], elsewhere: Elsewhere
+) -> Sequence[JobResult]:
+    """Even a broken node is not to blame for those that are mostly lost elsewhere too."""
+    hopeless = {
+        group
+        for group, here in count_by_group(results).items()
+        if elsewhere[group].likely_share > 1 / 2 and not is_far_worse([(here, elsewhere[group])])
+    }
+    rest = [one for one in results if one.group not in hopeless]
+    return rest if any(one.symptom for one in rest) else results
 
 
 def _when_it_was_worst(results: Sequence[JobResult], elsewhere: Elsewhere) -> tuple[int, int]:
