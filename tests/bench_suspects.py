@@ -86,7 +86,7 @@ def simulation(row, days=100, nodes=10_000):
 
 
 def detection(row, nodes=10_000):
-    steps = (3, 4, 5, 6, 8, 12, 20, 30, 50, 100, 200, 10**6)
+    steps = (4, 6, 12, 30, 100, 10**6)
     for is_calm in (True, False):
         for loses in (1, 0.5, 0.1):
             pool = SimulatedPool(1, nodes, broken=40, loses=loses, is_calm=is_calm)

@@ -5,6 +5,8 @@ from itertools import combinations, count
 
 import pytest
 from bench_suspects import attempts_until_found, false_suspects
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from simulated_pool import SimulatedPool
 
 from nodecheck.condor.attempts import Clue, JobAttempt, Work, seat_at
@@ -278,6 +280,26 @@ def test_a_bad_tail_on_one_node_is_left_open():
 def test_the_order_of_the_attempts_does_not_matter():
     jobs = cluster("A- B+ A+ C+ " * 12)
     assert judge(random.Random(1).sample(jobs, len(jobs))) == judge(jobs)
+
+
+WORDS = st.tuples(st.sampled_from("ABCD"), st.sampled_from(sorted(FATES)), st.integers(1, 12))
+
+
+@settings(max_examples=300)
+@given(st.lists(st.tuples(st.lists(WORDS, max_size=12), st.booleans()), max_size=3), st.booleans())
+def test_whatever_the_jobs_did_a_suspect_has_evidence(layouts, has_sites):
+    jobs = [
+        replace(one, seat=seat_at(one.seat.node.host, "XY"[one.seat.node.host in "ab"] * has_sites))
+        for number, (words, as_a_dag) in enumerate(layouts, 1)
+        for one in cluster(
+            "".join(f"{n}{f} " * k for n, f, k in words),
+            200 * number,
+            f"u{number % 2}",
+            0,
+            as_a_dag,
+        )
+    ]
+    assert all(0 < one.losses <= one.tried and one.since for one in judge(jobs).suspects)
 
 
 def test_the_chance_is_that_of_dealing_the_losses_out():

@@ -1,19 +1,10 @@
 """The judge: from attempts to suspects. No I/O, and it sees nothing else of a node but its kind."""
 
-from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
-from operator import attrgetter
+from collections.abc import Mapping, Sequence
 
 from nodecheck.condor.attempts import EVERY_HOST, ExecutePoint, JobAttempt
-from nodecheck.model.record import Record, replace
-from nodecheck.pool.outliers.baseline import Baseline
-from nodecheck.pool.outliers.chance import (
-    Count,
-    could_be_an_outlier,
-    count_by_group,
-    is_an_outlier,
-)
-from nodecheck.pool.outliers.repeats import ByNode, find_repeats
+from nodecheck.model.record import replace
+from nodecheck.pool.outliers.comparison import Judgement, compare_results
 from nodecheck.pool.outliers.results import (
     JobResult,
     by_kind,
@@ -23,24 +14,10 @@ from nodecheck.pool.outliers.results import (
     slowness_among,
     without_last_refusals,
 )
-from nodecheck.pool.outliers.suspect import Suspect, Trouble, describe, slowdown_of
+from nodecheck.pool.outliers.suspect import Suspect, Trouble
 from nodecheck.pool.outliers.vanished import find_vanished
 
 _SHARE_THAT_IS_SLOW, _SHARE_THAT_A_SITE_LOSES = 2 / 3, 1 / 2
-
-
-class Judgement(Record):
-    suspects: list[Suspect]  # worst first
-    compared: Collection[ExecutePoint]  # the nodes that ran jobs whose like ran elsewhere
-    is_conclusive: bool  # there was enough to find a node that loses every job
-    unsettled: Sequence[
-        Sequence[JobResult]
-    ] = ()  # losses in a row that may be a node's or the jobs'
-
-
-def false_alarms(nodes: int) -> float:
-    """How often a test may name any healthy node. Few nodes give few jobs, so theirs is laxer."""
-    return min(max(0.01, 0.15 / max(1, nodes)), 0.05)
 
 
 def judge(attempts: Sequence[JobAttempt], kinds: Mapping[str, str] = {}) -> Judgement:
@@ -50,9 +27,9 @@ def judge(attempts: Sequence[JobAttempt], kinds: Mapping[str, str] = {}) -> Judg
     parts = enumerate(by_kind(groups, kinds))
     timed = [slowness_among(alike, n, bool(kind)) for n, (kind, alike) in parts]
     is_any_slow = any(one.symptom for group in timed for one in group)
-    slow = _test(timed if is_any_slow else [], Trouble.SLOW, _SHARE_THAT_IS_SLOW).suspects
+    slow = compare_results(timed if is_any_slow else [], Trouble.SLOW, _SHARE_THAT_IS_SLOW)
     worst: dict[ExecutePoint, Suspect] = {}
-    for suspect in (*find_vanished(attempts), *losing.suspects, *slow):
+    for suspect in (*find_vanished(attempts), *losing.suspects, *slow.suspects):
         worst.setdefault(suspect.node, suspect)
     unsettled = [lost for lost in losing.unsettled if lost[0].node not in worst]
     return replace(losing, suspects=sorted(worst.values(), key=_urgency), unsettled=unsettled)
@@ -60,91 +37,22 @@ def judge(attempts: Sequence[JobAttempt], kinds: Mapping[str, str] = {}) -> Judg
 
 def _find_losses(groups: Sequence[list[JobResult]]) -> Judgement:
     """Of any kind; then those that come at once; then those that only a whole site shows."""
-    found = _test(groups, Trouble.LOSES_JOBS)
-    quick = _test(list(map(quick_losses_among, groups)), Trouble.LOSES_JOBS)
+    found = compare_results(groups, Trouble.LOSES_JOBS)
+    quick = compare_results(list(map(quick_losses_among, groups)), Trouble.LOSES_JOBS)
     suspects = [*found.suspects, *quick.suspects]
-    sites = {node.site: ExecutePoint(EVERY_HOST, node.site) for node in found.compared if node.site}
-    if sites:
-        named = {one.node for one in suspects}
-        rest = ((one for one in group if one.node not in named) for group in groups)
-        by_site = [
-            [replace(r, node=sites.get(r.node.site, r.node)) for r in group] for group in rest
-        ]
-        of_sites = _test(by_site, Trouble.LOSES_JOBS, _SHARE_THAT_A_SITE_LOSES).suspects
-        suspects += (one for one in of_sites if one.node.host == EVERY_HOST)
+    if any(node.site for node in found.compared):
+        suspects += _find_sites(groups, {*found.compared} - {one.node for one in suspects})
     return replace(found, suspects=suspects)
+
+
+def _find_sites(groups: Sequence[list[JobResult]], nodes: set[ExecutePoint]) -> list[Suspect]:
+    whole = {node: ExecutePoint(EVERY_HOST, node.site) if node.site else node for node in nodes}
+    by_site = [
+        [replace(r, node=whole[r.node]) for r in group if r.node in whole] for group in groups
+    ]
+    found = compare_results(by_site, Trouble.LOSES_JOBS, _SHARE_THAT_A_SITE_LOSES)
+    return [one for one in found.suspects if one.node.host == EVERY_HOST]
 
 
 def _urgency(one: Suspect) -> tuple[bool, bool, int, ExecutePoint]:
     return not one.goes_on, one.trouble is Trouble.SLOW, -len(one.lost), one.node
-
-
-def _test(
-    all_groups: Sequence[list[JobResult]], trouble: Trouble, least_share: float = 0
-) -> Judgement:
-    groups = list(map(_if_on_several_nodes, all_groups))
-    nodes = _by_node(groups)
-    rate = false_alarms(len(nodes))
-    allowed = rate / max(1, len(nodes))
-    repeats = find_repeats(groups, nodes, rate)
-    draws = {node: _without(repeats.ids, results) for node, results in nodes.items()}
-    found = _outliers(draws, allowed, least_share)
-    suspects = []
-    if found:
-        baseline = Baseline(nodes).without(found)
-        suspects = [describe(*baseline.compare(node), trouble) for node in found]
-    if trouble is Trouble.SLOW:
-        suspects = [replace(one, slowdown=slowdown_of(one, groups)) for one in suspects]
-    is_conclusive = any(_is_enough(results, groups, allowed) for results in nodes.values())
-    return Judgement(suspects, set(nodes), is_conclusive, repeats.unsettled)
-
-
-def _outliers(draws: ByNode, allowed: float, least_share: float) -> set[ExecutePoint]:
-    """Bad nodes must not hide each other. So the likely ones are left out of the baseline, and
-    put back until each that is left stands out from it.
-    """
-    losses = {node: sum(1 for one in own if one.symptom) for node, own in draws.items()}
-    if not (found := {node for node, lost in losses.items() if lost > 1}):
-        return found
-    everyone = Baseline(draws)
-    left_out = {node for node in found if 2 * losses[node] > len(draws[node])}
-    while True:
-        rest = everyone.without(left_out)
-        likely = (node for node in found if rest.least_chance(node) <= allowed)
-        found = {
-            node for node in likely if is_an_outlier(*rest.compare(node), allowed, least_share)
-        }
-        if not found or found == left_out:
-            break
-        left_out = found
-    if not (at_fault := everyone.groups_at_fault(found)):
-        return found
-    others = {node: [r for r in own if r.group not in at_fault] for node, own in draws.items()}
-    return _outliers(others, allowed, least_share)
-
-
-def _without(ids: set[int], results: Sequence[JobResult]) -> Sequence[JobResult]:
-    kept = [one for one in results if id(one) not in ids]
-    return kept if len(kept) < len(results) else results
-
-
-def _if_on_several_nodes(group: list[JobResult]) -> list[JobResult]:
-    return group if any(one.node != group[0].node for one in group) else []
-
-
-def _by_node(groups: Iterable[Iterable[JobResult]]) -> ByNode:
-    nodes = defaultdict(list)
-    for group in groups:
-        for one in group:
-            nodes[one.node].append(one)
-    for results in nodes.values():
-        results.sort(key=attrgetter("attempt.began"))
-    return nodes
-
-
-def _is_enough(
-    own: Sequence[JobResult], groups: Sequence[Sequence[JobResult]], allowed: float
-) -> bool:
-    here = count_by_group(own)
-    elsewhere = {group: Count(0, len(groups[group]) - one.tried) for group, one in here.items()}
-    return could_be_an_outlier(here, elsewhere, allowed)

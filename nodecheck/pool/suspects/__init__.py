@@ -10,7 +10,8 @@ from nodecheck.gather.scheduler import Progress, gather
 from nodecheck.model.facts import fact_in
 from nodecheck.model.record import Record, replace
 from nodecheck.pool.nodes import Node, Nodes, Selection
-from nodecheck.pool.outliers import Judgement, judge
+from nodecheck.pool.outliers import judge
+from nodecheck.pool.outliers.comparison import Judgement
 from nodecheck.pool.outliers.suspect import Suspect
 from nodecheck.pool.queries import Site
 from nodecheck.pool.suspects.last_words import Said, ask_what_was_said

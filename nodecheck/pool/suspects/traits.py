@@ -8,7 +8,7 @@ from nodecheck.condor.addresses import subnet_of
 from nodecheck.condor.attempts import EVERY_HOST, JobAttempt, Seat
 from nodecheck.model.text import listing
 from nodecheck.pool.nodes import Node
-from nodecheck.pool.outliers import Judgement
+from nodecheck.pool.outliers.comparison import Judgement
 
 _MOST_OF_THE_GOOD = 0.1  # that may have it too
 _MOST_TOLD = 4
