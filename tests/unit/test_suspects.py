@@ -108,7 +108,7 @@ def test_a_log_as_people_keep_it(run, files):
 )
 def test_a_foreign_file_is_refused_with_the_cause(run, text, says):
     done = run("suspects", log=text)
-    assert (done.exit_code, says in done.stderr) == (2, True)
+    assert (done.exit_code, says in done.output) == (2, True)
 
 
 def test_so_is_what_is_no_file(run):
@@ -118,7 +118,7 @@ def test_so_is_what_is_no_file(run):
         (".", "not a plain file"),
         ("pipe", "not a plain"),
     ):
-        assert says in run("suspects", path).stderr
+        assert says in run("suspects", path).output
 
 
 def test_exit_statuses(run):
@@ -298,7 +298,7 @@ def test_a_schedd_that_does_not_answer_is_no_ok(run):
     schedd()
     run("--version", condor_q="#!/bin/sh\necho down >&2; exit 1")
     done = run("suspects")
-    assert (done.exit_code, "condor_q failed: down" in done.stderr) == (3, True)
+    assert (done.exit_code, "condor_q failed: down" in done.output) == (3, True)
 
 
 @pytest.mark.parametrize(("written", "is_quoted"), [(215, True), (2000, False)])
