@@ -80,8 +80,8 @@ def _has_lost_accounts(
 ) -> bool:
     """As opposed to never having had those of some owners, while it runs the jobs of the rest."""
     owners = {job.owner for job in lost if job.blame is Blame.ACCOUNT} - {""}
-    ran = _owners(job for job in others if job.started)
-    ran_lately = _owners(job for job in others if job.started and (job.ended or since) >= since)
+    ran = owners_of(job for job in others if job.started)
+    ran_lately = owners_of(job for job in others if job.started and (job.ended or since) >= since)
     if len(owners & ran) > 1:
         return True
     # Some owners' failures can push the successes of all others out of sight.
@@ -90,7 +90,7 @@ def _has_lost_accounts(
     return bool(owners & ran) or (len(owners) > 1 and not ran)
 
 
-def _owners(jobs: Iterable[JobRun]) -> set[str]:
+def owners_of(jobs: Iterable[JobRun]) -> set[str]:
     return {job.owner or job.account for job in jobs} - {""}
 
 

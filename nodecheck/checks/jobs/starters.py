@@ -1,6 +1,7 @@
 from nodecheck.actions.canary.send import SentCanary, latest_plans
 from nodecheck.checks.jobs._failed_starts import (
     is_one_blow,
+    owners_of,
     run_of_late_losses,
     runs_of_failures,
     the_nodes_fault,
@@ -83,14 +84,10 @@ def starters_start_jobs(
             streak, kind = streak_of(culprits, retry, 0, changed), _kind_of(culprits)
             pause_end = retry.pause_end(streak.first_lost, streak.last_lost)
             if (streak.last_lost if changed >= streak.last_began else pause_end) > since:
-                telling = _most_telling(culprits, starters.runs)
-                yield (
-                    _finding(config, culprits, telling).blocking((kind,)).with_streak(kind, streak)
-                )
+                finding = _finding(config, culprits, starters.runs)
+                yield finding.blocking((kind,)).with_streak(kind, streak)
         elif len(run) >= enough and run[-1].ended > since:
-            doubt = _finding(config, run, _most_telling(run, starters.runs)).adding(
-                "The fault may be the jobs'"
-            )
+            doubt = _finding(config, run, starters.runs).adding("The fault may be the jobs'")
             yield replace(doubt, status=Status.WARN, code="one-owner")
 
 
@@ -137,11 +134,12 @@ def _unexplained(run: list[JobRun], routes: list[Plan], restored: list[str]) -> 
 
 def _most_telling(lost: list[JobRun], others: list[JobRun]) -> JobRun:
     """The last that has a log. An owner who never had an account here is not the cause."""
-    ran = {job.owner or job.account for job in others if job.started}
+    ran = owners_of(job for job in others if job.started)
     return max(reversed(lost), key=lambda job: (job.missing_account in {"", *ran}, bool(job.log)))
 
 
-def _finding(config: Config, lost: list[JobRun], last: JobRun) -> Finding:
+def _finding(config: Config, lost: list[JobRun], others: list[JobRun]) -> Finding:
+    last = _most_telling(lost, others)
     knob = config.for_starter(last.failure.knob if last.failure else "", last.slot_type)
     kind = "" if _kind_of(lost) == "all" else f"{JOB_KINDS[last.kind].words} "
     fate = "started, and were lost" if last.loss else "did not start"

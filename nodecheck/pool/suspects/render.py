@@ -87,7 +87,7 @@ def _suspect_as_json(suspect: Suspect, inquiry: Inquiry) -> dict[str, Any]:
         "site": suspect.node.site or None,
         "status": wording.status_of(suspect).value,
         "code": suspect.trouble.value,
-        "summary": f"{wording.headline(suspect)}: {wording.counts(suspect)}",
+        "summary": wording.summary_of(suspect),
         "here": {"lost": suspect.losses, "tried": suspect.tried},
         "elsewhere": asdict(suspect.elsewhere),
         "how": wording.ways_of(suspect.lost),

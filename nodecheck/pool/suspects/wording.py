@@ -8,7 +8,6 @@ from collections.abc import Iterator, Sequence
 from nodecheck.condor.attempts import EVERY_HOST, SITE_ATTRIBUTES, ExecutePoint
 from nodecheck.condor.jobs import is_plain_name
 from nodecheck.model.finding import Status
-from nodecheck.model.record import replace
 from nodecheck.model.text import advice, count, duration, ending, listing, shell
 from nodecheck.outputs.sentences import since
 from nodecheck.pool.cause import Cause
@@ -53,6 +52,10 @@ def counts(suspect: Suspect) -> str:
     fate = "slow" if suspect.trouble is Trouble.SLOW else "lost"
     theirs = f"{elsewhere.lost} of {elsewhere.tried} on other nodes"
     return f"{lost} of {suspect.tried} attempts were {fate} there, and {theirs}"
+
+
+def summary_of(suspect: Suspect) -> str:
+    return f"{headline(suspect)}: {counts(suspect)}"
 
 
 def ways_of(lost: Sequence[JobResult]) -> dict[str, int]:
@@ -142,6 +145,12 @@ def remedy(suspect: Suspect, inquiry: Inquiry) -> str:
 
 def as_cause(suspect: Suspect, inquiry: Inquiry) -> Cause:
     node = inquiry.nodes.get(suspect.node.host) or Node(str(suspect.node), listed=False)
-    summary = f"{headline(suspect)}: {counts(suspect)}"
-    cause = Cause(SUSPECT, status_of(suspect), summary, remedy(suspect, inquiry), nodes=[node])
-    return replace(cause, code=suspect.trouble.value, details=list(evidence(suspect, inquiry)))
+    return Cause(
+        SUSPECT,
+        status_of(suspect),
+        summary_of(suspect),
+        remedy(suspect, inquiry),
+        nodes=[node],
+        code=suspect.trouble.value,
+        details=list(evidence(suspect, inquiry)),
+    )
