@@ -332,3 +332,10 @@ def test_a_small_simulated_pool():
     assert sum(suspects for _, suspects in false_suspects(days=6, nodes=200)) == 0
     pool = SimulatedPool(1, nodes=500, hours=6, broken=4, is_calm=True)
     assert set(attempts_until_found(pool, [6])) == {6}
+
+
+def test_a_dropped_job_that_seems_to_take_a_second_is_no_repair():
+    *jobs, last = cluster("A0 B+ C+ " * 8 + "A0")
+    jobs = [replace(one, seconds=min(one.seconds, 4)) for one in jobs]
+    (suspect,) = judge([*jobs, replace(last, seconds=1)]).suspects
+    assert (suspect.goes_on, suspect.losses) == (True, 8)

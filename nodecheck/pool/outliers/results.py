@@ -17,6 +17,7 @@ from nodecheck.model.record import Record, replace
 _OUTLASTS, _OUTLASTS_SECONDS = 3, 5
 _INSTANT_SHARE, _SHORTEST_WORK_SECONDS = 1 / 20, 4
 _NO_TIME_SECONDS, _LONGEST_INSTANT_SECONDS = 2, 15
+ROUNDING_SECONDS = 2
 _REUSE_SECONDS = 120  # from a job's end, past the transfer of its output, to its claim's next job
 _MANY = 10  # clusters of one program, or jobs of one cluster
 _HUNG_TIMES, _HUNG_SECONDS = 10, 30
@@ -108,6 +109,13 @@ def losses_among(alike: Sequence[JobAttempt], group: int) -> list[JobResult]:
     untold -= {id(one) for one in running if one.seconds >= enough}
     told = (one for one in alike if id(one) not in untold)
     return [JobResult(one, one.seat.node, group, symptoms.get(id(one))) for one in told]
+
+
+def without_near_instants(results: Sequence[JobResult]) -> list[JobResult]:
+    """Times are whole seconds, so a job that was dropped can seem to have taken one or two."""
+    instants = [one.attempt.seconds for one in results if one.symptom is Symptom.INSTANT]
+    least = max(instants) + ROUNDING_SECONDS if instants else -1
+    return [one for one in results if one.symptom or one.attempt.seconds > least]
 
 
 def quick_losses_among(results: Sequence[JobResult]) -> list[JobResult]:
