@@ -8,6 +8,7 @@ import click
 
 from nodecheck.cli.options import Failed, run_options
 from nodecheck.cli.terminal import show, show_error
+from nodecheck.condor.dropin import ACCESS_POINT, EXECUTE_NODE
 from nodecheck.model.request import Mode, Request
 from nodecheck.node import hook, periodic
 
@@ -49,20 +50,22 @@ def cron(stays: bool, config: str, **choices: Any) -> None:
 
 @click.command("condor-config")
 @click.option("--enforce", is_flag=True, help="Also keep jobs away from a broken node.")
-def condor_config(enforce: bool) -> None:
-    """Print the HTCondor configuration that runs the hook.
+@click.option("--access-point", is_flag=True, help="For a schedd: run the guard, not the hook.")
+def condor_config(enforce: bool, access_point: bool) -> None:
+    """Print the HTCondor configuration that runs the hook, or an access point's guard.
 
-    With --enforce, it is first tried against this node's configuration. What would defeat the gate
+    With --enforce, a node's is first tried against its configuration. What would defeat the gate
     is a warning. If the startd would not survive it, the gate is left out and the exit status is 1.
 
     \b
     nodecheck condor-config > /etc/condor/config.d/90-nodecheck.conf
+    nodecheck condor-config --access-point > /etc/condor/config.d/99-nodecheck-guard.conf
     condor_reconfig
     """
     from nodecheck.node.condor_config import make_dropin
 
     try:
-        made = make_dropin(_own_command(), enforce)
+        made = make_dropin(_own_command(), enforce, ACCESS_POINT if access_point else EXECUTE_NODE)
     except ValueError as error:
         raise click.UsageError(f"install nodecheck at a plainer path: {error}") from None
     show(made.text)

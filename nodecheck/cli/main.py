@@ -28,6 +28,8 @@ _COMMANDS = {
     "replay": "snapshots.replay",
     "pool": "pool.pool",
     "suspects": "suspects.suspects",
+    "guard": "guard.guard",
+    "readmit": "guard.readmit",
     "why": "pool.why",
     "try": "try_job.try_",
     "preflight": "preflight.preflight",

@@ -1,6 +1,7 @@
 """`nodecheck close`, `open`, `silence` and `unsilence`."""
 
 import os
+import re
 import time
 from collections.abc import Callable
 
@@ -16,6 +17,8 @@ from nodecheck.model.report import AREAS
 from nodecheck.model.text import one_line
 from nodecheck.node.maintenance import Maintainer
 from nodecheck.outputs.layout import page, wrapped
+
+_MOST_ALLOWED = 5
 
 
 def _text_up_to(limit: int) -> Callable[[click.Context, click.Parameter, str], str]:
@@ -54,16 +57,34 @@ def _one_check(_: click.Context, __: click.Parameter, value: str) -> str:
     return check_id
 
 
+def _owners(_: click.Context, __: click.Parameter, value: tuple[str, ...]) -> tuple[str, ...]:
+    names = tuple(dict.fromkeys(name.strip() for word in value for name in word.split(",")))
+    for name in names:
+        if not re.fullmatch(r"\w[\w.-]{0,31}", name, re.ASCII):
+            raise click.BadParameter(f"{name[:80]!r} is not a job's Owner, such as alice")
+    if len(names) > _MOST_ALLOWED:
+        raise click.BadParameter(f"give no more than {_MOST_ALLOWED} users")
+    return names
+
+
 @click.command()
+@click.option(
+    "--allow",
+    multiple=True,
+    callback=_owners,
+    metavar="USER",
+    help="Still take this user's jobs, such as those of nodecheck try.",
+)
 @_notice_options(needs_an_end=False)
-def close(reason: str, until: int, by: str, config: str) -> None:
+def close(allow: tuple[str, ...], reason: str, until: int, by: str, config: str) -> None:
     """Keep new jobs away, for maintenance.
 
     Running jobs are left alone. It lasts across reboots, until nodecheck open or --until.
 
     Exit status: 0 closed, 1 not closed, 2 wrong usage, 3 not seen to take effect, or not on disk.
     """
-    _carry_out(config, lambda node: node.close(Notice(reason, by, int(time.time()), until)))
+    notice = Notice(reason, by, int(time.time()), until, allow)
+    _carry_out(config, lambda node: node.close(notice))
 
 
 @click.command("open")

@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from nodecheck.cli.checking import strict_option
+from nodecheck.cli.moments import moment_option
 from nodecheck.cli.options import CannotRun, Failed, format_option, timeout_option
 from nodecheck.cli.terminal import show, status_line
 from nodecheck.condor.expressions import is_expression
@@ -17,14 +18,12 @@ from nodecheck.model.record import replace
 from nodecheck.model.text import listing, one_line
 from nodecheck.pool import metrics, render
 from nodecheck.pool.cause import Cause
-from nodecheck.pool.causes import causes_of, worst_first
 from nodecheck.pool.compare import compare_nodes
+from nodecheck.pool.health import survey
 from nodecheck.pool.job import JobId
 from nodecheck.pool.nodes import Node, Nodes, Selection
 from nodecheck.pool.queries import Site
-from nodecheck.pool.reach import reach_all
 from nodecheck.pool.selection import is_a_name, is_selected, patterns_in, unmatched
-from nodecheck.pool.suspects.in_the_pool import suspects_among
 from nodecheck.pool.why import ask_why
 
 EXIT_STATUS = {Status.FAIL: 1, Status.UNKNOWN: 3}
@@ -78,6 +77,7 @@ verbose_option = click.option(
 @click.option(
     "--constraint", default="", metavar="EXPR", help="Only nodes with a slot that matches."
 )
+@moment_option("--since", -1, "Also tell what has happened since then, such as 12h.")
 @click.option("--reach", is_flag=True, help="Also connect to each startd, as the schedd would.")
 @click.option("--compare", is_flag=True, help="Show the nodes that differ from their siblings.")
 @strict_option
@@ -92,6 +92,7 @@ def pool(
     collector: str,
     schedd: str,
     constraint: str,
+    since: int,
     reach: bool,
     compare: bool,
     strict: bool,
@@ -105,35 +106,26 @@ def pool(
     """
     if constraint and not is_expression(constraint):
         raise click.BadParameter("not a ClassAd expression", param_hint="--constraint")
-    if compare and reach:
-        raise click.UsageError("give --compare or --reach, not both")
+    if compare and (reach or since):
+        raise click.UsageError(f"give --compare or --{'reach' if reach else 'since'}, not both")
     selection = Selection(Site(collector, schedd), constraint, hosts)
     if compare:
         status, causes = _show_comparison(selection, timeout, form, verbose)
     else:
-        status, causes = _show_health(selection, timeout, reach, form, verbose)
+        status, causes = _show_health(selection, since, timeout, reach, form, verbose)
     warned = strict and any(cause.status is Status.WARN for cause in causes)
     ctx.exit(1 if warned else EXIT_STATUS.get(status, 0))
 
 
 def _show_health(
-    selection: Selection, timeout: float, reach: bool, form: str, verbose: bool
+    selection: Selection, since: int, timeout: float, reach: bool, form: str, verbose: bool
 ) -> tuple[Status, list[Cause]]:
     end = time.monotonic() + timeout
     nodes = nodes_of(selection, timeout)
-    reaches = {}
     with status_line() as line:
-        left = end - time.monotonic()
-        suspects, notes = suspects_among(nodes, selection, left / 2, line.reading, line.waiting)
-        if reach:
-            line.connecting(0, len(nodes) or 1)
-            reaches = reach_all(nodes, end - time.monotonic(), line.connecting)
-    causes = worst_first([*causes_of(nodes, reaches), *suspects])
-    names = {node.name for node in nodes}
-    gone = {one.name: one for cause in suspects for one in cause.nodes if one.name not in names}
-    health = render.Health([*nodes, *gone.values()], causes, reaches, notes)
+        health = survey(nodes, selection, since, reach, end - time.monotonic(), line)
     if form == "prometheus":
-        show(metrics.of_health(health.statuses(), health.causes))
+        show(metrics.of_health(health.statuses(), health.causes) + metrics.of_guards(health.guards))
     else:
         show(render.health_json(health) if form == "json" else render.health_text(health, verbose))
     return health.status, health.causes

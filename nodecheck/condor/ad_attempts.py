@@ -140,4 +140,5 @@ def _seat(job: JobRecord, slot: str) -> Seat:
     )
     site = site if site and not _NO_SITE.match(site) else ""
     address = claim[1] if claim else ""
-    return seat_at(slot.partition("@")[2] or slot, site, address, job.AssignedGPUs or "")
+    machine, is_flocked = slot.partition("@")[2] or slot, bool(job.RemotePool or job.LastRemotePool)
+    return seat_at(machine, site, address, job.AssignedGPUs or "", is_flocked)

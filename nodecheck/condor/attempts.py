@@ -3,12 +3,13 @@
 A million are held at once, so they are small, and share the parts that are alike.
 """
 
+import re
 from functools import lru_cache
 from operator import attrgetter
 from typing import Optional
 
 from nodecheck.condor.job_outcome import JobOutcome
-from nodecheck.model.record import Record
+from nodecheck.model.record import Record, replace
 from nodecheck.model.text import one_line
 
 # Where glideins tell their site, best first.
@@ -36,6 +37,13 @@ class Seat(Record):
     address: str = ""
     card: str = ""
     is_a_glidein: bool = False
+    is_flocked: bool = False  # to a node of another pool
+    slot: str = ""  # such as slot1_7. Only the guard asks for it
+
+    @property
+    def slot_id(self) -> int:
+        number = re.search(r"(\d{1,5})(_\d+)*$", self.slot, re.ASCII)
+        return int(number[1]) if number else 1
 
 
 class Work(Record, cache_hash=True):
@@ -86,6 +94,11 @@ class JobAttempt(Record, gc=False):
         """The same in every record of it."""
         return self.cluster, self.process, self.began
 
+    def is_told_by(self, other: "JobAttempt") -> bool:
+        """Whether that is a record of the same attempt, perhaps from before its program began."""
+        is_the_job = (self.cluster, self.process) == (other.cluster, other.process)
+        return is_the_job and self.began <= other.ended and other.began <= self.ended
+
 
 def sort_as_submitted(attempts: list[JobAttempt]) -> None:
     for field in ("began", "process", "cluster"):  # one key of three would double the memory
@@ -93,11 +106,18 @@ def sort_as_submitted(attempts: list[JobAttempt]) -> None:
 
 
 @lru_cache(_MOST_SHARED)
-def seat_at(machine: str, site: str = "", address: str = "", card: str = "") -> Seat:
+def seat_at(
+    machine: str, site: str = "", address: str = "", card: str = "", is_flocked: bool = False
+) -> Seat:
     """`machine` is a slot's name without its first part: a host, or `glidein_12_34@host`."""
     pilot, _, host = machine.rpartition("@")
     node = _node(one_line(host.lower(), 255), one_line(site, 100))
-    return Seat(node, address, one_line(card, 200), is_a_glidein=bool(pilot or site))
+    return Seat(node, address, one_line(card, 200), bool(pilot or site), is_flocked)
+
+
+@lru_cache(2**14)
+def in_its_slot(seat: Seat, slot: str) -> Seat:
+    return replace(seat, slot=slot[:40])
 
 
 _node = lru_cache(_MOST_SHARED)(ExecutePoint)

@@ -31,27 +31,57 @@ _RISKY_PARTS = ("PREFIX", "SLOTS", "CONDITION", "METRICS", "CWD")
 _HOOK = f"""\
 # Runs nodecheck from the startd, and publishes its verdict as NodeCheck* attributes.
 # To change the period, set {PERIOD_KNOB} in any file.
-{{included}}
-{PROGRAM_KNOB} = {{program}}
 """
 _GATE = f"""
 # The gate: a job starts only while a fresh verdict accepts its kind.
 # To open it, set {SWITCH} = false in any file and run condor_reconfig.
-{{included}}
+"""
+_GUARD = """\
+# Runs nodecheck's guard from the schedd, which names the nodes that lose its jobs.
+"""
+_GUARDS_RULE = f"""
+# The schedd starts no job on them. This must follow any START_VANILLA_UNIVERSE of the site's.
+# To let jobs go anywhere, set {SWITCH} = false in any file and run condor_reconfig.
 """
 
 
-def dropin(command: list[str], enforce: bool, include: Callable[[str], str]) -> str:
+class Role(Record):
+    """The parts of a drop-in. Each is a comment, and the package's file that it includes."""
+
+    cron_job: str
+    arguments: str
+    watching: tuple[str, str]
+    enforcing: tuple[str, str]
+
+
+EXECUTE_NODE = Role(
+    f"STARTD_CRON_{JOB}", "cron --watch", (_HOOK, "hook.conf"), (_GATE, "gate.conf")
+)
+ACCESS_POINT = Role(
+    f"SCHEDD_CRON_{JOB}", "guard", (_GUARD, "guard.conf"), (_GUARDS_RULE, "guard_rule.conf")
+)
+
+
+def dropin(
+    command: list[str], enforce: bool, include: Callable[[str], str], role: Role = EXECUTE_NODE
+) -> str:
     """`command` runs nodecheck, and `include` gives the lines that stand for a package's file.
 
     Raises ValueError if HTCondor would read the command as something else.
     """
+
+    def part(comment: str, file: str) -> str:
+        return f"{comment}{include(file)}\n"
+
     program, *arguments = map(_require_plain, command)
-    text = _HOOK.format(included=include("hook.conf"), program=program)
+    text = f"{part(*role.watching)}{role.cron_job}_EXECUTABLE = {program}\n"
     if arguments:
-        quoted = " ".join(map(_quote, arguments))
-        text += f'STARTD_CRON_{JOB}_ARGS = "{quoted} cron --watch"\n'
-    return text + _GATE.format(included=include("gate.conf")) if enforce else text
+        text += f'{role.cron_job}_ARGS = "{" ".join(map(_quote, arguments))} {role.arguments}"\n'
+    return text + part(*role.enforcing) if enforce else text
+
+
+def is_switched_off(switch: str) -> bool:
+    return bool(re.match(f"(?i)({'|'.join(_SWITCHED_OFF)})([ #]|$)", switch))
 
 
 def including(folder: str) -> Callable[[str], str]:

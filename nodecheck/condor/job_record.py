@@ -26,9 +26,12 @@ class JobRecord(Record, gc=False):
     JobStatus: Number = None
     NumShadowStarts: Number = None
     TotalSuspensions: Number = None
+    NodeCheckTry: Optional[bool] = None
     # Where
     RemoteHost: Text = None
     LastRemoteHost: Text = None
+    RemotePool: Text = None
+    LastRemotePool: Text = None
     PublicClaimId: Text = None
     LastPublicClaimId: Text = None
     AssignedGPUs: Text = None

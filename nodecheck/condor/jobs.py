@@ -8,6 +8,7 @@ from nodecheck.condor.expressions import conjuncts, evaluate
 IDLE, RUNNING, REMOVED, COMPLETED, HELD = 1, 2, 3, 4, 5
 ON_A_NODE = (RUNNING, 6, 7)  # or sending its output, or suspended
 GRID, PARALLEL = 9, 11
+UNGUARDED = (7, GRID, PARALLEL, 12)  # and the scheduler and local universes
 BLAHP_HOLD = "Error parsing classad or job not found"
 
 _WORD = r'"(?:[^"\\]|\\.)*"|(?<![\w.])((?i:my|target)\.)?([A-Za-z_]\w*)(\s*\()?'

@@ -14,12 +14,15 @@ class Scope(Record, omit_defaults=True):
     kind: str = ""  # `all`, a kind of job or a site's class
     card: str = ""  # a GPU that is out. With a kind, some slot would still give it to a job
     disk_limits_kib: tuple[int, ...] = ()  # jobs that ask for more; by slot, with 0 for no limit
+    host: str = ""  # where an access point keeps the closure, as for the next
+    owner: str = ""  # only this one's jobs
 
 
 class Source(Enum):
     CHECK = "check"
     ADMIN = "admin"  # who closed the node, or took a card out
     AGENT = "agent"  # which took a card out
+    POOL = "pool"  # the guard of an access point
 
 
 class Reopens(Enum):

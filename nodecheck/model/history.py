@@ -177,6 +177,11 @@ class History(Record, rename={"episodes": "spells", "inventory": "traits"}):
         failures = (one for one in self.as_of(now).distinct if one.status is Status.FAIL)
         return max(failures, key=lambda one: (not one.until, one.until, one.since), default=None)
 
+    def failures_and_closures(self, now: float) -> tuple[Episode, ...]:
+        """Of the last day."""
+        lately = (one for one in self.as_of(now).distinct if not 0 < one.until < now - DAY)
+        return tuple(one for one in lately if one.status is Status.FAIL or one.blocks)
+
     def flapping(self, now: float) -> dict[str, int]:
         """The checks that keep failing, with how often each has begun to in the last day."""
         failures = (one for one in self.as_of(now).episodes if one.status is Status.FAIL)

@@ -17,6 +17,7 @@ class Notice(Record):
     by: str
     since: int
     until: int = 0  # 0: until it is lifted
+    allows: tuple[str, ...] = ()  # of a closure: the owners whose jobs may still come
 
     def holds_at(self, time: float) -> bool:
         return not self.until or time < self.until
@@ -25,7 +26,8 @@ class Notice(Record):
     def words(self) -> str:
         """To follow "closed" or "silenced"."""
         until = f" until {moment(self.until)}" if self.until else ""
-        return f"by {self.by}{until}: {self.reason}"
+        but = f", but for the jobs of {', '.join(self.allows)}" if self.allows else ""
+        return f"by {self.by}{until}{but}: {self.reason}"
 
     def closure(self) -> Closure:
         closure = Closure(Scope("all"), CLOSED_BY, "closed", self.reason, self.since, Source.ADMIN)

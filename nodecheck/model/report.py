@@ -53,6 +53,7 @@ class Report(Record):
     turned_off: tuple[str, ...] = ()  # areas and checks
     inventory: Inventory = Inventory()
     last_failure: Optional[Episode] = None
+    past: tuple[Episode, ...] = ()  # the failures and closures of the last day, oldest first
     flapping: Mapping[str, int] = {}  # how often each such check has failed in a day
 
     @property
@@ -113,6 +114,12 @@ class Report(Record):
         """Whether the gate of some slot is open to jobs of that kind; `all` is the main switch."""
         return self.is_of_an_execute_node and not any(self._shuts(c, kind) for c in self.closures)
 
+    def owners_let_in(self, kind: str) -> tuple[str, ...]:
+        """Those whose jobs of that kind come in, though an admin has closed the node."""
+        closed = self.maintenance.closed
+        is_fit = self.is_of_an_execute_node and self.is_fit_for(kind)
+        return closed.allows if closed and is_fit else ()
+
     def is_fit_for(self, kind: str) -> bool:
         """The same, as far as faults decide it."""
         of_faults = (one for one in self.closures if one.source is Source.CHECK)
@@ -135,7 +142,11 @@ class Report(Record):
             for id_, finding in sorted(self.problems.items())
         )
         notices = {"closed": self.maintenance.closed, **self.maintenance.silenced}
-        asked = (f"{what}:{one.since}:{one.until}" for what, one in notices.items() if one)
+        asked = (
+            ":".join((what, str(one.since), str(one.until), *one.allows))
+            for what, one in notices.items()
+            if one
+        )
         return " ".join((*problems, *(one.scope.card for one in self.gpus.out), *asked))
 
 

@@ -4,7 +4,7 @@ import os
 
 from nodecheck import condor
 from nodecheck.checks import declaration
-from nodecheck.condor.dropin import dropin, including
+from nodecheck.condor.dropin import EXECUTE_NODE, Role, dropin, including
 from nodecheck.condor.knobs import Config
 from nodecheck.gather.scheduler import gather
 from nodecheck.model.facts import Facts, NoAnswer, Why
@@ -27,17 +27,18 @@ class CheckedDropin(Record):
     refusal: str = ""  # why `text` is without the gate that was asked for
 
 
-def make_dropin(command: list[str], enforce: bool) -> CheckedDropin:
+def make_dropin(command: list[str], enforce: bool, role: Role = EXECUTE_NODE) -> CheckedDropin:
     """Raises ValueError if HTCondor's configuration cannot hold nodecheck's path."""
     folder, warnings = condor.__path__[0], []
     include = including(folder)
     if unfit := _why_unfit_to_include(f"{folder}/gate.conf"):
         warnings.append(f"{unfit}, so its lines are copied in, and no upgrade will mend them.")
         include = lambda name: read_text(f"{folder}/{name}")  # noqa: E731
-    text = dropin(command, enforce, include)
-    wanted = [HookTrial, DropinTrial] if enforce else [HookTrial]
+    text = dropin(command, enforce, include, role)
+    has_a_gate = enforce and role == EXECUTE_NODE  # a schedd ignores a rule that it cannot read
+    wanted = [HookTrial, DropinTrial] if has_a_gate else [HookTrial]
     facts = gather(wanted, [Request(Mode.PREFLIGHT), HookCommand(command), Draft(text)], _SECONDS)
-    harm, doubts = _what_the_trial_found(facts) if enforce else ("", [])
+    harm, doubts = _what_the_trial_found(facts) if has_a_gate else ("", [])
     if isinstance(trial := facts[HookTrial], HookTrial) and trial.complaint:
         warnings.append(
             f"{trial.account} cannot execute {command[0]} ({trial.complaint}). Install "

@@ -70,7 +70,8 @@ class Maintainer:
             if may_leak:  # the ad then does not call it maintenance, so that no alert is quiet
                 return _is_closed(ad)
             is_over = 0 < notice.until <= time.time()
-            return is_over or ad.number("NodeCheckMaintenanceSince") == notice.since
+            told = ad.number("NodeCheckMaintenanceSince"), ad.text("NodeCheckMaintenanceAllows")
+            return is_over or told == (notice.since, ",".join(notice.allows))
 
         heard = self._await(has_heard)
         run_agent_again(self._settings_file)

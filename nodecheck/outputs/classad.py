@@ -7,7 +7,7 @@ from typing import Union
 from nodecheck import __version__
 from nodecheck.condor.dropin import DISK_LIMIT
 from nodecheck.condor.job_classes import REFUSED_AS, refusal
-from nodecheck.condor.verdict_ad import LINE_BREAK
+from nodecheck.condor.verdict_ad import LINE_BREAK, episode_as_text
 from nodecheck.model.closure import Closure
 from nodecheck.model.declared import Scalar
 from nodecheck.model.finding import Status, ok
@@ -31,7 +31,11 @@ SITE_PREFIX = "NodeCheckSite_"  # no name of ours or of HTCondor's begins so
 _MAX_AD, _MAX_REASON, _MAX_SUBJECTS, _MAX_LIST = 8100, 400, 300, 1300
 _MAX_PLACES = 2048  # characters, enough for 1,024 slots
 _MOST_CARDS, _MAX_GATED, _MAX_VALUE = 16, 600, 100
-_DISPENSABLE = "Configuration LastFailureReason SilencedWhy Flapping SilencedUntil Warned Unknown"
+_MOST_OTHERS, _MAX_OTHER, _MOST_PAST, _MAX_PAST = 4, 280, 7, 180
+_DISPENSABLE = """
+    Configuration Past OtherReasons LastFailureReason SilencedWhy Flapping SilencedUntil Warned
+    Unknown
+"""
 _GPU_SWITCH = JOB_KINDS["gpu"].switch
 
 
@@ -67,14 +71,16 @@ def attributes(report: Report, period: int = 0, node_is_healthy: bool = False) -
         "NodeCheckCode": f"{worst_id}:{worst.code}" if worst_id else "",
         "NodeCheckSubjects": _joined(worst.subjects, _MAX_SUBJECTS),
         "NodeCheckSince": worst.since,
+        "NodeCheckOtherReasons": _other_reasons(report),
         "NodeCheckFailed": _joined(report.ids(Status.FAIL)),
         "NodeCheckWarned": _joined(report.ids(Status.WARN)),
         "NodeCheckUnknown": _joined(report.ids(Status.UNKNOWN)),
         **{f"NodeCheck{area.title()}Status": report.area_status(area).value for area in NODE_AREAS},
-        **{kind.switch: report.accepts(name) for name, kind in JOB_KINDS.items()},
+        **{kind.switch: _switch(report, name) for name, kind in JOB_KINDS.items()},
         REFUSED_AS: Expression(refusal(refused)) if refused else "",
         "NodeCheckAwaitsTrial": _awaits_a_trial(report),
         "NodeCheckBlockedBy": _joined(blockers),
+        "NodeCheckEnforced": measured.gate_enforced,
         "NodeCheckTime": report.time,
         "NodeCheckValidUntil": report.time + validity(period),
         "NodeCheckGpusUsable": measured.gpus_usable,
@@ -95,13 +101,35 @@ def attributes(report: Report, period: int = 0, node_is_healthy: bool = False) -
         values[SITE_PREFIX + name] = (
             one_line(value, _MAX_VALUE) if isinstance(value, str) else value
         )
-    if report.accepts("gpu") and report.gpus.gated:
-        values[_GPU_SWITCH] = _holds_none_of(report.gpus.gated)
     if node_is_healthy:
-        values["NODE_IS_HEALTHY"] = report.accepts("all")
+        values["NODE_IS_HEALTHY"] = _switch(report, "all")
         why = f"closed {closed.words}" if closed else reason
         values["NODE_STATUS"] = "All_OK" if report.accepts("all") else why
     return _fitted(values)
+
+
+def _switch(report: Report, kind: str) -> Value:
+    """An expression, where it depends on the job's owner or on the slot's cards."""
+    tests = []
+    if owners := report.owners_let_in(kind):
+        tests.append(f"stringListMember(TARGET.Owner, {_literal(','.join(owners))}) =?= true")
+    elif not report.accepts(kind):
+        return False
+    if kind == "gpu" and report.gpus.gated:
+        if not (has_good_cards := _holds_none_of(report.gpus.gated)):
+            return False
+        tests.append(has_good_cards)
+    return Expression(" && ".join(tests)) if tests else True
+
+
+def _other_reasons(report: Report) -> str:
+    others = list(report.problems.items())[1 : 1 + _MOST_OTHERS]
+    lines = (f"{id_},{one.code},{one.status.value},{one.summary}" for id_, one in others)
+    return _lines(lines, _MAX_OTHER)
+
+
+def _lines(lines: Iterable[str], longest: int) -> str:
+    return LINE_BREAK.join(one_line(re.sub(";+", ";", line), longest) for line in lines)
 
 
 def _in_the_order_of_the_problems(report: Report) -> list[Closure]:
@@ -128,6 +156,7 @@ def _of_maintenance(report: Report) -> dict[str, Value]:
         "NodeCheckMaintenanceBy": closed.by,
         "NodeCheckMaintenanceSince": closed.since,
         "NodeCheckMaintenanceUntil": closed.until,
+        "NodeCheckMaintenanceAllows": _joined(closed.allows),
         "NodeCheckSilenced": _joined(silenced),
         "NodeCheckSilencedUntil": _joined(str(one.until) for one in silenced.values()),
         "NodeCheckSilencedWhy": LINE_BREAK.join(words.replace(";;", ";") for words in reasons),
@@ -142,6 +171,7 @@ def _of_the_past(report: Report) -> dict[str, Value]:
         "NodeCheckLastFailureReason": last.summary if last else "",
         "NodeCheckLastFailureTime": last.start if last else 0,
         "NodeCheckLastFailureEnd": last.until if last else 0,
+        "NodeCheckPast": _lines(map(episode_as_text, report.past[-_MOST_PAST:]), _MAX_PAST),
         "NodeCheckFlapping": _joined(f"{id_}:{times}" for id_, times in report.flapping.items()),
     }
 
@@ -163,12 +193,12 @@ def _fitted(values: dict[str, Value]) -> dict[str, Value]:
     return values
 
 
-def _holds_none_of(gpu_ids: Iterable[str]) -> Value:
-    """For each slot to work out for itself. Ids that an ad cannot hold exactly close them all."""
+def _holds_none_of(gpu_ids: Iterable[str]) -> str:
+    """For each slot to work out for itself. Empty if an ad cannot hold the ids exactly."""
     ids = ",".join(gpu_ids)
     if len(ids) > _MAX_GATED or _literal(ids) != f'"{ids}"':
-        return False
-    return Expression(f'!stringListsIntersect(MY.AssignedGPUs ?: "", "{ids}")')
+        return ""
+    return f'!stringListsIntersect(MY.AssignedGPUs ?: "", "{ids}")'
 
 
 def _remedy(remedy: str) -> str:

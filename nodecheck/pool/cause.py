@@ -1,6 +1,7 @@
 """What the access point tells of: a cause with the nodes that have it, and a job's answer."""
 
 from collections.abc import Sequence
+from typing import Optional
 
 from msgspec.structs import astuple
 
@@ -24,6 +25,7 @@ class Cause(Record):
     since: int = 0  # on the first of its nodes to have it
     details: Sequence[str] = ()  # a line for each node, where they differ
     is_intended: bool = False
+    is_enforced: Optional[bool] = None  # whether what it blocks is kept away; None if not known
 
     @property
     def lost(self) -> Capacity:

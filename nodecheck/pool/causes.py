@@ -5,16 +5,18 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
 from nodecheck.condor.addresses import Endpoint, subnet_of
-from nodecheck.model.finding import Status
+from nodecheck.model.finding import Finding, Status
 from nodecheck.model.kinds import ALL, NOTHING, Blocks
 from nodecheck.model.maintenance import CLOSED_BY
 from nodecheck.model.record import replace
-from nodecheck.model.text import advice, listing, shell
+from nodecheck.model.text import advice, listing, moment, shell
 from nodecheck.pool.cause import Cause
 from nodecheck.pool.nodes import Node, Published
 from nodecheck.pool.notes import closure_of, notes_on
 from nodecheck.pool.reach import Reach, Reachability
 
+GONE = "pool.gone"
+_NO_WORDS = "the node's ad has no room for the words of this one"
 _STARTD_IS_DOWN = ("daemons.startd", "daemons.master")
 _LOOK_THERE = advice("If the name is right, run there", "nodecheck")
 
@@ -40,10 +42,14 @@ def causes_of(nodes: Sequence[Node], reaches: Mapping[str, Reach] = {}) -> list[
     """Worst and largest first."""
     groups: dict[object, list[tuple[Node, Cause]]] = defaultdict(list)
     for node in nodes:
-        for cause in closure_of(node) or (*_own_causes(node), *notes_on(node)):
+        for cause in closure_of(node) or (
+            *_own_causes(node),
+            *(() if node.is_gone else notes_on(node)),
+        ):
             general = (_generalise(subject, node) for subject in cause.subjects)
             subjects = frozenset(cause.subjects if cause.is_intended else general)
-            groups[cause.id, cause.status, cause.blocks, cause.code, subjects].append((node, cause))
+            effect = cause.status, cause.blocks, cause.is_enforced
+            groups[cause.id, cause.code, effect, subjects].append((node, cause))
     in_service = [node for node in nodes if not closure_of(node)] if reaches else []
     causes = [*map(_merge_group, groups.values()), *reach_causes(in_service, reaches)]
     return worst_first(causes)
@@ -74,7 +80,9 @@ def _generalise(subject: str, node: Node) -> str:
 
 def _own_causes(node: Node) -> Iterator[Cause]:
     verdict = node.verdict
-    if not verdict and not node.listed:
+    if node.is_gone:
+        yield _gone(node)
+    elif not verdict and not node.listed:
         yield replace(ABSENT, summary="the collector knows no such node", blocks=NOTHING)
     elif verdict and verdict.expired:
         yield STALE
@@ -83,19 +91,43 @@ def _own_causes(node: Node) -> Iterator[Cause]:
     elif not verdict:
         yield UNCHECKED
     elif verdict.status.is_problem:
-        remedy = _remedy(verdict.check, verdict.remedy)
-        blocks = _blocks(verdict, verdict.check) if node.listed else ALL
-        worst = Cause(verdict.check, verdict.status, verdict.summary, remedy, blocks)
-        yield replace(worst, code=verdict.code, subjects=verdict.subjects, since=verdict.since)
-        # An ad words only its worst finding, so the others are known by their ids alone.
-        others = {
-            **{card.check: Status.WARN for card in verdict.gpus_out},
-            **dict.fromkeys(verdict.blockers, Status.UNKNOWN),
-            **dict.fromkeys(verdict.failed, Status.FAIL),
-        }
-        for check in sorted(others.keys() - {verdict.check, CLOSED_BY}):
-            summary = "the node's ad describes only its worst finding, which is another"
-            yield Cause(check, others[check], summary, _remedy(check), _blocks(verdict, check))
+        causes = _problems(node, verdict)
+        yield from (_with_its_gate(one, node, verdict) for one in causes)
+
+
+def _gone(node: Node) -> Cause:
+    how = "it has fallen silent" if node.fell_silent else "the collector no longer lists it"
+    return Cause(
+        GONE,
+        Status.FAIL if node.fell_silent else Status.WARN,
+        f"the node is gone: {how}",
+        advice("See whether it has power and a network, and whether HTCondor runs there"),
+        ALL,
+        details=[f"{node.name}: last heard from at {moment(node.heard, exactly=True)}"],
+    )
+
+
+def _with_its_gate(cause: Cause, node: Node, verdict: Published) -> Cause:
+    """A startd that is down takes no job, gate or no gate."""
+    is_the_gates = cause.blocks and node.listed and cause.id not in _STARTD_IS_DOWN
+    return replace(cause, is_enforced=verdict.is_enforced) if is_the_gates else cause
+
+
+def _problems(node: Node, verdict: Published) -> Iterator[Cause]:
+    remedy = _remedy(verdict.check, verdict.remedy)
+    blocks = _blocks(verdict, verdict.check) if node.listed else ALL
+    worst = Cause(verdict.check, verdict.status, verdict.summary, remedy, blocks)
+    yield replace(worst, code=verdict.code, subjects=verdict.subjects, since=verdict.since)
+    statuses = {
+        **{card.check: Status.WARN for card in verdict.gpus_out},
+        **dict.fromkeys(verdict.blockers, Status.UNKNOWN),
+        **dict.fromkeys(verdict.failed, Status.FAIL),
+    }
+    others = {check: Finding(status, "", _NO_WORDS) for check, status in statuses.items()}
+    for check, one in sorted((others | verdict.others).items()):
+        if check not in (verdict.check, CLOSED_BY):
+            blocks = _blocks(verdict, check)
+            yield Cause(check, one.status, one.summary, _remedy(check), blocks, code=one.code)
 
 
 def _blocks(verdict: Published, check: str) -> Blocks:

@@ -4,14 +4,16 @@ from collections.abc import Iterator
 from typing import Optional
 
 from nodecheck.condor.ads import Ad
-from nodecheck.condor.verdict_ad import LINE_BREAK, items_of, whole_number
+from nodecheck.condor.verdict_ad import LINE_BREAK, episodes_in, items_of, whole_number
+from nodecheck.model.history import Episode
 from nodecheck.model.maintenance import MOST_NAME, MOST_REASON, Notice
 from nodecheck.model.record import Record
 from nodecheck.model.text import one_line
 
 _NAMES = """
     Maintenance MaintenanceBy MaintenanceSince MaintenanceUntil Silenced SilencedUntil SilencedWhy
-    TurnedOff LastFailure LastFailureReason LastFailureTime LastFailureEnd Flapping
+    TurnedOff LastFailure LastFailureReason LastFailureTime LastFailureEnd Flapping Past
+    MaintenanceAllows
 """
 CONTEXT = ("Draining", "DrainReason", *(f"NodeCheck{name}" for name in _NAMES.split()))
 _DAY = 86400
@@ -30,6 +32,7 @@ class Context(Record, omit_defaults=True):
     turned_off: tuple[str, ...] = ()
     recovered: Optional[Recovery] = None  # in the last day
     flapping: dict[str, int] = {}
+    past: tuple[Episode, ...] = ()
 
 
 def context_in(ad: Ad, now: float) -> Context:
@@ -40,6 +43,7 @@ def context_in(ad: Ad, now: float) -> Context:
         items_of(ad, "NodeCheckTurnedOff"),
         _recovery(ad, now),
         {check: whole_number(times) for check, _, times in pairs},
+        tuple(episodes_in(ad)),
     )
 
 
@@ -58,7 +62,8 @@ def _closure(ad: Ad, now: float) -> Optional[Notice]:
     if not (reason := one_line(ad.text("NodeCheckMaintenance"), MOST_REASON)):
         return None
     by = one_line(ad.text("NodeCheckMaintenanceBy"), MOST_NAME)
-    notice = Notice(reason, by, time_in(ad, "MaintenanceSince"), time_in(ad, "MaintenanceUntil"))
+    since, until = time_in(ad, "MaintenanceSince"), time_in(ad, "MaintenanceUntil")
+    notice = Notice(reason, by, since, until, items_of(ad, "NodeCheckMaintenanceAllows"))
     return notice if notice.holds_at(now) else None
 
 

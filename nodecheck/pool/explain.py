@@ -14,7 +14,7 @@ from nodecheck.model.text import advice, count, listing, shell
 from nodecheck.pool.cause import Answer, Cause
 from nodecheck.pool.causes import STALE, UNCHECKED, causes_of, reach_causes
 from nodecheck.pool.job import Candidate, GridTrial, Prospects
-from nodecheck.pool.job_story import Past, earlier_starts, ended, held, thrown_back
+from nodecheck.pool.job_story import Past, earlier_starts, ended, held, out_of_contact, thrown_back
 from nodecheck.pool.nodes import Node
 from nodecheck.pool.notes import CLOSED, DRAINING
 from nodecheck.pool.reach import Reach, Reachability
@@ -42,6 +42,8 @@ def explain(
         return _held_by_the_blahp(job, grid) if is_the_blahps else held(job, past)
     if state in (jobs.REMOVED, jobs.COMPLETED):
         return ended(job, past)
+    if silent := out_of_contact(job, past):
+        return silent
     now = _why_it_waits(job, prospects, reaches)
     if not (before := thrown_back(job, past)):
         return replace(now, summary=now.summary + earlier_starts(job))
@@ -103,6 +105,13 @@ def _faults(job: Ad, candidate: Candidate) -> set[str]:
     """The ids of what keeps this job from running on a node that matches it, intended or not."""
     shuts_the_gate = (STALE.id, UNCHECKED.id) if candidate.gated else ()
     node = candidate.node
+    if (
+        node.verdict
+        and (closed := node.verdict.context.closed)
+        and job.text("Owner") in closed.allows
+    ):
+        context = replace(node.verdict.context, closed=None)
+        node = replace(node, verdict=replace(node.verdict, context=context))
     causes = (c for c in causes_of([node]) if not (candidate.gated and c.spares_some_gpus_of(node)))
     kinds = {*kinds_of(job), *candidate.refuses_as}
     faults = {c.id for c in causes if not kinds.isdisjoint(c.blocks) or c.id in shuts_the_gate}

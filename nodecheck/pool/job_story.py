@@ -4,15 +4,17 @@ from typing import Optional
 
 from nodecheck.condor import jobs
 from nodecheck.condor.ads import Ad
+from nodecheck.condor.dropin import USUAL_PERIOD
 from nodecheck.condor.events import quotable
 from nodecheck.condor.job_ads import counted_losses, earlier_tries, exit_before_a_hold, last_run
 from nodecheck.condor.job_outcome import SETTLED_SECONDS, VACATED_NO_MATCH
 from nodecheck.model.finding import Status
 from nodecheck.model.kinds import kinds_of
 from nodecheck.model.record import Record
-from nodecheck.model.text import advice, count, duration, ending
+from nodecheck.model.text import advice, count, duration, ending, moment
 from nodecheck.pool.cause import Answer, Cause
 from nodecheck.pool.causes import causes_of
+from nodecheck.pool.context import Recovery
 from nodecheck.pool.nodes import Node
 from nodecheck.pool.past import JobFiles, last_host
 
@@ -23,6 +25,24 @@ class Past(Record):
     files: JobFiles = JobFiles()
     node: Optional[Node] = None  # the last that had the job
     now: float = 0
+
+
+def out_of_contact(job: Ad, past: Past) -> Optional[Answer]:
+    """If it counts as running, on a node that is gone or that the schedd cannot reach."""
+    host, node = job.text("RemoteHost").rpartition("@")[2], past.node
+    is_gone = node and node.is_gone and node.name == host.lower()
+    lost_at = job.number("JobDisconnectedDate") if job.has("JobCurrentReconnectAttempt") else 0
+    if job.number("JobStatus") not in jobs.ON_A_NODE or not (is_gone or lost_at):
+        return None
+    how = f"the schedd lost contact with it at {moment(lost_at, exactly=True)}" if lost_at else ""
+    summary = (
+        f"it counts as running on {host}, but {'that node is gone' if is_gone else how}."
+        " If no word comes before its lease runs out, it is started again"
+    )
+    is_brief = not is_gone and past.now - (lost_at or 0) < SETTLED_SECONDS
+    remedy = advice("To start it again now", f"condor_vacate_job -fast {jobs.id_of(job)}")
+    causes = causes_of([node]) if node and is_gone else []
+    return Answer(Status.WARN if is_brief else Status.FAIL, summary, remedy, causes)
 
 
 def thrown_back(job: Ad, past: Past) -> Optional[Answer]:
@@ -79,8 +99,21 @@ def held(job: Ad, past: Past) -> Answer:
     summary = f"it is held{where}: {quotable(reason)}"
     if status := exit_before_a_hold(job):
         summary += f". It had ended with {ending(status)}{said(past.files.last_errors)}"
-    remedy = advice("Mend that, then", f"condor_release {jobs.id_of(job)}")
+    repair = None if faults or by_a_person else _repair_since_the_hold(job, past)
+    if repair:
+        summary += (
+            f". {host} had a fault then, which ended at {moment(repair.ended)}: {repair.summary}"
+        )
+    note = "It can run again" if repair else "Mend that, then"
+    remedy = advice(note, f"condor_release {jobs.id_of(job)}")
     return Answer(Status.FAIL if faults else Status.WARN, summary, remedy, faults)
+
+
+def _repair_since_the_hold(job: Ad, past: Past) -> Optional[Recovery]:
+    verdict, held_at = past.node and past.node.verdict, job.number("EnteredCurrentStatus") or 0
+    over = verdict.context.recovered if verdict else None
+    # The job can meet a fault a whole period before the hook does.
+    return over if over and over.began - USUAL_PERIOD <= held_at <= over.ended else None
 
 
 def ended(job: Ad, past: Past) -> Answer:

@@ -2,13 +2,15 @@
 
 import time
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from msgspec.structs import astuple
 
 from nodecheck.model.finding import Status
 from nodecheck.outputs.monitoring import SEVERITIES, SEVERITY_WORDS, gauge, labels
 from nodecheck.pool.cause import Cause
+from nodecheck.pool.guard.exclusions import Exclusion
+from nodecheck.pool.guard.report import GuardReport
 
 _RESOURCES = (("cpus", 1), ("memory_bytes", 2**20), ("gpus", 1))
 
@@ -28,6 +30,42 @@ def of_health(statuses: Mapping[str, Status], causes: Sequence[Cause]) -> str:
         samples = {'intended="false"': by_faults * scale, 'intended="true"': intended * scale}
         metrics.append(gauge(f"pool_lost_{name}", "What is kept from jobs.", samples))
     return "".join(metrics)
+
+
+def of_guards(guards: Sequence[GuardReport]) -> str:
+    def each(value: Callable[[GuardReport], float]) -> dict[str, float]:
+        return {labels(schedd=one.host): value(one) for one in guards}
+
+    def of_exclusions(value: Callable[[Exclusion], float]) -> dict[str, float]:
+        return {
+            labels(schedd=guard.host, node=one.host, owner=one.owner): value(one)
+            for guard in guards
+            for one in guard.in_force(now)
+        }
+
+    now = time.time()
+    metrics = {
+        "up": (
+            "1 if it reports and nothing hinders it.",
+            each(lambda g: int(not (g.is_silent or g.trouble))),
+        ),
+        "enforces": ("1 if it keeps jobs off nodes.", each(lambda g: int(g.enforces))),
+        "most_out": ("How many nodes it may keep jobs off.", each(lambda g: g.most_out)),
+        "nodes_out": ("How many it does.", each(lambda g: len({e.host for e in g.in_force(now)}))),
+        "nodes_left_in": (
+            "Those that lose jobs, and still get them.",
+            each(lambda g: len({e.host for e in g.exclusions if not e.is_in_force})),
+        ),
+        "out_since_timestamp_seconds": (
+            "Each exclusion. With no owner, it is for all.",
+            of_exclusions(lambda e: e.closure.since),
+        ),
+        "out_until_timestamp_seconds": (
+            "When a job may next try that node.",
+            of_exclusions(lambda e: e.closure.until),
+        ),
+    }
+    return "".join(gauge(f"guard_{name}", *one) for name, one in metrics.items()) if guards else ""
 
 
 def of_differences(causes: Sequence[Cause]) -> str:

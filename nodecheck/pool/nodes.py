@@ -5,12 +5,13 @@ from collections.abc import Sequence
 from typing import Optional, Union
 
 from nodecheck.condor.ads import Ad
-from nodecheck.condor.verdict_ad import LINE_BREAK, closures_in, items_of
+from nodecheck.condor.attempts import SITE_ATTRIBUTES
+from nodecheck.condor.verdict_ad import LINE_BREAK, closures_in, items_of, other_problems_in
 from nodecheck.model.closure import Closure
-from nodecheck.model.finding import Status
+from nodecheck.model.finding import Finding, Status
 from nodecheck.model.kinds import JOB_KINDS, Blocks, as_blocks
 from nodecheck.model.probe import probe
-from nodecheck.model.record import Record
+from nodecheck.model.record import Record, replace
 from nodecheck.model.text import one_line
 from nodecheck.pool.builds import BUILD, Build, amount_in, build_in
 from nodecheck.pool.context import CONTEXT, Context, context_in, drain_of, time_in
@@ -19,13 +20,15 @@ from nodecheck.pool.selection import is_a_name, is_selected
 
 _VERDICT_NAMES = """
     Status Code Subjects Reason Remedy Failed BlockedBy Time ValidUntil Since
-    GpusOut GpusOutWhy GpusOutSince
+    GpusOut GpusOutWhy GpusOutSince OtherReasons Enforced
 """
 _OF_THE_VERDICT = [f"NodeCheck{name}" for name in _VERDICT_NAMES.split()]
 _OF_ANY_NODE = ("Machine", "DetectedCpus", "TotalCpus", "TotalMemory", "TotalGPUs")
 _OF_ITS_STATE = ("MyAddress", "MyCurrentTime", "NodeCheckMemoryMiB", "NodeCheckGpusUsable")
+_OF_ITS_LIFE = ("Name", "LastHeardFrom", "NodeCheckUpdateInterval", *SITE_ATTRIBUTES)
+_USUAL_UPDATE_INTERVAL, _LEEWAY_SECONDS = 300, 15
 _SWITCHES = [kind.switch for kind in JOB_KINDS.values()]
-ATTRIBUTES = (*_OF_ANY_NODE, *_OF_ITS_STATE, *_OF_THE_VERDICT, *_SWITCHES, *CONTEXT)
+ATTRIBUTES = (*_OF_ANY_NODE, *_OF_ITS_STATE, *_OF_ITS_LIFE, *_OF_THE_VERDICT, *_SWITCHES, *CONTEXT)
 WHOLE_SLOT = 'SlotType =!= "Dynamic"'
 _MAX_FILTER_LENGTH = 16 * 1024
 
@@ -46,6 +49,8 @@ class Published(Record, omit_defaults=True):
     has_open_gpu_slots: bool = False  # though some cards are out
     since: int = 0  # of the worst finding
     context: Context = Context()
+    others: dict[str, Finding] = {}  # a few of the lesser problems, by check
+    is_enforced: Optional[bool] = None  # the gate; None if the node does not say
 
     @property
     def blockers(self) -> list[str]:
@@ -75,6 +80,15 @@ class Node(Record):
     listed: bool = True  # whether the collector has slots of it
     drain: str = ""  # the reason, while it drains
     build: Optional[Build] = None  # only if it was asked for
+    heard: int = 0  # when the collector last heard from it
+    update_interval: float = _USUAL_UPDATE_INTERVAL
+    is_a_glidein: bool = False
+    is_gone: bool = False
+    fell_silent: bool = False  # it was seen to go without taking its leave
+
+    def missed_updates(self, now: float) -> int:
+        late = now - self.heard - _LEEWAY_SECONDS
+        return int(late / self.update_interval) if self.heard and late > 0 else 0
 
 
 class Selection(Record):
@@ -139,7 +153,13 @@ def node_from(name: str, slot: Optional[Ad], agent: Optional[Ad]) -> Node:
     )
     verdict = _choose_verdict(_verdict(slot), _verdict(agent))
     address = slot.text("MyAddress")[:2000] if slot else ""
-    return Node(one_line(name, 255), address, capacity, verdict, slot is not None, drain_of(ad))
+    heard = max(int(one.number("LastHeardFrom") or 0) for one in (ad, agent or ad))
+    return replace(
+        Node(one_line(name, 255), address, capacity, verdict, slot is not None, drain_of(ad)),
+        heard=heard,
+        update_interval=max(1, ad.number("NodeCheckUpdateInterval") or _USUAL_UPDATE_INTERVAL),
+        is_a_glidein=ad.text("Name").count("@") > 1 or any(map(ad.has, SITE_ATTRIBUTES)),
+    )
 
 
 def _choose_verdict(hooks: Optional[Published], agents: Optional[Published]) -> Optional[Published]:
@@ -180,4 +200,6 @@ def _verdict(ad: Optional[Ad]) -> Optional[Published]:
         has_open_gpu_slots=has_cards_out and ad.flag(JOB_KINDS["gpu"].switch) is not False,
         since=time_in(ad, "Since"),
         context=context_in(ad, now),
+        others=other_problems_in(ad),
+        is_enforced=ad.flag("NodeCheckEnforced"),
     )

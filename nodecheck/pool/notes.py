@@ -11,6 +11,7 @@ from nodecheck.pool.context import Context
 from nodecheck.pool.nodes import Node
 
 CLOSED, DRAINING, SILENCED = "pool.closed", "pool.draining", "pool.silenced"
+SET_APART = {CLOSED: "closed", DRAINING: "draining", SILENCED: "with a silenced check"}
 _SEE_THE_PAST = advice("On each node", "nodecheck history --since 1d")
 
 
@@ -19,7 +20,9 @@ def closure_of(node: Node) -> list[Cause]:
     if not node.verdict or not (closed := node.verdict.context.closed):
         return []
     signs = [f"fails {listing(node.verdict.failed)}"] if node.verdict.failed else []
-    if not node.listed:
+    if node.is_gone:
+        signs.append("is gone")
+    elif not node.listed:
         signs.append("has no slots in the collector")
     cause = Cause(CLOSED, Status.SKIP, f"closed {closed.words}", blocks=ALL, is_intended=True)
     details = [f"{node.name} {' and '.join(signs)}"] if signs else []

@@ -1,6 +1,6 @@
 """Asks the collector and the schedd. Call these only inside a probe: they can hang."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from nodecheck.condor.ads import Ad, parse_ads
 from nodecheck.condor.knobs import Config
@@ -33,10 +33,16 @@ def agent_ads(site: Site, constraint: str, attributes: Sequence[str]) -> list[Ad
     return _ask("condor_status", site, constraint, subsystem="NodeCheck", attributes=wanted)
 
 
-def job_ads(site: Site, constraint: str) -> list[Ad]:
+def schedd_ads(site: Site, constraint: str, attributes: Sequence[str]) -> list[Ad]:
+    if not find_program("condor_status"):
+        return from_bindings(site, "Schedd", constraint, attributes)
+    return _ask("condor_status", site, constraint, "-schedd", attributes=",".join(attributes))
+
+
+def job_ads(site: Site, constraint: str, limit: int = 1) -> list[Ad]:
     if not find_program("condor_q"):
-        return from_bindings(site, "Job", constraint, (), limit=1)
-    return _ask("condor_q", site, constraint, "-allusers", limit=1, name=site.schedd)
+        return from_bindings(site, "Job", constraint, (), limit)
+    return _ask("condor_q", site, constraint, "-allusers", limit=limit, name=site.schedd)
 
 
 def ended_job_ads(site: Site, constraint: str) -> list[Ad]:
@@ -48,6 +54,12 @@ def ended_job_ads(site: Site, constraint: str) -> list[Ad]:
 def literal(text: str) -> str:
     """`text` as a string in a constraint."""
     return '"' + text.replace("\\", "").replace('"', "") + '"'
+
+
+def is_on_one_of(slot_name: str, hosts: Iterable[str]) -> str:
+    """A constraint on the attribute that holds a slot's name."""
+    parts = f'split({slot_name}, "@")'
+    return f"stringListIMember({parts}[size({parts}) - 1], {literal(' '.join(hosts))})"
 
 
 def _ask(tool: str, site: Site, constraint: str, *flags: str, **options: object) -> list[Ad]:

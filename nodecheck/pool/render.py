@@ -3,71 +3,102 @@
 import json
 import time
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
-from typing import Any
+from typing import Any, Optional
 
 from msgspec.structs import asdict, astuple
 from rich.text import Text
 
 from nodecheck.model.finding import Status, worst
-from nodecheck.model.record import Record
-from nodecheck.model.text import count, listing, moment, size
+from nodecheck.model.text import count, duration, listing, moment, size
 from nodecheck.outputs.layout import Lines, headed, noted, page, remedy_lines, wrapped
-from nodecheck.outputs.sentences import since, with_blocks
+from nodecheck.outputs.sentences import jobs_of, since, with_blocks
 from nodecheck.pool.cause import Answer, Cause
 from nodecheck.pool.compare import Comparison
+from nodecheck.pool.health import Health
 from nodecheck.pool.nodes import Node
-from nodecheck.pool.notes import CLOSED, DRAINING, SILENCED
-from nodecheck.pool.reach import Reach
+from nodecheck.pool.notes import SET_APART
 from nodecheck.pool.siblings import Group
+from nodecheck.pool.timeline import Incident, Timeline
 from nodecheck.pool.trial import TryResult
 
 _MOST_CAUSES, _MOST_NAMES = 12, 8
-_APART = {CLOSED: "closed", DRAINING: "draining", SILENCED: "with a silenced check"}
-
-
-class Health(Record):
-    nodes: list[Node]
-    causes: list[Cause]
-    reaches: Mapping[str, Reach] = {}
-    notes: Sequence[str] = ()
-
-    @property
-    def status(self) -> Status:
-        looked = self.reaches or any(node.verdict for node in self.nodes)
-        problems = [cause.status for cause in self.causes if cause.status.is_problem]
-        return worst([*problems, Status.OK if looked else Status.UNKNOWN])
-
-    def statuses(self) -> dict[str, Status]:
-        """Of each node; skip if nothing is known of it, or an admin has set it apart."""
-        found = {node.name: Status.OK if node.verdict else Status.SKIP for node in self.nodes}
-        for cause in reversed(self.causes):
-            if cause.status.is_problem or cause.id in _APART:
-                found.update(dict.fromkeys((node.name for node in cause.nodes), cause.status))
-        return found
+_MOST_INCIDENTS = 40
+_GATES: dict[Optional[bool], str] = {True: "enforced", False: "watching"}
 
 
 def health_text(health: Health, verbose: bool) -> str:
     words = dict(zip(Status, ("failing", "unknown", "warning", "ok", "not checked")))
     apart = {
-        node.name: _APART[cause.id]
+        node.name: SET_APART[cause.id]
         for cause in reversed(health.causes)
-        if cause.id in _APART
+        if cause.id in SET_APART
         for node in cause.nodes
     }
+    gone = {node.name for node in health.nodes if node.is_gone} - apart.keys()
     tally = Counter(
-        apart.get(name, words[status]) if status is Status.SKIP else words[status]
+        "gone"
+        if name in gone
+        else apart.get(name, words[status])
+        if status is Status.SKIP
+        else words[status]
         for name, status in health.statuses().items()
     )
-    order = (*words.values(), *_APART.values())
+    order = (*words.values(), "gone", *SET_APART.values())
     counts = ", ".join(f"{tally[word]} {word}" for word in order if tally[word])
     counts = counts or "the collector lists none that was asked for"
     head = headed(health.status, f"{count(len(health.nodes), 'node')}: {counts}")
     if outcomes := Counter(reach.outcome.value for reach in health.reaches.values()):
         head += wrapped("From here: " + ", ".join(f"{n} {word}" for word, n in outcomes.items()))
     notes = (noted(words, style="") for words in health.notes)
-    return page([head, *_causes(health.causes, verbose), *notes])
+    head += [line for words in _who_keeps_jobs_away(health, verbose) for line in wrapped(words)]
+    past = _timeline(health.timeline, verbose) if health.timeline else []
+    return page([head, *_causes(health.causes, verbose), *past, *notes])
+
+
+def _who_keeps_jobs_away(health: Health, verbose: bool) -> Iterator[str]:
+    def names(hosts: Iterable[str]) -> str:
+        return listing(hosts, len(health.nodes) if verbose else 3)
+
+    enforcing, watching = (
+        [n.name for n in health.nodes if _gate_of(n) == w] for w in _GATES.values()
+    )
+    if enforcing:
+        yield f"The gate is enforced on {count(len(enforcing), 'node')}: {names(enforcing)}"
+    if watching:
+        yield f"It only watches on {count(len(watching), 'node')}: {names(watching)}"
+    for guard in (one for one in health.guards if not one.is_silent):
+        out = sorted({one.host for one in guard.in_force(time.time())})
+        state = f"keeps jobs off {names(out)}" if out else "enforces, and has no node out"
+        yield f"The guard of {guard.host} {state if guard.enforces else 'only watches'}"
+
+
+def _gate_of(node: Node) -> Optional[str]:
+    return _GATES.get(node.verdict.is_enforced) if node.verdict and not node.is_gone else None
+
+
+def _timeline(timeline: Timeline, verbose: bool) -> list[Lines]:
+    incidents = timeline.incidents if verbose else timeline.incidents[-_MOST_INCIDENTS:]
+    lost = f"{timeline.jobs_lost} of {count(timeline.attempts, 'attempt')} lost by nodes"
+    head = f"Since {moment(timeline.since)}: {count(len(timeline.incidents), 'incident')}, {lost}"
+    lines = wrapped(head, "bold", indent="")
+    if hidden := len(timeline.incidents) - len(incidents):
+        lines += wrapped(f"The first {hidden} are left out; --verbose shows all.", indent="")
+    return [lines, *map(_incident, incidents)]
+
+
+def _incident(one: Incident) -> Lines:
+    title = f"{moment(one.time, exactly=True)}  {one.node}  {one.id}"
+    span = duration(max(1, (one.until or time.time()) - one.time))
+    words = (
+        f"For {span}, until {moment(one.until, exactly=True)}."
+        if one.until
+        else f"For {span} so far."
+    )
+    words += f" {count(one.jobs_lost, 'job')} lost." if one.jobs_lost else ""
+    head = headed(one.status, title) if one.status.is_problem else noted(title)
+    return head + wrapped(one.summary) + wrapped(words)
 
 
 def comparison_text(comparison: Comparison, verbose: bool) -> str:
@@ -134,8 +165,12 @@ def _causes(causes: Sequence[Cause], verbose: bool) -> Iterator[Lines]:
 
 def _cause(cause: Cause, verbose: bool) -> Iterator[Text]:
     names = [node.name for node in cause.nodes]
-    title = f"{cause.id} on {count(len(names), 'node')}".strip()
-    if cause.status.is_problem:
+    title = f"{cause.id} on {count(len(names), 'node')}".strip() if names else cause.id
+    if cause.status.is_problem and cause.blocks and cause.is_enforced is False:
+        yield from headed(
+            cause.status, f"{title} (only watched, so {jobs_of(cause.blocks)} still come)"
+        )
+    elif cause.status.is_problem:
         yield from headed(cause.status, with_blocks(title, cause.blocks))
     else:
         yield from noted(title)
@@ -159,19 +194,43 @@ def _cause(cause: Cause, verbose: bool) -> Iterator[Text]:
     total = cause.lost
     words = count(total.cpus, "CPU"), size(total.memory_mib), count(total.gpus, "GPU")
     if lost := [said for amount, said in zip(astuple(total), words) if amount]:
-        yield from wrapped(f"{'Set aside' if cause.is_intended else 'Lost'}: {', '.join(lost)}")
+        yield from wrapped(
+            f"{'Set aside' if cause.is_intended else 'Out of use'}: {', '.join(lost)}"
+        )
     yield from remedy_lines(cause.remedy)
 
 
 def health_json(health: Health) -> str:
     statuses = health.statuses()
     outcomes = {name: reach.outcome.value for name, reach in health.reaches.items()}
+    kept_off = health.kept_off(time.time())
     nodes = [
-        {"name": node.name, "status": statuses[node.name].value, "reach": outcomes.get(node.name)}
+        {
+            "name": node.name,
+            "status": statuses[node.name].value,
+            "reach": outcomes.get(node.name),
+            "gone": node.is_gone,
+            "gate": _gate_of(node),
+            "excluded": kept_off.get(node.name, []),
+        }
         for node in health.nodes
     ]
-    causes = _as_json(health.causes)
-    return document(status=health.status.value, causes=causes, nodes=nodes, notes=health.notes)
+    return document(
+        status=health.status.value,
+        causes=_as_json(health.causes),
+        nodes=nodes,
+        guards=[{"host": one.host, "enforces": one.enforces} for one in health.guards],
+        notes=health.notes,
+        **(_timeline_json(health.timeline) if health.timeline else {}),
+    )
+
+
+def _timeline_json(timeline: Timeline) -> dict[str, Any]:
+    incidents = [
+        {**asdict(one), "until": one.until or None, "status": one.status.value}
+        for one in timeline.incidents
+    ]
+    return {**asdict(timeline), "incidents": incidents}
 
 
 def comparison_json(comparison: Comparison) -> str:
@@ -221,6 +280,7 @@ def _as_json(causes: Sequence[Cause]) -> list[dict[str, Any]]:
             "status": cause.status.value,
             "code": cause.code,
             "blocks": cause.blocks,
+            "enforced": cause.is_enforced,
             "intended": cause.is_intended,
             "since": cause.since or None,
             "details": cause.details,

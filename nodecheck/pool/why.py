@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 
+from nodecheck.condor import jobs
 from nodecheck.condor.ads import Ad
 from nodecheck.condor.jobs import id_of
 from nodecheck.gather.scheduler import Progress, gather
@@ -14,6 +15,8 @@ from nodecheck.model.request import Request
 from nodecheck.pool.among_its_like import for_the_cluster, most_telling, with_culprits
 from nodecheck.pool.cause import Answer
 from nodecheck.pool.explain import explain, worth_reaching
+from nodecheck.pool.gone import with_the_silent_gone
+from nodecheck.pool.guard.kept_off import KeptOff, with_the_guards_part
 from nodecheck.pool.job import GridTrial, Job, JobId, Prospects
 from nodecheck.pool.job_story import Past
 from nodecheck.pool.past import JobFiles, LastNode
@@ -60,11 +63,15 @@ def explain_job(
 ) -> tuple[Ad, Answer]:
     """By that job alone. Raises NoFact if it cannot be found."""
     end = time.monotonic() + seconds
-    wanted = [fact_of(read_config), Job, Prospects, GridTrial, JobFiles, LastNode]
-    facts = gather(wanted, [job_id, Request()], seconds, waiting)
+    wanted = [fact_of(read_config), Job, Prospects, GridTrial, JobFiles, LastNode, KeptOff]
+    facts = gather(wanted, [job_id, job_id.site, Request()], seconds, waiting)
     if isinstance(facts[Job], NoAnswer):
         raise NoFact(facts[Job])
     ad, node = facts[Job].ad, getattr(facts[LastNode], "node", None)
+    if node and ad.number("JobStatus") in jobs.ON_A_NODE:
+        (node,) = with_the_silent_gone([node], end - time.monotonic(), connecting)
     past = Past(fact_in(facts, JobFiles()), node, time.time())
     reaches = reach_all(worth_reaching(ad, facts[Prospects]), end - time.monotonic(), connecting)
-    return ad, explain(ad, facts[Prospects], reaches, facts[GridTrial], past)
+    answer = explain(ad, facts[Prospects], reaches, facts[GridTrial], past)
+    kept_off = facts[KeptOff]
+    return ad, with_the_guards_part(answer, kept_off) if isinstance(kept_off, KeptOff) else answer

@@ -24,3 +24,9 @@ XIDS = Cache("xids", version=1)
 RECENT_HISTORY = Cache("recent-history", version=1, is_shared=True)
 HISTORY = Cache("history", version=1, is_shared=True)
 AGENT_REPORT = Cache("report", version=1, is_shared=True)
+
+# Of an access point. pool/guard/records.py says where they are.
+GUARD_STATE = Cache("guard", version=1, is_shared=True)
+GUARD_REPORT = Cache("guard-report", version=1, is_shared=True)
+READMISSIONS = Cache("readmissions", version=1, is_shared=True)
+SEEN_NODES = Cache("seen-nodes", version=1, is_shared=True)  # by `pool`, for each collector

@@ -53,6 +53,7 @@ def add_to_history(report: Report, facts: Facts) -> tuple[Report, Optional[Histo
         report,
         findings=report.findings | dated,
         last_failure=history.last_failure(report.time),
+        past=history.failures_and_closures(report.time),
         flapping=history.flapping(report.time),
     )
     return report, None if history == past and past.is_on_disk else update

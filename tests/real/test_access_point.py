@@ -60,7 +60,7 @@ def test_pool_groups_by_cause_and_survives_hostile_ads(pool):
     assert status == 1
     assert "45 nodes: 41 failing, 2 unknown, 1 ok, 1 not checked" in text
     assert "disk.execute on 40 nodes (blocks all jobs)" in text
-    assert "Lost: 320 CPUs" in text
+    assert "Out of use: 320 CPUs" in text
     assert "\x1b" not in text
     assert "# $ rm -rf /" in text
     causes = {cause["id"]: cause["nodes"] for cause in ask_json(pool, "pool")["causes"]}

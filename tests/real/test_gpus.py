@@ -98,7 +98,7 @@ def test_a_card_goes_bad_under_load_is_taken_out_and_returns(pool):
     assert f"{{{labels}}} {since}" in pool.ep.sh("cat /run/gpu/node.prom")
     text = ask(pool, "pool")[1]
     assert f"Out: {SECOND} on ep.pool.test (uncorrected), since " in text
-    assert "Lost: 1 GPU " in text
+    assert "Out of use: 1 GPU " in text
 
     pool.ep.sh(": > /run/gpu/jobs")
     restart_the_startd(pool)

@@ -131,4 +131,8 @@ def test_no_wording_steers_the_ad(row, monkeypatch):
     worded = classad.attributes(verdict_on(facts).report)
     monkeypatch.setattr(finding, "one_line", lambda _: "")
     mute = classad.attributes(verdict_on(without_words(facts)).report)
-    assert all(name.endswith("Reason") for name in worded if worded[name] != mute[name])
+    assert all(
+        name.endswith(("Reason", "Reasons", "Past"))
+        for name in worded
+        if worded[name] != mute[name]
+    )

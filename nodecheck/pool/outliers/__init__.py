@@ -20,14 +20,19 @@ from nodecheck.pool.outliers.vanished import find_vanished
 _SHARE_THAT_IS_SLOW, _SHARE_THAT_A_SITE_LOSES = 2 / 3, 1 / 2
 
 
-def judge(attempts: Sequence[JobAttempt], kinds: Mapping[str, str] = {}) -> Judgement:
-    """`kinds` are by host. Only nodes of one kind are expected to be as fast as each other."""
+def judge(
+    attempts: Sequence[JobAttempt], kinds: Mapping[str, str] = {}, rate: float = 0
+) -> Judgement:
+    """`kinds` are by host. Only nodes of one kind are expected to be as fast as each other.
+
+    `rate` is that of false alarms, if not the one for a report.
+    """
     groups = like_jobs(without_last_refusals(attempts))
-    losing = _find_losses([losses_among(alike, n) for n, alike in enumerate(groups)])
+    losing = _find_losses([losses_among(alike, n) for n, alike in enumerate(groups)], rate)
     parts = enumerate(by_kind(groups, kinds))
     timed = [slowness_among(alike, n, bool(kind)) for n, (kind, alike) in parts]
     is_any_slow = any(one.symptom for group in timed for one in group)
-    slow = compare_results(timed if is_any_slow else [], Trouble.SLOW, _SHARE_THAT_IS_SLOW)
+    slow = compare_results(timed if is_any_slow else [], Trouble.SLOW, rate, _SHARE_THAT_IS_SLOW)
     worst: dict[ExecutePoint, Suspect] = {}
     for suspect in (*find_vanished(attempts), *losing.suspects, *slow.suspects):
         worst.setdefault(suspect.node, suspect)
@@ -35,22 +40,24 @@ def judge(attempts: Sequence[JobAttempt], kinds: Mapping[str, str] = {}) -> Judg
     return replace(losing, suspects=sorted(worst.values(), key=_urgency), unsettled=unsettled)
 
 
-def _find_losses(groups: Sequence[list[JobResult]]) -> Judgement:
+def _find_losses(groups: Sequence[list[JobResult]], rate: float) -> Judgement:
     """Of any kind; then those that come at once; then those that only a whole site shows."""
-    found = compare_results(groups, Trouble.LOSES_JOBS)
-    quick = compare_results(list(map(quick_losses_among, groups)), Trouble.LOSES_JOBS)
+    found = compare_results(groups, Trouble.LOSES_JOBS, rate)
+    quick = compare_results(list(map(quick_losses_among, groups)), Trouble.LOSES_JOBS, rate)
     suspects = [*found.suspects, *quick.suspects]
     if any(node.site for node in found.compared):
-        suspects += _find_sites(groups, {*found.compared} - {one.node for one in suspects})
+        suspects += _find_sites(groups, {*found.compared} - {one.node for one in suspects}, rate)
     return replace(found, suspects=suspects)
 
 
-def _find_sites(groups: Sequence[list[JobResult]], nodes: set[ExecutePoint]) -> list[Suspect]:
+def _find_sites(
+    groups: Sequence[list[JobResult]], nodes: set[ExecutePoint], rate: float
+) -> list[Suspect]:
     whole = {node: ExecutePoint(EVERY_HOST, node.site) if node.site else node for node in nodes}
     by_site = [
         [replace(r, node=whole[r.node]) for r in group if r.node in whole] for group in groups
     ]
-    found = compare_results(by_site, Trouble.LOSES_JOBS, _SHARE_THAT_A_SITE_LOSES)
+    found = compare_results(by_site, Trouble.LOSES_JOBS, rate, _SHARE_THAT_A_SITE_LOSES)
     return [one for one in found.suspects if one.node.host == EVERY_HOST]
 
 

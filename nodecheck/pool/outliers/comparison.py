@@ -33,11 +33,12 @@ def false_alarms(nodes: int) -> float:
 
 
 def compare_results(
-    all_groups: Sequence[list[JobResult]], trouble: Trouble, least_share: float = 0
+    all_groups: Sequence[list[JobResult]], trouble: Trouble, rate: float, least_share: float = 0
 ) -> Judgement:
+    """`rate` is that of false alarms; 0 for the usual one."""
     groups = list(map(_if_on_several_nodes, all_groups))
     nodes = _by_node(groups)
-    rate = false_alarms(len(nodes))
+    rate = rate or false_alarms(len(nodes))
     allowed = rate / max(1, len(nodes))
     repeats = find_repeats(groups, nodes, rate)
     draws = {node: _without(repeats.ids, results) for node, results in nodes.items()}

@@ -14,7 +14,7 @@ from nodecheck.model.record import Record, replace
 
 # A job that still runs does well once it has lasted this many times as long as its like take to be
 # lost, and some seconds more. On an older node, a job that is bound to fail takes longer to.
-_OUTLASTS, _OUTLASTS_SECONDS = 3, 5
+OUTLASTS = 3, 5
 _INSTANT_SHARE, _SHORTEST_WORK_SECONDS = 1 / 20, 4
 _NO_TIME_SECONDS, _LONGEST_INSTANT_SECONDS = 2, 15
 ROUNDING_SECONDS = 2
@@ -94,14 +94,17 @@ def like_jobs(attempts: Iterable[JobAttempt]) -> list[list[JobAttempt]]:
     return list(filter(None, groups))
 
 
-def losses_among(alike: Sequence[JobAttempt], group: int) -> list[JobResult]:
+def losses_among(
+    alike: Sequence[JobAttempt], group: int, outlasts: tuple[int, int] = OUTLASTS
+) -> list[JobResult]:
     succeeded = [one for one in alike if one.outcome is JobOutcome.SUCCEEDED]
     unfinished = [one for one in alike if one.outcome in _UNFINISHED]
     running = [one for one in unfinished if one.outcome is JobOutcome.UNDER_WAY]
     instant = _longest_instant(succeeded, running)
     losses = [(one, SYMPTOMS[one.outcome]) for one in alike if one.outcome not in _NO_LOSS]
     losses += ((one, Symptom.INSTANT) for one in succeeded if one.seconds <= instant)
-    enough = _OUTLASTS * median([one.seconds for one, _ in losses] or [0]) + _OUTLASTS_SECONDS
+    times, more = outlasts
+    enough = times * median([one.seconds for one, _ in losses] or [0]) + more
     done = [one for one in succeeded if one.seconds > instant]
     losses += ((one, Symptom.HUNG) for one in _hung_among(unfinished, done))
     symptoms = {id(one): symptom for one, symptom in losses}

@@ -1,0 +1,85 @@
+"""What the schedd's configuration says of the guard."""
+
+import os
+import re
+
+from nodecheck.condor.dropin import SWITCH, is_switched_off
+from nodecheck.condor.expressions import is_expression
+from nodecheck.condor.knobs import Config, parse_dump
+from nodecheck.model.facts import Unavailable
+from nodecheck.model.inventory import digest
+from nodecheck.model.probe import probe
+from nodecheck.model.record import Record
+from nodecheck.pool.guard.guard import USUAL_MOST_OUT
+from nodecheck.probes.condor.config import MAX_DUMP_BYTES
+from nodecheck.probes.condor.tools import run_tool
+from nodecheck.system.programs import find_program
+
+MOST_OUT, RULE = "NODECHECK_GUARD_MOST_OUT", "START_VANILLA_UNIVERSE"
+
+
+class GuardKnobs(Record):
+    is_installed: bool = False
+    host: str = ""
+    epochs: str = ""  # the file to follow
+    spool: str = ""  # which belongs to the guard's account
+    folder: str = ""  # of the guard's record
+    enforces: bool = False
+    percent: float = USUAL_MOST_OUT
+    map_file: str = ""  # of the schedd's rule
+    digest: str = ""  # of all that the files say
+    trouble: str = ""
+
+
+@probe(deadline=10)
+def read_guard_knobs() -> GuardKnobs:
+    """HTCondor's configuration"""
+    return knobs_in(_dump("-expand"), _dump())
+
+
+def knobs_in(expanded: Config, as_written: Config) -> GuardKnobs:
+    def text(name: str) -> str:
+        name = name.upper()
+        return expanded.values.get(f"SCHEDD.{name}", expanded.values.get(name, ""))
+
+    is_asked_to = bool(text("NODECHECK_GUARD_RULE_FORM")) and not is_switched_off(text(SWITCH))
+    has_its_map = "NodeCheck" in text("SCHEDD_CLASSAD_USER_MAP_NAMES")
+    obstacles = {
+        f"a later file sets {RULE}, and leaves the guard out": 'userMap("NodeCheck"'
+        not in text(RULE),
+        f"{RULE} is no expression, so the schedd ignores it": not is_expression(text(RULE)),
+        "a later file sets SCHEDD_CLASSAD_USER_MAP_NAMES without NodeCheck": not has_its_map,
+    }
+    troubles = [f"it excludes nothing: {why}" for why, is_so in obstacles.items() if is_so]
+    troubles = troubles if is_asked_to else []
+    enforces = is_asked_to and not troubles
+    if not (epochs := text("JOB_EPOCH_HISTORY")):
+        troubles.insert(0, "it sees no job end: JOB_EPOCH_HISTORY is not set")
+    percent = re.fullmatch(r"(\d{1,2}(?:\.\d+)?|100) *%?", text(MOST_OUT) or str(USUAL_MOST_OUT))
+    if not percent:
+        troubles.append(f"{MOST_OUT} is not a percentage, so {USUAL_MOST_OUT} is used")
+    in_files = (name for name, place in as_written.sources.items() if place.startswith("/"))
+    return GuardKnobs(
+        is_installed=bool(text("NODECHECK_GUARD_FORM")),
+        host=text("FULL_HOSTNAME").lower(),
+        epochs=epochs,
+        spool=text("SPOOL"),
+        folder=f"{text('LOG')}/nodecheck",
+        enforces=enforces,
+        percent=float(percent[1]) if percent else USUAL_MOST_OUT,
+        map_file=text("CLASSAD_USER_MAPFILE_NodeCheck"),
+        digest=digest(repr(sorted((name, as_written.values[name]) for name in in_files))),
+        trouble=next(iter(troubles), ""),
+    )
+
+
+def _dump(*flags: str) -> Config:
+    if not find_program("condor_config_val"):
+        raise Unavailable("HTCondor is not installed here")
+    # Only root may read what `condor_config_val -set` has stored.
+    variables = {"_CONDOR_ENABLE_PERSISTENT_CONFIG": "false"} if os.geteuid() else {}
+    words = "condor_config_val", "-subsystem", "SCHEDD", "-dump", "-verbose", *flags
+    said = run_tool(Config({}, environment=variables), *words, limit=MAX_DUMP_BYTES)
+    if said.status != 0:
+        raise Unavailable(f"HTCondor cannot read its configuration: {said.complaint}")
+    return parse_dump(said.stdout)
