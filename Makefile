@@ -8,7 +8,7 @@ PYTEST := $(BIN)/pytest -n 2
 # Without root, the quick command leaves out the few unit tests that need it.
 UNIT := $(if $(filter 0,$(shell id -u)),,-m "not needs_root")
 
-.PHONY: run test quick test-unit test-pool test-machine test-hosts lint demo bench soak scorecard compare-nhc mutants record snapshots docs deb rpm clean
+.PHONY: run test quick test-unit test-pool test-machine test-hosts lint demo bench soak soak-guard scorecard compare-nhc mutants record snapshots docs deb rpm clean
 
 run: $(VENV)/.run ## Check this machine
 	@$(BIN)/nodecheck $(ARGS)
@@ -45,6 +45,9 @@ bench: test-hosts ## Time and memory; NHC=path/to/checkout times that too
 
 soak: test-hosts ## Disturb a healthy node 200 times, and see that its gate stays open
 	@cd tests && $(abspath $(BIN))/python -m soak $(ARGS)
+
+soak-guard: test-hosts ## An hour of careless users on healthy nodes, of which the guard must exclude none
+	@cd tests && $(abspath $(BIN))/python -m soak_guard $(ARGS)
 
 scorecard: test-hosts ## The fault table, beside what HTCondor's own tools said
 	@cd tests && $(abspath $(BIN))/python -m scorecard $(ARGS)

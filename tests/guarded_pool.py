@@ -153,7 +153,7 @@ class GuardedPool:
         return governing(own, owner)
 
     def _start(self, slot, owner):
-        queue = self.queues[owner]
+        queue = self.queues.get(owner, ())
         if not (job := next((one for one in queue if one.only_on in ("", slot.host)), None)):
             return False
         queue.remove(job)

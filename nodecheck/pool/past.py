@@ -52,7 +52,7 @@ def _tail(job: Ad, attribute: str, limit: int) -> str:
 def find_last_node(job_id: JobId, job: Job, files: Attempt[JobFiles]) -> LastNode:
     """the collector"""
     host = last_host(job.ad, known(files, JobFiles()))
-    if job.ad.number("JobStatus") in jobs.ON_A_NODE and not jobs.is_waiting(job.ad):
+    if job.ad.number("JobStatus") in jobs.ON_A_NODE and not (host and jobs.is_waiting(job.ad)):
         host = job.ad.text("RemoteHost").rpartition("@")[2]
     nodes = list_nodes(Selection(job_id.site, hosts=(host,))).nodes if host else []
     if not nodes:

@@ -1,26 +1,19 @@
 """One bad node among three, with faults that no check knows. Two users submit 15 jobs each."""
 
-import json
 from dataclasses import dataclass
 
 import pytest
 
 from testpool.host import wait_until
+from testpool.three_nodes import BAD, ask, submit, three_nodes, tool, wait_for_the_queue
 
-BAD, USERS = "ep2.pool.test", ("alice", "bob")
+USERS = ("alice", "bob")
 EACH_ATTEMPT = "JOB_EPOCH_HISTORY = $(SPOOL)/epoch_history"
-FILES = "log = events\nerror = $(Cluster).$(Process).err\noutput = $(Cluster).$(Process).out"
 KILL_STARTERS = """
 while sleep 0.5; do
     ps -C site-tool -o etimes=,ppid= | awk '$1 >= 2 {print $2}' | xargs -r kill -KILL
 done > /dev/null 2>&1 &
 """
-
-
-def tool(script):
-    return (
-        f"printf '#!/bin/sh\\n%s\\n' '{script}' > /usr/bin/site-tool; chmod 755 /usr/bin/site-tool"
-    )
 
 
 def wrapper(script):
@@ -85,32 +78,6 @@ FAULTS = [
     Fault("jobs hang", "25", tool("sleep 999"), how="hung", jobs=20, left=2),
     Fault("jobs are slow", "23.9", tool("sleep 17"), how="slow", code="slow"),
 ]
-
-
-def three_nodes(boot, version, breaks=":"):
-    pool = boot(version, 3)
-    pool.add_user("bob")
-    for node in pool.nodes:
-        pool.configure("NUM_CPUS = 2", node)
-        node.sh(tool("sleep 4"))
-    pool.nodes[1].sh(breaks)
-    return pool
-
-
-def submit(pool, user, script, jobs, more=""):
-    pool.cm.write(f"/home/{user}/job", f"#!/bin/sh\n{script}\n", "755")
-    return pool.submit(f"executable = job\narguments = $(Process)\n{FILES}\n{more}", jobs, user)
-
-
-def wait_for_the_queue(pool, left=0):
-    waiting = "condor_q -allusers -constraint 'JobStatus != 5' -af ProcId"
-    wait_until(lambda: len(pool.cm.sh(waiting).split()) <= left, "the jobs to end", 180)
-
-
-def ask(pool, words, user="alice"):
-    done = pool.cm.run(f"cd /home/{user}; nodecheck {words} --format json", user)
-    assert done.stdout, done.stderr
-    return done.returncode, json.loads(done.stdout)
 
 
 def the_suspect(pool, words="", user="alice"):

@@ -158,6 +158,10 @@ class Pool(ExitStack):
             node.sh(f"nodecheck condor-config {flags} > /etc/condor/config.d/90-nodecheck.conf")
             self.configure(f"STARTD_CRON_NODECHECK_PERIOD = {period}", node, "91-period.conf")
 
+    def install_guard(self, flags=""):
+        file = "/etc/condor/config.d/99-nodecheck-guard.conf"
+        self.cm.sh(f"nodecheck condor-config --access-point {flags} > {file}")
+
     def start_central_manager(self):
         self.cm.sh("condor_master")
         wait_until(

@@ -18,10 +18,13 @@ NEGOTIATOR_MIN_INTERVAL = 0
 NEGOTIATOR_CYCLE_DELAY = 0
 SCHEDD_INTERVAL = 3
 """
-SHORT_PAUSE = 25
+SHORT_PAUSE, GUARDS_PAUSE = 25, 15
 # Module -> its constants, and what they become.
 _SHORTENED = {
     "checks.jobs._retry": {"SHORT_PAUSE": SHORT_PAUSE},
+    "pool.guard.exclusions": {"RETRY": f"Retry(first={GUARDS_PAUSE})"},
+    "pool.guard.rule": {"_GRACE_SECONDS": 5},
+    "pool.nodes": {"_LEEWAY_SECONDS": 4},
     "condor.job_runs": {"WRAPPER_SECONDS": 3},
     "actions.canary.send": {"_SHARE_OF_THE_RUN": 0.1},
     "node.schedule": {"_RECHECK_SECONDS": 2, "_ALARM_GAP_SECONDS": 3},

@@ -164,10 +164,11 @@ class _Node:
             return bool(exclusion and attempt.began >= exclusion.closure.until)
 
         is_tried = any(map(is_a_trial, self._news.running))
+        slot = next((one.slot for one in self._out.values()), 1)  # the same for all, so one job
         for owner, one in list(self._out.items()):
             until = min(one.closure.until, int(self._now + RETRY.most))  # a clock can be set back
             closure = replace(one.closure, until=until, is_on_trial=self._now >= until)
-            self._out[owner] = replace(one, closure=closure, awaits_a_job=is_tried)
+            self._out[owner] = replace(one, closure=closure, awaits_a_job=is_tried, slot=slot)
             if self._now >= until + RETRY.trial and not is_tried:
                 self._end(owner, Ending.NO_JOB_CAME)
         return [*self._out.values(), *self._over]

@@ -25,7 +25,7 @@ from nodecheck.pool.outliers.results import JobResult
 from nodecheck.pool.outliers.suspect import Suspect
 
 USUAL_MOST_OUT = 10  # percent of the nodes
-_FALSE_ALARMS = 1e-4  # far fewer than a report may have, since the guard looks again and again
+_FALSE_ALARMS = 0.003  # fewer than a report may have, since the guard looks again and again
 _JUDGE_SECONDS, _LOOK_SECONDS, _KINDS_SECONDS = 20, 3, 3600
 _EAGER_SECONDS, _EAGER_POLL, _IDLE_POLL = 120, 1, 10
 _MOST_EXCLUSIONS, _MOST_PAST, _PAST_SECONDS = 1200, 1000, 30 * 86400
@@ -143,13 +143,15 @@ class Guard:
             for one in self.exclusions
         )
         is_eager = any(now - time < _EAGER_SECONDS for time in changes)
-        is_due = self._out and self._is_due("poll", _EAGER_POLL if is_eager else _IDLE_POLL, now)
-        if accused or is_due:
+        interval = _EAGER_POLL if is_eager else _IDLE_POLL
+        if accused or (self._out and self._is_due("poll", interval, now)):
             running = self._access_point.running_on({*accused, *self._out})
             self._running = self._running if running is None else _attempts_by_host(running)
         if self._out and self._is_due("look", _LOOK_SECONDS, now):
             for host, seen in (self._access_point.look_at(self._out) or {}).items():
-                self._keep(host, [_as_seen(one, seen, int(now)) for one in self._out.get(host, ())])
+                own = self._out.get(host, [])
+                is_due = any(one.admits_a_job for one in own)
+                self._keep(host, [_as_seen(one, seen, is_due, int(now)) for one in own])
 
     def _advance(
         self,
@@ -190,9 +192,10 @@ class Guard:
                 own[:] = [one.put_in_force(host in out) for one in own]
 
 
-def _as_seen(exclusion: Exclusion, seen: Sighting, now: int) -> Exclusion:
-    """The slot that lost the jobs is sure to fit them, unless others have taken it."""
-    if seen.open_slots and exclusion.slot not in seen.open_slots and exclusion.admits_a_job:
+def _as_seen(exclusion: Exclusion, seen: Sighting, is_due: bool, now: int) -> Exclusion:
+    """The slot that lost the jobs is sure to fit them, unless it is taken when a job is due."""
+    is_taken = seen.open_slots and exclusion.slot not in seen.open_slots
+    if is_taken and is_due:
         exclusion = replace(exclusion, slot=seen.open_slots[0])
     if seen.repaired > max(exclusion.repaired, exclusion.closure.seen):
         exclusion = replace(exclusion, repaired=seen.repaired)

@@ -165,8 +165,8 @@ def _last_losses(own: Sequence[JobResult]) -> list[JobResult]:
 
 
 def _without_retries(lost: Sequence[JobResult]) -> list[JobResult]:
-    """A bad job fails each time. One that never started has not shown itself to be bad."""
-    if lost[0].symptom is Symptom.NOT_STARTED:
+    """A bad job fails each time. One that is thrown back has not shown itself to be bad."""
+    if lost[0].symptom in (Symptom.NOT_STARTED, Symptom.LOST):
         return list(lost)
     firsts = {place_of(one.attempt): one for one in reversed(lost)}
     return [one for one in lost if firsts[place_of(one.attempt)] is one]
