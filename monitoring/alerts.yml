@@ -80,3 +80,42 @@ groups:
         annotations:
           summary: "The agent has stopped on {{ $labels.instance }}, so its metrics are old"
           description: Run systemctl status nodecheck-agent.timer there.
+
+  # For the metrics of `nodecheck pool --format prometheus`, run each minute or so on an access point.
+  - name: nodecheck-pool
+    rules:
+      - alert: NodeCheckNodeExcluded
+        expr: count by (schedd, node) (nodecheck_guard_out_since_timestamp_seconds)
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.schedd }} keeps jobs off {{ $labels.node }}, which loses them"
+          description: Run nodecheck suspects on that access point.
+
+      - alert: NodeCheckJobsStillLost
+        expr: nodecheck_guard_nodes_left_in > 0
+        for: 2m
+        labels:
+          severity: critical
+        annotations:
+          summary: "{{ $value }} nodes lose the jobs of {{ $labels.schedd }}, and still get them"
+          description: Too many are out, or the guard only watches. Run nodecheck pool there.
+
+      - alert: NodeCheckJobsStarved
+        expr: nodecheck_guard_starved_kinds_of_job > 0
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: "Some jobs of {{ $labels.schedd }} can run only on nodes that are out"
+          description: Run nodecheck pool there.
+
+      - alert: NodeCheckGuardDown
+        expr: nodecheck_guard_up == 0
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: "The guard of {{ $labels.schedd }} has stopped, or is hindered"
+          description: Run nodecheck pool there.

@@ -8,6 +8,7 @@ import sys
 from functools import partial
 from pathlib import Path
 
+from bench_guard import at_scale, false_exclusions, with_exclusions
 from bench_suspects import detection, reading, simulation
 
 from bench_growth import growth
@@ -227,6 +228,9 @@ PARTS = {
     "suspects": lambda _: reading(row, measure),
     "false-suspects": lambda _: simulation(row),
     "true-suspects": lambda _: detection(row),
+    "guard": lambda _: at_scale(row),
+    "exclusions": lambda _: with_exclusions(row),
+    "false-exclusions": lambda _: false_exclusions(row),
     "growth": lambda _: growth(row, cost_of_cron),
     "reacting": lambda _: reacting(row),
     "watching": lambda _: watching(row),

@@ -125,7 +125,8 @@ def _show_health(
     with status_line() as line:
         health = survey(nodes, selection, since, reach, end - time.monotonic(), line)
     if form == "prometheus":
-        show(metrics.of_health(health.statuses(), health.causes) + metrics.of_guards(health.guards))
+        show(metrics.of_health(health.statuses(), health.causes))
+        show(metrics.of_guards(health.guards, health.starved))
     else:
         show(render.health_json(health) if form == "json" else render.health_text(health, verbose))
     return health.status, health.causes

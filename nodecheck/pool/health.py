@@ -34,6 +34,7 @@ class Health(Record):
     reaches: Mapping[str, Reach] = {}
     notes: Sequence[str] = ()
     guards: Sequence[GuardReport] = ()
+    starved: Mapping[str, int] = {}  # kinds of job, by access point
     timeline: Optional[Timeline] = None
 
     @property
@@ -88,21 +89,33 @@ def survey(
         line.connecting(0, len(nodes) or 1)
         present = [node for node in nodes if not node.is_gone]
         reaches = reach_all(present, end - time.monotonic(), line.connecting)
+    shown = _with_the_unlisted(nodes, jobs.causes, guards, selection)
     causes = [*causes_of(nodes, reaches), *jobs.causes]
-    shown = {node.name: node for cause in jobs.causes for node in cause.nodes}
-    if not selection.constraint:  # a guard also knows the nodes of other pools
-        hosts = (one.host for report in guards for one in report.exclusions)
-        shown |= {h: Node(h, listed=False) for h in hosts if is_selected(h, selection.hosts)}
-    shown = {node.name: node for node in nodes} | {
-        name: node for name, node in shown.items() if all(name != one.name for one in nodes)
-    }
     causes += (cause for report in guards for cause in guard_causes(report, shown, now))
-    if starved := fact_in(facts, StarvedJobs([])).jobs:
-        causes.append(starved_cause(facts[OwnGuard].report, starved))
-    notes = [*jobs.notes, *_what_is_missing(facts, since, now)]
-    nodes = list(shown.values())
+    starved = {}
+    if isinstance(found := facts.get(StarvedJobs), StarvedJobs):
+        report = facts[OwnGuard].report
+        starved = {report.host: len(found.jobs)}
+        causes += [starved_cause(report, found.jobs)] if found.jobs else []
+    notes, nodes = [*jobs.notes, *_what_is_missing(facts, since, now)], list(shown.values())
     timeline = _timeline(since, nodes, jobs, facts) if since else None
-    return Health(nodes, worst_first(causes), reaches, notes, guards, timeline)
+    return Health(nodes, worst_first(causes), reaches, notes, guards, starved, timeline)
+
+
+def _with_the_unlisted(
+    nodes: Sequence[Node],
+    suspects: Sequence[Cause],
+    guards: Sequence[GuardReport],
+    selection: Selection,
+) -> dict[str, Node]:
+    """By name. Jobs also go to glideins that have ended, and to the nodes of other pools."""
+    shown = {node.name: node for node in nodes}
+    for node in (node for cause in suspects for node in cause.nodes):
+        shown.setdefault(node.name, node)
+    for one in (one for report in guards for one in report.exclusions):
+        if not selection.constraint and is_selected(one.host, selection.hosts):
+            shown.setdefault(one.host, Node(one.host, listed=False))
+    return shown
 
 
 def _timeline(since: int, nodes: list[Node], jobs: JobsVerdict, facts: Facts) -> Timeline:

@@ -2,17 +2,27 @@
 
 import time
 from collections import Counter, defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from typing import Optional
 
 from msgspec.structs import astuple
 
 from nodecheck.model.finding import Status
 from nodecheck.outputs.monitoring import SEVERITIES, SEVERITY_WORDS, gauge, labels
 from nodecheck.pool.cause import Cause
-from nodecheck.pool.guard.exclusions import Exclusion
 from nodecheck.pool.guard.report import GuardReport
 
 _RESOURCES = (("cpus", 1), ("memory_bytes", 2**20), ("gpus", 1))
+_OF_A_GUARD = {
+    "up": "1 if it reports, and nothing hinders it.",
+    "enforces": "1 if it keeps jobs off nodes.",
+    "most_out": "How many nodes may be out.",
+    "nodes_out": "How many are.",
+    "nodes_left_in": "How many lose jobs, and still get them.",
+    "starved_kinds_of_job": "How many kinds of waiting job can run only on nodes that are out.",
+    "out_since_timestamp_seconds": "Each exclusion. With no owner, it is for all.",
+    "out_until_timestamp_seconds": "When a job may next try that node.",
+}
 
 
 def of_health(statuses: Mapping[str, Status], causes: Sequence[Cause]) -> str:
@@ -32,40 +42,27 @@ def of_health(statuses: Mapping[str, Status], causes: Sequence[Cause]) -> str:
     return "".join(metrics)
 
 
-def of_guards(guards: Sequence[GuardReport]) -> str:
-    def each(value: Callable[[GuardReport], float]) -> dict[str, float]:
-        return {labels(schedd=one.host): value(one) for one in guards}
-
-    def of_exclusions(value: Callable[[Exclusion], float]) -> dict[str, float]:
-        return {
-            labels(schedd=guard.host, node=one.host, owner=one.owner): value(one)
-            for guard in guards
-            for one in guard.in_force(now)
+def of_guards(guards: Sequence[GuardReport], starved: Mapping[str, int]) -> str:
+    """`starved` is by access point, where it is known."""
+    now, samples = time.time(), defaultdict[str, dict[str, Optional[float]]](dict)
+    for guard in guards:
+        out = guard.in_force(now)
+        hosts = {one.host for one in out}
+        figures = {
+            "up": int(not (guard.is_silent or guard.trouble)),
+            "enforces": int(guard.enforces),
+            "most_out": guard.most_out,
+            "nodes_out": len(hosts),
+            "nodes_left_in": len({one.host for one in guard.exclusions} - hosts),
+            "starved_kinds_of_job": starved.get(guard.host),
         }
-
-    now = time.time()
-    metrics = {
-        "up": (
-            "1 if it reports and nothing hinders it.",
-            each(lambda g: int(not (g.is_silent or g.trouble))),
-        ),
-        "enforces": ("1 if it keeps jobs off nodes.", each(lambda g: int(g.enforces))),
-        "most_out": ("How many nodes it may keep jobs off.", each(lambda g: g.most_out)),
-        "nodes_out": ("How many it does.", each(lambda g: len({e.host for e in g.in_force(now)}))),
-        "nodes_left_in": (
-            "Those that lose jobs, and still get them.",
-            each(lambda g: len({e.host for e in g.exclusions if not e.is_in_force})),
-        ),
-        "out_since_timestamp_seconds": (
-            "Each exclusion. With no owner, it is for all.",
-            of_exclusions(lambda e: e.closure.since),
-        ),
-        "out_until_timestamp_seconds": (
-            "When a job may next try that node.",
-            of_exclusions(lambda e: e.closure.until),
-        ),
-    }
-    return "".join(gauge(f"guard_{name}", *one) for name, one in metrics.items()) if guards else ""
+        for name, figure in figures.items():
+            samples[name][labels(schedd=guard.host)] = figure
+        for one in out:
+            which = labels(schedd=guard.host, node=one.host, owner=one.owner)
+            samples["out_since_timestamp_seconds"][which] = one.closure.since
+            samples["out_until_timestamp_seconds"][which] = one.closure.until
+    return "".join(gauge(f"guard_{name}", _OF_A_GUARD[name], own) for name, own in samples.items())
 
 
 def of_differences(causes: Sequence[Cause]) -> str:

@@ -65,3 +65,23 @@ tests:
       - {series: 'nodecheck_gpu_out_since_timestamp_seconds{instance="h",code="by-hand"}', values: 1x400}
     promql_expr_test:
       - {expr: ALERTS, eval_time: 390m, exp_samples: []}
+
+  - name: a guard's troubles fire, and an exclusion only once it has lasted
+    interval: 1m
+    input_series:
+      - {series: 'nodecheck_guard_out_since_timestamp_seconds{schedd="s",node="n",owner="a"}', values: 1x20}
+      - {series: 'nodecheck_guard_out_since_timestamp_seconds{schedd="s",node="n",owner="b"}', values: 1x20}
+      - {series: 'nodecheck_guard_out_since_timestamp_seconds{schedd="s",node="brief",owner="a"}', values: 1 1 stale}
+      - {series: 'nodecheck_guard_nodes_left_in{schedd="s"}', values: 2x20}
+      - {series: 'nodecheck_guard_starved_kinds_of_job{schedd="s"}', values: 1x20}
+      - {series: 'nodecheck_guard_up{schedd="s"}', values: 0x20}
+      - {series: 'nodecheck_guard_up{schedd="well"}', values: 1x20}
+      - {series: 'nodecheck_guard_nodes_left_in{schedd="well"}', values: 0x20}
+    promql_expr_test:
+      - expr: count by (alertname, schedd) (ALERTS{alertstate="firing"})
+        eval_time: 15m
+        exp_samples:
+          - {labels: '{alertname="NodeCheckNodeExcluded",schedd="s"}', value: 1}
+          - {labels: '{alertname="NodeCheckJobsStillLost",schedd="s"}', value: 1}
+          - {labels: '{alertname="NodeCheckJobsStarved",schedd="s"}', value: 1}
+          - {labels: '{alertname="NodeCheckGuardDown",schedd="s"}', value: 1}

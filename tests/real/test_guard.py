@@ -1,9 +1,11 @@
 """The guard on a real schedd, with three nodes of two slots. No node runs nodecheck."""
 
+import re
 import time
 
 import pytest
 
+from testpool.cache import CHECKOUT
 from testpool.host import wait_until
 from testpool.roots import SUITES
 from testpool.three_nodes import BAD, ask, submit, three_nodes, tool, wait_for_the_queue
@@ -98,7 +100,10 @@ def test_one_users_failures_take_the_node_from_nobody_else(boot, version):
     status, answer = ask(pool, f"why {pinned}")
     assert (status, "no other node can run it" in answer["summary"]) == (1, True), answer
     metrics = pool.cm.run("nodecheck pool --format prometheus", "bob").stdout
+    pool.cm.sh("promtool check metrics", stdin=metrics)
     assert 'nodecheck_guard_nodes_out{schedd="cm.pool.test"} 1\n' in metrics
+    used = re.findall(r"nodecheck_guard_\w+", (CHECKOUT / "monitoring/alerts.yml").read_text())
+    assert [name for name in used if f"\n{name}{{" not in metrics] == []
     assert (pool.job(pinned, "JobStatus"), pool.job(banned, "JobStatus")) == ("1", "1")
     assert pool.cm.run("nodecheck readmit ep2", "alice").returncode == 2
     pool.cm.sh("condor_rm 1")

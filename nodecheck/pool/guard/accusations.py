@@ -15,8 +15,8 @@ from nodecheck.pool.guard.streaks import (
     MANY_CLUSTERS,
     LosingStreak,
     are_the_nodes_own,
+    is_lasting,
     place_of,
-    rounds_of,
     streaks_among,
 )
 from nodecheck.pool.outliers.chance import by_owner
@@ -107,7 +107,7 @@ def accused_by_the_judge(
             yield from _of_each_owner(one.lost)
         elif 2 * one.losses >= one.tried:
             owners = _of_each_owner(lost for lost in one.lost if lost.symptom is not Symptom.HUNG)
-            yield from (own for own in owners if rounds_of(own) > 1 and _are_scattered(own, recent))
+            yield from (own for own in owners if is_lasting(own) and _are_scattered(own, recent))
 
 
 def _are_scattered(lost: Sequence[JobResult], recent: Recent) -> bool:

@@ -60,7 +60,7 @@ def are_the_nodes_own(streaks: Sequence[LosingStreak], is_suspected: bool) -> bo
     others = sum((streak.elsewhere for streak in streaks), Count())
     if is_suspected and not others.lost:
         return True
-    if len(lost) < FEWEST_LOSSES or rounds_of(lost) < 2:
+    if len(lost) < FEWEST_LOSSES or not is_lasting(lost):
         return False
     if len(streaks) == 1 and streaks[0].may_be_a_bunch:
         return False
@@ -73,8 +73,13 @@ def are_the_nodes_own(streaks: Sequence[LosingStreak], is_suspected: bool) -> bo
     return chance_of(pairs) * looks <= _FALSE_ALARMS
 
 
-def rounds_of(lost: Sequence[JobResult]) -> int:
-    """How many came one after the other. A single blow can take a job from every slot."""
+def is_lasting(lost: Sequence[JobResult]) -> bool:
+    """A single blow can take a job from every slot, and an admin may well restart a node twice."""
+    return _rounds_of(lost) >= (3 if lost[-1].symptom is Symptom.LOST else 2)
+
+
+def _rounds_of(lost: Sequence[JobResult]) -> int:
+    """How many came one after the other."""
     rounds, ended = 0, 0
     for one in sorted(lost, key=lambda one: one.attempt.ended):
         if one.attempt.began > ended:
@@ -125,7 +130,7 @@ class _Work:
 
     def _may_be_a_bunch(self, lost: Sequence[JobResult], like: Sequence[JobResult]) -> bool:
         """A free slot eats a sweep's bad stretch as a black hole would, but gets to its end."""
-        if rounds_of(lost) < _BUNCH_ROUNDS or len(lost) < _BUNCH_JOBS:
+        if _rounds_of(lost) < _BUNCH_ROUNDS or len(lost) < _BUNCH_JOBS:
             return True
         first = lost[0].attempt
         has_never_done_well = all(one.symptom for one in self._by_host[first.seat.node.host])
