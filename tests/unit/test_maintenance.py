@@ -3,6 +3,7 @@
 import json
 from datetime import datetime
 
+import classad2
 import pytest
 
 from nodecheck.cli.moments import moment_in
@@ -12,7 +13,7 @@ from nodecheck.model.facts import RunContext
 from nodecheck.model.maintenance import Maintenance, Notice
 from nodecheck.model.request import Request
 from nodecheck.model.settings import Settings
-from nodecheck.outputs import monitoring, text
+from nodecheck.outputs import classad, monitoring, text
 from nodecheck.probes.condor.starters import Starters
 from nodecheck.probes.host.folders import Scratch
 from nodecheck.store import MAINTENANCE
@@ -43,6 +44,20 @@ def test_a_closure_outlasts_runs_that_cannot_read_it_and_then_ends_by_itself():
     stopped = RunContext("ep.test", NOW + 900, interruption="stop")
     holds(node.hook(stopped, (Maintenance, TIMEOUT)), AcceptsJobs=False)
     holds(node.hook(CLOSED), AcceptsJobs=True, BlockedBy="", update=True)
+
+
+@pytest.mark.parametrize(("fault", "let_in"), [((), ["alice"]), ((FULL,), [])])
+def test_a_closure_lets_in_the_owners_that_it_allows_unless_there_is_a_fault(fault, let_in):
+    allowing = Maintenance(Notice("new", "carol", NOW, allows=("alice", "al")))
+    attributes = classad.as_ad(classad.attributes(report(allowing, *fault)))
+
+    def accepts(owner):
+        return classad2.parseOne(attributes.replace("TARGET.Owner", owner)).eval(
+            "NodeCheckAcceptsVmJobs"
+        )
+
+    assert [name for name in ("alice", "Alice", "ali", "bob") if accepts(f'"{name}"')] == let_in
+    assert accepts("undefined") is False
 
 
 def test_a_closure_quiets_alerts_only_where_it_keeps_jobs_away():
@@ -97,6 +112,8 @@ def test_a_record_that_a_reboot_would_lose_warns():
 def test_a_record_of_format_1_opens_whole():
     stored = (CHECKOUT / "tests/unit/stored/maintenance-1.json").read_bytes()
     opened = json.loads(wire.encode(MAINTENANCE.decode(stored, Maintenance)[1]))
+    for notice in (opened["closed"], *opened["silenced"].values()):
+        assert notice.pop("allows") == []
     assert opened | {"format": 1, "saved": 1799999999.0} == json.loads(stored)
 
 
