@@ -9,6 +9,10 @@ from guarded_pool import careless_hour
 from simulated_pool import START, SimulatedPool
 
 from bench_watching import PYTHON
+from nodecheck.model.closure import Closure, Scope
+from nodecheck.pool.guard.exclusions import EXCLUDED, Exclusion
+from nodecheck.pool.guard.guard import GuardState
+from nodecheck.store import GUARD_STATE
 from testpool.host import wait_until
 from testpool.pool import Pool
 
@@ -40,9 +44,12 @@ ExitCode = {status}
         if file.tell() > 20 * 2**20:
             os.rename(PATH, PATH + ".old")
 """
-# No schedd here can run so many jobs. So this gives the list of them, and asks the real one too.
+# No schedd here can run so many jobs. So this lists them, and leaves the rest to the real one.
 CONDOR_Q = """#!/bin/sh
-case "$*" in *"JobStatus == 2 && true"*) exec cat /opt/running ;; esac
+case "$*" in
+*"JobStatus == 2 && true"*) exec cat /opt/running ;;
+*"Owner == "*) all="$*"; owner=${all#*Owner == ?}; exec cat "/opt/running-${owner%%[!a-z0-9]*}" ;;
+esac
 exec /usr/bin/condor_q.real "$@"
 """
 SLOT = """MyType = "Machine"
@@ -96,7 +103,9 @@ def _lay_out_a_large_pool(pool, seconds):
         if a.ended == then
     ][:RUNNING]
     pool.cm.write("/opt/attempts", json.dumps(rows))
-    pool.cm.write("/opt/running", json.dumps(running, indent=1).replace("\n ", "\n"))
+    for owner in {"", *(row[0] for row in rows)}:
+        own = json.dumps([ad for ad in running if owner in ("", ad["Owner"])], indent=1)
+        pool.cm.write(f"/opt/running-{owner}".rstrip("-"), own.replace("\n ", "\n"))
     real = pool.cm.sh("condor_history -long").splitlines()
     pool.cm.write(
         "/opt/rest", "".join(f"{one}\n" for one in real if f"{one.split()[0]} = " not in FEED)
@@ -109,17 +118,34 @@ def _lay_out_a_large_pool(pool, seconds):
     return len(running)
 
 
+def _with_500_out(pool):
+    """Their pauses end one after the other, within the hour."""
+    now = int(time.time())
+    scopes = (Scope("all", host=f"n{n}.test", owner=f"user{n % 60}") for n in range(0, NODES, 20))
+    closures = (
+        Closure(s, EXCLUDED, since=now, seen=now, until=now + 7 * n) for n, s in enumerate(scopes)
+    )
+    state = GUARD_STATE.encode(GuardState(tuple(map(Exclusion, closures))))
+    pool.cm.sh(
+        "mkdir -p /var/log/condor/nodecheck; cat > /var/log/condor/nodecheck/guard.json",
+        "condor",
+        state.decode(),
+    )
+
+
 def _cpu_seconds(pool, pid):
     """With those of its children."""
     return sum(map(int, pool.cm.sh(f"cut -d' ' -f14-17 /proc/{pid}/stat").split())) / 100
 
 
-def at_scale(row, warming=180, measured=480):
+def at_scale(row, warming=120, measured=300):
     with Pool("25") as pool:
-        pool.install_guard("--enforce")
         pool.start()
         pool.run_job()
         running = _lay_out_a_large_pool(pool, warming + measured)
+        _with_500_out(pool)
+        pool.install_guard("--enforce")
+        pool.cm.sh("condor_reconfig -schedd; sleep 3")
         guard = pool.cm.sh("pgrep --oldest -f 'nodecheck [g]uard'")
         feed = f"{PYTHON} /opt/feed.py 50000 {ENDS_A_SECOND}"
         pool.cm.sh(f"runuser -u condor -- {feed} > /dev/null 2>&1 &")
