@@ -145,7 +145,7 @@ def at_scale(row, warming=120, measured=300):
         running = _lay_out_a_large_pool(pool, warming + measured)
         _with_500_out(pool)
         pool.install_guard("--enforce")
-        pool.cm.sh("condor_reconfig -schedd; sleep 3")
+        pool.cm.sh("condor_restart -fast -schedd; sleep 20")
         guard = pool.cm.sh("pgrep --oldest -f 'nodecheck [g]uard'")
         feed = f"{PYTHON} /opt/feed.py 50000 {ENDS_A_SECOND}"
         pool.cm.sh(f"runuser -u condor -- {feed} > /dev/null 2>&1 &")

@@ -59,8 +59,11 @@ def condor_config(enforce: bool, access_point: bool) -> None:
 
     \b
     nodecheck condor-config > /etc/condor/config.d/90-nodecheck.conf
-    nodecheck condor-config --access-point > /etc/condor/config.d/99-nodecheck-guard.conf
     condor_reconfig
+
+    \b
+    nodecheck condor-config --access-point > /etc/condor/config.d/99-nodecheck-guard.conf
+    condor_restart -fast -schedd
     """
     from nodecheck.node.condor_config import make_dropin
 

@@ -38,6 +38,7 @@ _GATE = f"""
 """
 _GUARD = """\
 # Runs nodecheck's guard from the schedd, which names the nodes that lose its jobs.
+# A reconfig does not start it. Run `condor_restart -fast -schedd` once; running jobs carry on.
 """
 _GUARDS_RULE = f"""
 # The schedd starts no job on them. This must follow any START_VANILLA_UNIVERSE of the site's.

@@ -8,10 +8,11 @@ import pytest
 from testpool.cache import CHECKOUT
 from testpool.host import wait_until
 from testpool.roots import SUITES
-from testpool.three_nodes import BAD, ask, submit, three_nodes, tool, wait_for_the_queue
+from testpool.three_nodes import BAD, ask, submit, three_nodes, tool
 
 ON_BAD = f'requirements = Machine == "{BAD}"'
 DIES = tool("sleep 1; exit 1")
+DROPIN = "/etc/condor/config.d/99-nodecheck-guard.conf"
 LISTS = "$(condor_config_val CLASSAD_USER_MAPFILE_NodeCheck)"
 
 
@@ -158,10 +159,12 @@ def test_an_edit_is_not_applied_behind_the_admins_back_and_a_full_disk_stops_not
     pool.start()
     wait_until(lambda: ask(pool, "pool")[1]["guards"] and "pool.guard" not in causes(pool), "it")
     pool.configure("MAX_JOBS_RUNNING = 0", pool.cm, "70-half-made.conf")
-    submit(pool, "alice", "exec site-tool", 80)
+    submit(pool, "alice", "exec site-tool", 120)
     wait_until(lambda: "was edited" in str(causes(pool).get("pool.guard")), "its complaint")
     assert pool.cm.sh("condor_config_val -schedd MAX_JOBS_RUNNING") != "0"
-    pool.cm.sh("rm /etc/condor/config.d/70-half-made.conf")
+    pool.cm.sh("kill $(pgrep --oldest -f 'nodecheck [g]uard'); sleep 8")  # nor does the next guard
+    assert pool.cm.sh("condor_config_val -schedd MAX_JOBS_RUNNING") != "0"
+    pool.cm.sh("sed -i s/0/999/ /etc/condor/config.d/70-half-made.conf; condor_reconfig")
     wait_until(lambda: "No space left" in str(causes(pool).get("pool.guard")), "the next one")
     assert causes(pool)["pool.excluded"]["enforced"]
     assert pool.cm.sh("condor_status -schedd -af NodeCheckGuardEnforces") == "true"
@@ -179,13 +182,24 @@ def test_a_second_bad_node_of_three_stays_in_and_that_is_said(boot):
     assert (sorted([*out, *left_in]), list(lists(pool).values())) == ([BAD, "ep3.pool.test"], out)
 
 
-def test_without_enforce_it_only_tells(boot):
-    pool = guarded(boot, "23.9", tool("exit 1"), flags="")
+def test_it_is_installed_on_a_busy_schedd_only_tells_then_enforces_and_is_removed(boot):
+    pool = guarded(boot, "23.9")
+    pool.cm.sh(f"rm {DROPIN}")
     pool.start()
-    submit(pool, "alice", "exec site-tool", 24)
-    wait_for_the_queue(pool, left=4)
-    assert (len(starts_on(pool)), causes(pool)["pool.excluded"]["enforced"]) == (20, False)
+    running = pool.submit(f'arguments = 600\nrequirements = Machine != "{BAD}"', user="bob")
+    wait_until(lambda: pool.job(running, "JobCurrentStartExecutingDate") != "undefined", "a start")
+    pool.install_guard()
+    pool.paste(causes(pool)["pool.guard"]["remedy"], pool.cm)
+    wait_until(lambda: "pool.guard" not in causes(pool), "the guard")
+    submit(pool, "alice", "exec site-tool", 90)
+    wait_until(lambda: len(starts_on(pool)) > 12, "more jobs than an exclusion would let by")
+    assert causes(pool)["pool.excluded"]["enforced"] is False
     published = "condor_status -schedd -af NodeCheckGuardSuspects NodeCheckGuardOut"
     wait_until(lambda: pool.cm.sh(published) == f"{BAD}:loses-jobs", "the schedd's ad")
-    assert pool.cm.run("condor_config_val START_VANILLA_UNIVERSE").returncode != 0
-    assert "Reconfig" not in pool.cm.sh("cat /var/log/condor/SchedLog")
+    assert "SIGHUP" not in pool.cm.sh("cat /var/log/condor/SchedLog")
+    assert pool.job(running, "JobStatus NumShadowStarts NumJobMatches").split()[::2] == ["2", "1"]
+    pool.install_guard("--enforce")
+    pool.cm.sh("condor_reconfig")
+    wait_until(lambda: lists(pool), "the exclusion")
+    pool.cm.sh(f"rm {DROPIN}; condor_reconfig")
+    wait_until(lambda: not ask(pool, "pool")[1]["guards"], "the guard to stand by")

@@ -12,6 +12,7 @@ from nodecheck.pool.guard.knobs import MOST_OUT
 from nodecheck.pool.guard.report import GuardReport
 from nodecheck.pool.nodes import Node
 
+RESTART_SCHEDD = "condor_restart -fast -schedd"
 GUARD, TOO_MANY_OUT, STARVED = "pool.guard", "pool.too-many-out", "pool.starved"
 
 
@@ -19,9 +20,12 @@ def guard_causes(report: GuardReport, nodes: Mapping[str, Node], now: float) -> 
     """`nodes` are those to tell of, by name."""
     guard = f"the guard of {report.host}"
     if report.is_silent:
-        since = f"since {moment(report.time)}" if report.time else "since it was installed"
-        look = advice(f"On {report.host}, see why", "grep -i cron $(condor_config_val SCHEDD_LOG)")
-        yield Cause(GUARD, Status.UNKNOWN, f"{guard} has not reported {since}", look, code="silent")
+        since = f"since {moment(report.time)}" if report.time else "yet"
+        note = f"A schedd starts it only as it starts itself. On {report.host} (running jobs go on)"
+        remedy = advice(note, RESTART_SCHEDD)
+        yield Cause(
+            GUARD, Status.UNKNOWN, f"{guard} has not reported {since}", remedy, code="silent"
+        )
         return
     if report.trouble:
         yield Cause(GUARD, Status.UNKNOWN, f"{guard} says that {report.trouble}", code="hindered")

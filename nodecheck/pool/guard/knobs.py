@@ -2,6 +2,8 @@
 
 import os
 import re
+import time
+from contextlib import suppress
 
 from nodecheck.condor.dropin import SWITCH, is_switched_off
 from nodecheck.condor.expressions import is_expression
@@ -9,7 +11,7 @@ from nodecheck.condor.knobs import Config, parse_dump
 from nodecheck.model.facts import Unavailable
 from nodecheck.model.inventory import digest
 from nodecheck.model.probe import probe
-from nodecheck.model.record import Record
+from nodecheck.model.record import Record, replace
 from nodecheck.pool.guard.guard import USUAL_MOST_OUT
 from nodecheck.probes.condor.config import MAX_DUMP_BYTES
 from nodecheck.probes.condor.tools import run_tool
@@ -27,7 +29,9 @@ class GuardKnobs(Record):
     enforces: bool = False
     percent: float = USUAL_MOST_OUT
     map_file: str = ""  # of the schedd's rule
+    address_file: str = ""  # which the schedd writes again at each reconfig
     digest: str = ""  # of all that the files say
+    files: tuple[str, ...] = ()  # the site's
     trouble: str = ""
 
 
@@ -58,7 +62,8 @@ def knobs_in(expanded: Config, as_written: Config) -> GuardKnobs:
     percent = re.fullmatch(r"(\d{1,2}(?:\.\d+)?|100) *%?", text(MOST_OUT) or str(USUAL_MOST_OUT))
     if not percent:
         troubles.append(f"{MOST_OUT} is not a percentage, so {USUAL_MOST_OUT} is used")
-    in_files = (name for name, place in as_written.sources.items() if place.startswith("/"))
+    in_files = [name for name, place in as_written.sources.items() if place.startswith("/")]
+    ours = {as_written.file_of(f"NODECHECK_GUARD_{one}") for one in ("FORM", "RULE_FORM")}
     return GuardKnobs(
         is_installed=bool(text("NODECHECK_GUARD_FORM")),
         host=text("FULL_HOSTNAME").lower(),
@@ -69,8 +74,20 @@ def knobs_in(expanded: Config, as_written: Config) -> GuardKnobs:
         percent=float(percent[1]) if percent else USUAL_MOST_OUT,
         map_file=text("CLASSAD_USER_MAPFILE_NodeCheck"),
         digest=digest(repr(sorted((name, as_written.values[name]) for name in in_files))),
+        address_file=text("SCHEDD_ADDRESS_FILE"),
+        files=tuple(sorted(set(map(as_written.file_of, in_files)) - ours)),
         trouble=next(iter(troubles), ""),
     )
+
+
+def as_the_schedd_has_them(knobs: GuardKnobs) -> GuardKnobs:
+    """With no digest, if a file was edited after the schedd read it."""
+    with suppress(OSError):
+        configured = os.path.getmtime(knobs.address_file)
+        files = filter(os.path.exists, knobs.files)
+        if any(configured < os.path.getmtime(one) <= time.time() for one in files):
+            return replace(knobs, digest="")
+    return knobs
 
 
 def _dump(*flags: str) -> Config:

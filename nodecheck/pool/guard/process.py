@@ -2,7 +2,6 @@
 
 import gc
 import os
-import signal
 import time
 from contextlib import suppress
 
@@ -14,7 +13,7 @@ from nodecheck.model.facts import NoAnswer
 from nodecheck.pool.guard import records
 from nodecheck.pool.guard.access_point import OwnSchedd, attempts_in
 from nodecheck.pool.guard.guard import Guard
-from nodecheck.pool.guard.knobs import GuardKnobs
+from nodecheck.pool.guard.knobs import GuardKnobs, as_the_schedd_has_them
 from nodecheck.pool.guard.report import HEARTBEAT_SECONDS, GuardReport, for_the_schedd
 from nodecheck.pool.guard.rule import ScheddsRule
 from nodecheck.store import GUARD_REPORT
@@ -32,7 +31,6 @@ def run_guard() -> None:
     os.environ["PATH"] = ":".join(filter(None, (*folders, os.environ.get("PATH", ""))))
     schedd, installed = os.getppid(), stamps_of([nodecheck.__file__])
     process = _GuardProcess()
-    signal.signal(signal.SIGHUP, lambda *_: process.note_a_reconfig())
     try:
         while os.getppid() == schedd and stamps_of([nodecheck.__file__]) == installed:
             process.step()
@@ -53,18 +51,21 @@ class _GuardProcess:
         self._knobs, self._knobs_due = GuardKnobs(), 0.0
         self._epochs, self._unread = FollowedFile(""), b""
         self._troubles: dict[str, str] = {}
+        self._configured: dict[str, str] = {}
         self._read_the_knobs()
         self._saved, self._saving_due = records.load_state(self._knobs.folder), 0.0
         self._guard = Guard(self._schedd, self._saved)
         self._rule, self._orders = ScheddsRule(self._knobs), records.Readmissions()
         self._published = GuardReport()
 
-    def note_a_reconfig(self) -> None:
-        self._knobs_due = 0
-
     def step(self) -> None:
-        if time.monotonic() >= self._knobs_due:
+        # A schedd tells its cron jobs of no reconfig, and ends none that the files have dropped.
+        was_reconfigured = stamps_of([self._knobs.address_file]) != self._configured
+        if was_reconfigured or time.monotonic() >= self._knobs_due:
             self._read_the_knobs()
+        if self._knobs.host and not self._knobs.is_installed:
+            self._stand_by()
+            return
         guard, ended = self._guard, self._ended()
         guard.enforces, guard.percent = self._knobs.enforces, self._knobs.percent
         if guard.step(ended, time.time()):
@@ -92,7 +93,14 @@ class _GuardProcess:
             self._troubles["knobs"] = found.reason
             self._knobs_due = time.monotonic() + _KNOBS_SECONDS
         else:
-            self._knobs, self._troubles["knobs"] = found, found.trouble
+            self._knobs, self._troubles["knobs"] = as_the_schedd_has_them(found), found.trouble
+        self._configured = stamps_of([self._knobs.address_file])
+
+    def _stand_by(self) -> None:
+        if self._published.time:
+            self._published = GuardReport()
+            print(for_the_schedd(self._published), end="", flush=True)
+        time.sleep(_SAVING_SECONDS)
 
     def _ended(self) -> list[JobAttempt]:
         try:
