@@ -95,10 +95,8 @@ def _effect_of(episode: Episode) -> str:
 
 def _of_an_exclusion(one: Exclusion) -> Incident:
     ending = f". It ended since {one.ending.value}" if one.ending else ""
-    summary = summary_of_exclusion(one) + ending
-    return Incident(
-        one.closure.since, one.ended, one.host, EXCLUDED, Status.WARN, summary, one.lost
-    )
+    summary, status = summary_of_exclusion(one) + ending, Status.WARN if one.owner else Status.FAIL
+    return Incident(one.closure.since, one.ended, one.host, EXCLUDED, status, summary, one.lost)
 
 
 def _of_a_suspect(one: Suspect) -> Incident:

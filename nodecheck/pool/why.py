@@ -16,6 +16,7 @@ from nodecheck.pool.among_its_like import for_the_cluster, most_telling, with_cu
 from nodecheck.pool.cause import Answer
 from nodecheck.pool.explain import explain, worth_reaching
 from nodecheck.pool.gone import with_the_silent_gone
+from nodecheck.pool.guard.exclusions import EXCLUDED
 from nodecheck.pool.guard.kept_off import KeptOff, with_the_guards_part
 from nodecheck.pool.job import GridTrial, Job, JobId, Prospects
 from nodecheck.pool.job_story import Past
@@ -50,7 +51,10 @@ def ask_why(
         return subject, id_of(ad), with_culprits(answer, ad, own, inquiry)
     if answer.status is not Status.FAIL and (telling := most_telling(own, inquiry)):
         other = replace(job_id, process=telling.process)
+        of_those_that_wait = [one for one in answer.causes if one.id == EXCLUDED]
         ad, answer = explain_job(other, max(1, end - time.monotonic()), waiting, connecting)
+        new = (one for one in of_those_that_wait if one not in answer.causes)
+        answer = replace(answer, causes=[*answer.causes, *new])
     answer = for_the_cluster(with_culprits(answer, ad, own, inquiry), ad, own, inquiry)
     return f"Cluster {job_id.cluster}", id_of(ad), answer
 

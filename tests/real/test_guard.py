@@ -65,6 +65,7 @@ def test_a_black_hole_goes_out_gets_one_job_and_is_back_after_the_repair(
     wait_until(lambda: lists(pool) == {"owner:alice": BAD}, "the exclusion")
     status, answer = ask(pool, f"why {job.partition('.')[0]}.39")
     assert (status, f"guard keeps it off {BAD}" in answer["summary"]) == (0, True), answer
+    assert "pool.excluded" in causes(pool, f"why {job.partition('.')[0]}")
     health = ask(pool, "pool")[1]
     assert {one["name"]: one["excluded"] for one in health["nodes"]}[BAD] == ["alice"]
     wait_until(lambda: "/" in lists(pool)["owner:alice"], "the end of the pause")

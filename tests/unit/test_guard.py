@@ -110,6 +110,16 @@ def test_with_no_job_to_try_it_an_exclusion_ends_by_itself():
     assert (pool.out, endings(pool)) == (set(), [Ending.NO_JOB_CAME])
 
 
+def test_it_ends_too_if_the_queue_can_no_longer_be_read_during_a_trial():
+    pool = black_hole()
+    del pool.faults["b"]
+    while not any(one.awaits_a_job for one in pool.guard.exclusions):
+        pool.run(1)
+    pool.running_on, pool.slots = lambda _: None, []
+    pool.run(3800)
+    assert not pool.out
+
+
 def test_a_trial_by_a_job_that_fails_everywhere_proves_nothing():
     pool = black_hole(jobs=20)
     del pool.faults["b"]
@@ -183,7 +193,17 @@ def test_no_more_than_a_share_is_out_and_several_owners_come_first():
     bobs = replace(
         left_in, closure=replace(left_in.closure, scope=replace(left_in.closure.scope, owner="bob"))
     )
-    assert left_in.host in within_the_cap([*pool.guard.exclusions, bobs], 2)
+    assert left_in.host in within_the_cap([*pool.guard.exclusions, bobs], 2, pool.now)
+
+
+def test_a_node_that_no_job_wants_makes_room_for_one_that_is_losing_them():
+    pool = black_hole(jobs=20)
+    pool.queues.clear()
+    pool.run(300)
+    pool.faults = {"c": dies()}
+    pool.submit("bob", 50)
+    pool.run(30)
+    assert pool.out == {("c", "bob")}
 
 
 def test_a_slow_node_is_named_and_not_excluded():

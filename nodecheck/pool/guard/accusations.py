@@ -54,7 +54,10 @@ class StreakFinder:
                 self._doubts.setdefault(one.work, _Doubt(now)).hosts[host] = one.ended
 
     def accuse(
-        self, is_out: Callable[[str, str], bool], is_suspected: Callable[[str], bool], now: float
+        self,
+        is_out: Callable[[str, str], bool],
+        is_foreseen: Callable[[JobResult], bool],
+        now: float,
     ) -> Iterator[Sequence[JobResult]]:
         """`is_out` tells of a host and an owner."""
         looked_at: set[str] = set()
@@ -74,7 +77,7 @@ class StreakFinder:
         for host in looked_at:
             streaks = [one.streaks[host] for one in self._doubts.values() if host in one.streaks]
             streaks = [one for one in streaks if not is_out(host, one.lost[0].attempt.work.owner)]
-            if streaks and are_the_nodes_own(streaks, is_suspected(host)):
+            if streaks and are_the_nodes_own(streaks, is_foreseen(streaks[0].lost[-1])):
                 yield from _of_each_owner(one for streak in streaks for one in streak.lost)
 
     def _streaks(self, work: Work, hosts: Collection[str]) -> dict[str, LosingStreak]:

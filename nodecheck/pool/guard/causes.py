@@ -39,7 +39,7 @@ def guard_causes(report: GuardReport, nodes: Mapping[str, Node], now: float) -> 
     if left_in := [nodes[host] for host in report.past_the_cap if host in nodes]:
         summary = (
             f"{guard} has {count(report.most_out, 'node')} out, which is its limit, and these lose"
-            " jobs too. They still get jobs. So many faults are the pool's, or the jobs'"
+            " jobs too. They still get jobs. So many faults may be the pool's, or the jobs'"
         )
         note = f"See what they share. To let more go out, raise {MOST_OUT}"
         yield Cause(
@@ -52,7 +52,7 @@ def exclusion_cause(report: GuardReport, own: Sequence[Exclusion], node: Node, n
     is_out = own[0].is_in_force and now < report.until
     is_for_all = any(not one.owner for one in own)
     verb = "keeps" if is_out else "would keep"
-    whose = "all jobs" if is_for_all else f"the jobs of {listing(one.owner for one in own)}"
+    whose = _whose(own)
     watches = "" if report.enforces else ", but it only watches"
     summary = f"the guard of {report.host} {verb} {whose} off {node.name}{watches}"
     readmit = shell("nodecheck readmit {}", node.name)
@@ -68,15 +68,26 @@ def exclusion_cause(report: GuardReport, own: Sequence[Exclusion], node: Node, n
         [node],
         code=own[0].closure.code,
         since=min(one.closure.since for one in own),
-        details=[_details(one) for one in own],
+        details=[" ".join(map(_details, own))],
         is_enforced=is_out,
     )
 
 
 def summary_of_exclusion(exclusion: Exclusion) -> str:
-    verb = "kept" if exclusion.is_in_force or exclusion.was_in_force else "would have kept"
-    whose = f"the jobs of {exclusion.owner}" if exclusion.owner else "all jobs"
-    return f"the guard {verb} {whose} off it ({exclusion.closure.reason})"
+    verb = "kept" if exclusion.was_in_force else "would have kept"
+    summary = f"the guard {verb} {_whose([exclusion])} off it ({exclusion.closure.reason})"
+    if not exclusion.was_left_in:
+        return summary
+    when = "For part of that time" if exclusion.was_in_force else "But"
+    return f"{summary}. {when} too many nodes were out, or it only watched"
+
+
+def _whose(own: Sequence[Exclusion]) -> str:
+    if everyones := next((one for one in own if not one.owner), None):
+        return (
+            f"all jobs but those of {listing(everyones.spared)}" if everyones.spared else "all jobs"
+        )
+    return f"the jobs of {listing(one.owner for one in own)}"
 
 
 def until_when(exclusion: Exclusion) -> str:
@@ -93,7 +104,6 @@ def _details(one: Exclusion) -> str:
         why = f"{one.owner} has lost {count(one.lost, 'job')} there ({closure.reason})"
     else:
         why = "Several owners have, so others' jobs are kept off too"
-        why += f", but for those of {listing(one.spared)}" if one.spared else ""
     tries = f" This is pause {closure.strikes}." if closure.strikes > 1 else ""
     return f"{why}. Out {until_when(one)}.{tries}"
 

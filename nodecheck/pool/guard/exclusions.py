@@ -25,6 +25,7 @@ LOSSES = (
     *(JobOutcome.FAILED_QUICKLY, JobOutcome.FAILED, JobOutcome.HELD),
     *(JobOutcome.NOT_STARTED, JobOutcome.LOST),
 )
+_IDLE_SECONDS = 180  # on trial, in which a waiting job would have come
 _REMEMBERED_SECONDS = 3600  # a success that spares an owner, and a relapse
 
 
@@ -42,10 +43,12 @@ class Exclusion(Record, omit_defaults=True):
     slot: int = 1  # which gets the job that tries the node
     failing_since: int = 0  # earlier than `since` after a relapse, for a longer pause
     spared: tuple[str, ...] = ()  # of one for all: the owners whose jobs have done well there
+    others_do_well: bool = False  # of an owner's: so the fault is not likely to be everyone's
     awaits_a_job: bool = False  # that is trying the node
     repaired: int = 0  # the last repair that the node has reported, by its own clock
     is_in_force: bool = False  # not if the guard only watches, or too many nodes are out
-    was_in_force: bool = False
+    was_in_force: bool = False  # at some time, as for the next
+    was_left_in: bool = False
     ended: int = 0
     ending: Optional[Ending] = None
 
@@ -65,7 +68,8 @@ class Exclusion(Record, omit_defaults=True):
         return replace(self, ended=now, ending=ending)
 
     def put_in_force(self, is_so: bool) -> "Exclusion":
-        return replace(self, is_in_force=is_so, was_in_force=is_so or self.was_in_force)
+        was_in_force, was_left_in = is_so or self.was_in_force, not is_so or self.was_left_in
+        return replace(self, is_in_force=is_so, was_in_force=was_in_force, was_left_in=was_left_in)
 
     def paused_until(self, time: int) -> "Exclusion":
         return replace(self, closure=replace(self.closure, until=time))
@@ -92,6 +96,12 @@ def governing(exclusions: Iterable[Exclusion], owner: str) -> Optional[Exclusion
     return by_owner.get(owner) or by_owner.get("")
 
 
+def is_foreseen(exclusions: Iterable[Exclusion], lost: JobResult) -> bool:
+    """Whether the node is out for losing jobs in this way, and has run none well since."""
+    code = lost.symptom and lost.symptom.value
+    return any(one.closure.code == code and not one.others_do_well for one in exclusions)
+
+
 def advance_node(
     previous: Sequence[Exclusion],
     news: NodeNews,
@@ -107,16 +117,19 @@ def advance_node(
     return node.as_of_now()
 
 
-def within_the_cap(exclusions: Iterable[Exclusion], most: int) -> set[str]:
-    """The hosts that may be out. One owner's failures must not crowd out those of several."""
+def within_the_cap(exclusions: Iterable[Exclusion], most: int, now: float) -> set[str]:
+    """The hosts that may be out. One owner's failures must not crowd out those of several,
+    nor a node that no job wants one that is losing them.
+    """
     by_host = defaultdict(list)
     for one in exclusions:
         by_host[one.host].append(one)
 
-    def rank(host: str) -> tuple[int, bool, int, str]:
+    def rank(host: str) -> tuple[bool, int, bool, int, str]:
         own = by_host[host]
         is_out = any(one.is_in_force for one in own)
-        return -len(own), not is_out, min(one.closure.since for one in own), host
+        is_idle = all(now > one.closure.until + _IDLE_SECONDS for one in own)
+        return is_idle, -len(own), not is_out, min(one.closure.since for one in own), host
 
     return set(sorted(by_host, key=rank)[:most])
 
@@ -129,6 +142,9 @@ class _Node:
 
     def take(self, attempt: JobAttempt, fails_elsewhere: Callable[[JobAttempt], bool]) -> None:
         owner = attempt.work.owner
+        for whose, one in self._out.items():
+            if whose != owner and attempt.began >= one.closure.since and _did_well(attempt, one):
+                self._out[whose] = replace(one, others_do_well=True)
         if not (exclusion := self._out.get(owner) or self._out.get("")):
             return
         if _did_well(attempt, exclusion):
@@ -155,7 +171,7 @@ class _Node:
         if everyones := self._out.get(""):
             spared = tuple(one for one in everyones.spared if one != owner)
             self._out[""] = replace(everyones, spared=spared)
-        elif len(self._out) >= SEVERAL_OWNERS:
+        elif sum(not one.others_do_well for one in self._out.values()) >= SEVERAL_OWNERS:
             self._exclude_all(new, min(first, *(one.closure.seen for one in self._out.values())))
 
     def as_of_now(self) -> list[Exclusion]:
@@ -169,7 +185,8 @@ class _Node:
             until = min(one.closure.until, int(self._now + RETRY.most))  # a clock can be set back
             closure = replace(one.closure, until=until, is_on_trial=self._now >= until)
             self._out[owner] = replace(one, closure=closure, awaits_a_job=is_tried, slot=slot)
-            if self._now >= until + RETRY.trial and not is_tried:
+            time_to_prove = OUTLASTS[0] * one.longest + RETRY.first if is_tried else 0
+            if self._now >= until + RETRY.trial + time_to_prove:
                 self._end(owner, Ending.NO_JOB_CAME)
         return [*self._out.values(), *self._over]
 

@@ -17,6 +17,7 @@ from nodecheck.pool.guard.exclusions import (
     Exclusion,
     NodeNews,
     advance_node,
+    is_foreseen,
     within_the_cap,
 )
 from nodecheck.pool.guard.recent import Recent
@@ -28,7 +29,7 @@ USUAL_MOST_OUT = 10  # percent of the nodes
 _FALSE_ALARMS = 0.003  # fewer than a report may have, since the guard looks again and again
 _JUDGE_SECONDS, _LOOK_SECONDS, _KINDS_SECONDS = 20, 3, 3600
 _EAGER_SECONDS, _EAGER_POLL, _IDLE_POLL = 120, 1, 10
-_MOST_EXCLUSIONS, _MOST_PAST, _PAST_SECONDS = 1200, 1000, 30 * 86400
+_MOST_EXCLUSIONS, _MOST_PAST, _PAST_SECONDS = 1000, 900, 30 * 86400
 _MOST_OF_A_NODE = 200
 
 
@@ -90,11 +91,11 @@ class Guard:
         new = self._recent.add(ended, now)
         self._finder.note(new, now)
         accused = [
-            *self._finder.accuse(self._is_out, self._out.__contains__, now),
+            *self._finder.accuse(self._is_out, self._is_foreseen, now),
             *self._ask_the_judge(now),
         ]
         accusations = defaultdict(list)
-        for lost in accused if len(self._out) < _MOST_EXCLUSIONS else ():
+        for lost in accused if accused and len(self.exclusions) < _MOST_EXCLUSIONS else ():
             if not self._is_out(host := lost[0].node.host, lost[0].attempt.work.owner):
                 accusations[host].append(lost)
         news = _attempts_by_host(one for one in new if one.seat.node.host in self._out)
@@ -105,7 +106,7 @@ class Guard:
         for host in hosts:
             self._advance(host, news.get(host, ()), accusations.get(host, ()), int(now))
         if is_due or accusations:
-            self._apply_the_cap()
+            self._apply_the_cap(now)
         return is_due or bool(hosts)
 
     def readmit(self, host: str, ordered: int) -> None:
@@ -117,6 +118,9 @@ class Guard:
 
     def _is_out(self, host: str, owner: str) -> bool:
         return any(one.owner == owner for one in self._out.get(host, ()))
+
+    def _is_foreseen(self, lost: JobResult) -> bool:
+        return is_foreseen(self._out.get(lost.node.host, ()), lost)
 
     def _is_due(self, what: str, seconds: float, now: float) -> bool:
         if 0 <= now - self._last.get(what, 0) < seconds:
@@ -185,11 +189,10 @@ class Guard:
             kept = [one for one in self._past if one.ended > now - _PAST_SECONDS]
             self._past = [*kept, *over][-_MOST_PAST:]
 
-    def _apply_the_cap(self) -> None:
-        out = within_the_cap(self.exclusions, self.most_out) if self.enforces else set()
+    def _apply_the_cap(self, now: float) -> None:
+        out = within_the_cap(self.exclusions, self.most_out, now) if self.enforces else set()
         for host, own in self._out.items():
-            if any(one.is_in_force != (host in out) for one in own):
-                own[:] = [one.put_in_force(host in out) for one in own]
+            own[:] = [one.put_in_force(host in out) for one in own]
 
 
 def _as_seen(exclusion: Exclusion, seen: Sighting, is_due: bool, now: int) -> Exclusion:

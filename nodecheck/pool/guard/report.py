@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from typing import Optional
+from typing import Any, Optional
 
 from nodecheck import __version__
 from nodecheck.condor.ads import Ad
@@ -21,6 +21,7 @@ _SINGLE = ("Time", "Until", "Enforces", "MostOut", "Trouble")
 _PARTS = (f"Exclusions{number or ''}" for number in range(200))
 ATTRIBUTES = ("Machine", "MyCurrentTime", *(PREFIX + one for one in (*_SINGLE, *_PARTS)))
 _MOST_SUSPECTS = 50
+_MARKS = {"out": "is_in_force", "job": "awaits_a_job", "was": "was_in_force", "left": "was_left_in"}
 
 
 class GuardReport(Record):
@@ -84,8 +85,11 @@ def _in_parts(name: str, text: str) -> dict[str, Value]:
 
 def _as_text(one: Exclusion) -> str:
     closure = one.closure
-    states = {"force": one.is_in_force, "trial": closure.is_on_trial, "job": one.awaits_a_job}
-    state = " ".join(name for name, is_so in states.items() if is_so)
+    states = {
+        "trial": closure.is_on_trial,
+        **{word: getattr(one, name) for word, name in _MARKS.items()},
+    }
+    state = " ".join(word for word, is_so in states.items() if is_so)
     names = one.host, one.owner, " ".join(one.spared), state, closure.code, closure.reason
     return ",".join(map(str, (*names, closure.since, closure.until, closure.strikes, one.lost)))
 
@@ -114,6 +118,7 @@ def _exclusions_in(text: str) -> Iterator[Exclusion]:
             continue
         host, owner, spared, state, code, reason = fields[:6]
         since, until, strikes, lost = map(whole_number, fields[6:])
+        marks: dict[str, Any] = {name: word in state for word, name in _MARKS.items()}
         yield Exclusion(
             Closure(
                 Scope("all", host=host, owner=owner),
@@ -124,6 +129,5 @@ def _exclusions_in(text: str) -> Iterator[Exclusion]:
             ),
             lost,
             spared=tuple(spared.split()),
-            awaits_a_job="job" in state,
-            is_in_force="force" in state,
+            **marks,
         )

@@ -54,11 +54,11 @@ def streaks_among(alike: Iterable[JobAttempt]) -> dict[str, LosingStreak]:
     return {host: streak for host, streak in found.items() if streak}
 
 
-def are_the_nodes_own(streaks: Sequence[LosingStreak], is_suspected: bool) -> bool:
-    """`streaks` are one node's. `is_suspected`: it is out for another owner already."""
+def are_the_nodes_own(streaks: Sequence[LosingStreak], is_foreseen: bool) -> bool:
+    """`streaks` are one node's. `is_foreseen`: it is out for doing the same to another owner."""
     lost = [one for streak in streaks for one in streak.lost]
     others = sum((streak.elsewhere for streak in streaks), Count())
-    if is_suspected and not others.lost:
+    if is_foreseen and not others.lost:
         return True
     if len(lost) < FEWEST_LOSSES or not is_lasting(lost):
         return False
