@@ -52,8 +52,8 @@ def test_which_nodes_enforce_what_happened_and_which_is_gone(boot):
 def test_a_closed_node_can_be_proved_before_users_get_it(pool):
     pool.add_user("bob")
     pool.install_hook("--enforce")
-    pool.ep.sh("nodecheck close --reason new --allow alice")
     pool.start()
+    pool.ep.sh("nodecheck close --reason new --allow alice")
     pool.wait_for_ad('NodeCheckMaintenanceAllows == "alice"')
     bobs = pool.submit(user="bob")
     assert ask(pool, "try ep")[0] == 0

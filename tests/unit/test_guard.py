@@ -63,6 +63,15 @@ def test_so_does_a_fault_that_begins_while_every_slot_is_busy(seed, as_a_dag):
     assert (pool.out, len(pool.on("b")) - before <= 12) == (ALICE, True)
 
 
+def test_a_node_that_loses_most_jobs_is_mostly_out_though_some_succeed():
+    pool = GuardedPool(faults={"b": lambda job: job.process % 3 and (0, 127)})
+    pool.submit("alice", 9000, lambda number: (3 if number % 3 else 1, 0))
+    pool.run(1800)
+    assert len(pool.on("b")) < len(pool.on("a")) / 4
+    spans = sorted((one.closure.since, one.ended) for one in pool.guard.state.past)
+    assert all(earlier[1] <= later[0] for earlier, later in zip(spans, spans[1:]))
+
+
 def test_and_jobs_that_hang():
     pool = GuardedPool(slots_each=4, faults={"b": dies(10**6)})
     pool.submit("alice", 2000, 5)

@@ -43,6 +43,7 @@ class Exclusion(Record, omit_defaults=True):
     slot: int = 1  # which gets the job that tries the node
     failing_since: int = 0  # earlier than `since` after a relapse, for a longer pause
     spared: tuple[str, ...] = ()  # of one for all: the owners whose jobs have done well there
+    is_partial: bool = False  # the node loses most jobs, so only the one on trial shows anything
     others_do_well: bool = False  # of an owner's: so the fault is not likely to be everyone's
     awaits_a_job: bool = False  # that is trying the node
     repaired: int = 0  # the last repair that the node has reported, by its own clock
@@ -82,6 +83,7 @@ class NodeNews(Record):
     running: Sequence[JobAttempt] = ()
     earlier: Sequence[JobAttempt] = ()  # all that have lately ended, the newest first
     accused: Sequence[Sequence[JobResult]] = ()  # losses that are laid to it, each of one owner
+    convicted: Sequence[Sequence[JobResult]] = ()  # the same, by the judge
     past: Sequence[Exclusion] = ()
 
 
@@ -113,7 +115,9 @@ def advance_node(
     for attempt in (*news.ended, *news.running):
         node.take(attempt, fails_elsewhere)
     for lost in news.accused:
-        node.exclude(lost)
+        node.exclude(lost, is_partial=False)
+    for lost in news.convicted:
+        node.exclude(lost, is_partial=True)
     return node.as_of_now()
 
 
@@ -159,13 +163,16 @@ class _Node:
         elif exclusion.owner:
             self._end(owner, Ending.JOBS_AT_FAULT)
 
-    def exclude(self, lost: Sequence[JobResult]) -> None:
+    def exclude(self, lost: Sequence[JobResult], is_partial: bool) -> None:
         owner, first = lost[0].attempt.work.owner, min(one.attempt.began for one in lost)
         past = [one for one in (*self._news.past, *self._over) if one.owner == owner]
-        is_old = any(one.ended > lost[-1].attempt.began for one in past)
-        new = _begun(lost, past, self._now)
+        cleared = max((one.ended for one in past), default=0)
+        lost = [one for one in lost if one.attempt.began >= cleared]
+        if owner in self._out or not lost:
+            return
+        new = replace(_begun(lost, past, self._now), is_partial=is_partial)
         own = (one for one in self._attempts if one.work.owner == owner)
-        if owner in self._out or is_old or any(_may_do_well(one, new) for one in own):
+        if not is_partial and any(_may_do_well(one, new) for one in own):
             return
         self._out[owner] = new
         if everyones := self._out.get(""):
@@ -203,7 +210,7 @@ class _Node:
         owner, before = attempt.work.owner, len(self._out)
         for whose in {owner, ""} & self._out.keys():
             one = self._out[whose]
-            if attempt.began >= one.closure.seen:
+            if attempt.began >= (one.closure.until if one.is_partial else one.closure.seen):
                 self._end(whose, Ending.JOB_DID_WELL)
             elif not whose and owner not in (*one.spared, *self._out):
                 self._out[""] = replace(one, spared=(*one.spared, *filter(can_be_listed, [owner])))
@@ -238,7 +245,11 @@ class _Node:
         spared = sorted(one.work.owner for one in lately if not _was_lost(one, latest))
         closure = replace(latest.closure, scope=Scope("all", host=latest.host))
         self._out[""] = replace(
-            latest, closure=closure, lost=0, spared=tuple(filter(can_be_listed, spared))
+            latest,
+            closure=closure,
+            lost=0,
+            is_partial=False,
+            spared=tuple(filter(can_be_listed, spared)),
         )
 
 

@@ -90,21 +90,17 @@ class Guard:
         """Takes the attempts that have ended since the last. False if nothing can have changed."""
         new = self._recent.add(ended, now)
         self._finder.note(new, now)
-        accused = [
-            *self._finder.accuse(self._is_out, self._is_foreseen, now),
-            *self._ask_the_judge(now),
-        ]
-        accusations = defaultdict(list)
-        for lost in accused if accused and len(self.exclusions) < _MOST_EXCLUSIONS else ():
-            if not self._is_out(host := lost[0].node.host, lost[0].attempt.work.owner):
-                accusations[host].append(lost)
+        accused = self._of_new_owners(self._finder.accuse(self._is_out, self._is_foreseen, now))
+        convicted = self._of_new_owners(self._ask_the_judge(now))
+        accusations = {*accused, *convicted}
         news = _attempts_by_host(one for one in new if one.seat.node.host in self._out)
         is_due = self._is_due("clock", 1, now)
         hosts = {*accusations, *news, *(self._out if is_due else ())}
         if accusations or is_due:
             self._poll(accusations, now)
         for host in hosts:
-            self._advance(host, news.get(host, ()), accusations.get(host, ()), int(now))
+            own = NodeNews(news.get(host, ()), accused=accused[host], convicted=convicted[host])
+            self._advance(host, own, int(now))
         if is_due or accusations:
             self._apply_the_cap(now)
         return is_due or bool(hosts)
@@ -115,6 +111,17 @@ class Guard:
         over = [one for one in own if one.closure.since <= ordered]
         self._keep(host, [one for one in own if one not in over])
         self._note_past([one.ended_by(Ending.READMITTED, ordered) for one in over], ordered)
+
+    def _of_new_owners(
+        self, accused: Iterable[Sequence[JobResult]]
+    ) -> defaultdict[str, list[Sequence[JobResult]]]:
+        """By host, the losses of those owners that it is not yet out for."""
+        found = defaultdict(list)
+        for lost in accused:
+            is_out = self._is_out(host := lost[0].node.host, lost[0].attempt.work.owner)
+            if not is_out and len(self.exclusions) < _MOST_EXCLUSIONS:
+                found[host].append(lost)
+        return found
 
     def _is_out(self, host: str, owner: str) -> bool:
         return any(one.owner == owner for one in self._out.get(host, ()))
@@ -157,21 +164,15 @@ class Guard:
                 is_due = any(one.admits_a_job for one in own)
                 self._keep(host, [_as_seen(one, seen, is_due, int(now)) for one in own])
 
-    def _advance(
-        self,
-        host: str,
-        ended: Sequence[JobAttempt],
-        accused: Sequence[Sequence[JobResult]],
-        now: int,
-    ) -> None:
+    def _advance(self, host: str, news: NodeNews, now: int) -> None:
+        accused = news.accused or news.convicted
         running = self._running.get(host, [])
         earlier = self._recent.on_host(host, _MOST_OF_A_NODE) if accused or running else []
         running[:] = [one for one in running if not any(map(one.is_told_by, earlier))]
         past = [one for one in self._past if one.host == host] if accused else []
-        news = NodeNews(ended, running, earlier, accused, past)
         after = advance_node(
             self._out.get(host, ()),
-            news,
+            replace(news, running=running, earlier=earlier, past=past),
             lambda attempt: fails_elsewhere(attempt, self._recent, self._is_out),
             now,
         )

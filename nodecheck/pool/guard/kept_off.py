@@ -50,9 +50,9 @@ def find_starved_jobs(guard: OwnGuard) -> StarvedJobs:
     """the schedd"""
     if not guard.report.in_force(time.time()):
         return StarvedJobs([])
-    # Of like jobs, the negotiator rejects only the first.
-    rejected = f"JobStatus == {jobs.IDLE} && LastRejMatchReason =!= undefined"
-    ads = job_ads(Site(), rejected, limit=10 * _MOST_KINDS_OF_JOB)
+    # Of like jobs, the negotiator rejects only the first, and in a busy pool it may get to none.
+    firsts = f"JobStatus == {jobs.IDLE} && (ProcId == 0 || LastRejMatchReason =!= undefined)"
+    ads = job_ads(Site(), firsts, limit=10 * _MOST_KINDS_OF_JOB)
     kinds = {(ad.text("Owner"), jobs.as_constraint(ad)): ad for ad in reversed(ads)}
     held_up = [ad for ad in kinds.values() if _governing(guard.report, ad)][:_MOST_KINDS_OF_JOB]
     starved = (ad for ad in held_up if _kept_off(Site(), ad, guard.report).is_starved)
@@ -71,7 +71,10 @@ def with_the_guards_part(answer: Answer, found: KeptOff) -> Answer:
         return replace(
             answer, status=Status.FAIL, summary=summary, remedy="", causes=[*causes, *answer.causes]
         )
-    status, summary = worst([answer.status, Status.WARN]), f"{answer.summary}. The {words}"
+    status, summary = (
+        worst([answer.status, Status.WARN]),
+        f"the {words}. Elsewhere, {answer.summary}",
+    )
     return replace(answer, status=status, summary=summary, causes=[*causes, *answer.causes])
 
 

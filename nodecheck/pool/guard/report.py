@@ -45,7 +45,10 @@ class GuardReport(Record):
     def gist(self) -> object:
         closures = (one.closure for one in self.exclusions)
         states = [(one.scope, one.until, one.is_on_trial) for one in closures]
-        marks = [(one.is_in_force, one.awaits_a_job, one.spared) for one in self.exclusions]
+        marks = [
+            (one.is_in_force and one.lost, one.is_in_force, one.awaits_a_job, one.spared)
+            for one in self.exclusions
+        ]
         return states, marks, replace(self, exclusions=(), time=0)
 
     def in_force(self, now: float) -> list[Exclusion]:

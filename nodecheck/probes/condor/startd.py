@@ -23,6 +23,7 @@ ATTRIBUTES = """
     HasPidNamespaces
     NodeCheckTime NodeCheckValidUntil NodeCheckBlockedBy NodeCheckFailed NodeCheckWarned
     NodeCheckMaintenanceSince NodeCheckSilenced Draining Requirements Start NodeCheckGate
+    NodeCheckMaintenanceAllows
 """
 # Short enough to leave a whole report within 10 s when dead DNS hangs the startd.
 _DEADLINE = 6.5
