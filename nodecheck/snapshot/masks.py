@@ -21,7 +21,8 @@ _HOSTS_IN_TEXT = (
     rf"(?:@|alias(?:=|%3d)|://|Submitting machine is \"|(?<!\S)(?={_NAME}:/(?!/)))({_NAME})"
 )
 _ACCOUNT_FIELDS = (
-    r"Account\.name|JobAccounts\.unknown|Notice\.by|(\w+\.)?(owner|account|user|group)|\w+_USER"
+    r"Account\.name|JobAccounts\.unknown|Notice\.(by|allows)"
+    r"|(\w+\.)?(owner|account|user|group)|\w+_USER"
 )
 _ACCOUNTS_IN_TEXT = (
     r"(?:/home/|\bas user |\b(?:closed|silenced) by |\b(?:Owner|User) *(?:=[?!]=|[=!]?=) *\\?\")"

@@ -20,7 +20,7 @@ _NAMES = re.compile(
     | Config\.(sources\[.*|tools|main_file|(changed|digests)\[\]|unreadable|unwritten)
     | Config\.(name_without_dns|local_name) | Inventory\.(model|gpu_driver|kernel|htcondor)
     | Inventory\.configuration\[\] | Episode\.(check|blocks|gpus_out) | Maintenance\.silenced\[\]
-    | Notice\.by | Account\.name | JobAccounts\.unknown | AgentStatus\.report_file
+    | Notice\.(by|allows) | Account\.name | JobAccounts\.unknown | AgentStatus\.report_file
     | Daemons\.(\w+_address|startds_children) | Process\.(name|frozen) | MemoryHolder\.name
     | Folder\.(path|nearest|closed_logs) | Mount\.(point|type|source) | Scratch\.private_parent
     | RequiredPath\.(awaited|real_path) | RemoteMounts\.(chosen|later)\[\] | Barrier\.(path|group)

@@ -66,9 +66,9 @@ def attempts_in(records: Iterable[JobRecord]) -> Iterable[JobAttempt]:
 class OwnSchedd:
     def __init__(self) -> None:
         self.trouble = ""  # with the last question to the schedd
-        self.judging = Budget(0.012, most=1)
-        self._siblings, self._trials = Budget(0.008, most=10), Budget(0.005, most=10)
-        self._collector = Budget(0.004, most=10)
+        self.judging = Budget(0.01, most=1)
+        self._siblings, self._trials = Budget(0.007, most=5), Budget(0.004, most=5)
+        self._collector = Budget(0.003, most=3)
 
     def running_of(self, owner: str, clusters: Collection[int]) -> Optional[list[JobAttempt]]:
         which = " || ".join(f"ClusterId == {one}" for one in clusters) or "true"

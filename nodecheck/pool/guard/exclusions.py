@@ -65,10 +65,20 @@ class Exclusion(Record, omit_defaults=True):
     def admits_a_job(self) -> bool:
         return self.closure.is_on_trial and not self.awaits_a_job
 
+    def is_due(self, now: float) -> bool:
+        """Whether time alone may have changed it."""
+        left = self.closure.until - now
+        is_in_its_phase = (
+            -RETRY.trial < left <= 0 if self.closure.is_on_trial else 0 < left <= RETRY.most
+        )
+        return self.awaits_a_job or not is_in_its_phase
+
     def ended_by(self, ending: Ending, now: int) -> "Exclusion":
         return replace(self, ended=now, ending=ending)
 
     def put_in_force(self, is_so: bool) -> "Exclusion":
+        if is_so == self.is_in_force and (is_so or self.was_left_in):
+            return self
         was_in_force, was_left_in = is_so or self.was_in_force, not is_so or self.was_left_in
         return replace(self, is_in_force=is_so, was_in_force=was_in_force, was_left_in=was_left_in)
 

@@ -27,7 +27,7 @@ from nodecheck.pool.outliers.suspect import Suspect
 
 USUAL_MOST_OUT = 10  # percent of the nodes
 _FALSE_ALARMS = 0.003  # fewer than a report may have, since the guard looks again and again
-_JUDGE_SECONDS, _LOOK_SECONDS, _KINDS_SECONDS = 20, 3, 3600
+_REVIEW_SECONDS, _JUDGE_SECONDS, _LOOK_SECONDS, _KINDS_SECONDS = 2, 20, 3, 3600
 _EAGER_SECONDS, _EAGER_POLL, _IDLE_POLL = 120, 1, 10
 _MOST_EXCLUSIONS, _MOST_PAST, _PAST_SECONDS = 1000, 900, 30 * 86400
 _MOST_OF_A_NODE = 200
@@ -68,6 +68,7 @@ class Guard:
         self._out, self._past = _by_host(state.exclusions), list(state.past)
         self._running: dict[str, list[JobAttempt]] = {}  # on the nodes that are out
         self._kinds: Mapping[str, str] = {}
+        self._has_changed = False
         self._last: dict[str, float] = {}  # when each of the periodic things was done
 
     @property
@@ -87,27 +88,29 @@ class Guard:
         self._recent.add(ended, now)
 
     def step(self, ended: Iterable[JobAttempt], now: float) -> bool:
-        """Takes the attempts that have ended since the last. False if nothing can have changed."""
+        """Takes the attempts that have ended since the last. True if it is time to publish."""
         new = self._recent.add(ended, now)
         self._finder.note(new, now)
         accused = self._of_new_owners(self._finder.accuse(self._is_out, self._is_foreseen, now))
         convicted = self._of_new_owners(self._ask_the_judge(now))
         accusations = {*accused, *convicted}
         news = _attempts_by_host(one for one in new if one.seat.node.host in self._out)
-        is_due = self._is_due("clock", 1, now)
-        hosts = {*accusations, *news, *(self._out if is_due else ())}
-        if accusations or is_due:
+        hosts = {*accusations, *news}
+        if accusations or self._is_due("clock", 1, now):
             self._poll(accusations, now)
+            hosts |= {one.host for one in self.exclusions if one.is_due(now)} | self._running.keys()
         for host in hosts:
             own = NodeNews(news.get(host, ()), accused=accused[host], convicted=convicted[host])
             self._advance(host, own, int(now))
-        if is_due or accusations:
-            self._apply_the_cap(now)
-        return is_due or bool(hosts)
+        if not (self._has_changed or self._is_due("review", _REVIEW_SECONDS, now)):
+            return False
+        self._has_changed = False
+        self._apply_the_cap(now)
+        return True
 
     def readmit(self, host: str, ordered: int) -> None:
         """An order is about what was lost before it."""
-        own = self._out.pop(host, [])
+        own = self._out.get(host, [])
         over = [one for one in own if one.closure.since <= ordered]
         self._keep(host, [one for one in own if one not in over])
         self._note_past([one.ended_by(Ending.READMITTED, ordered) for one in over], ordered)
@@ -180,6 +183,7 @@ class Guard:
         self._note_past([one for one in after if one.ended], now)
 
     def _keep(self, host: str, exclusions: list[Exclusion]) -> None:
+        self._has_changed |= exclusions != self._out.get(host, [])
         if exclusions:
             self._out[host] = exclusions
         else:

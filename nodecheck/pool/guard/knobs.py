@@ -18,6 +18,7 @@ from nodecheck.probes.condor.tools import run_tool
 from nodecheck.system.programs import find_program
 
 MOST_OUT, RULE = "NODECHECK_GUARD_MOST_OUT", "START_VANILLA_UNIVERSE"
+_PATIENCE_SECONDS = 8
 
 
 class GuardKnobs(Record):
@@ -62,7 +63,6 @@ def knobs_in(expanded: Config, as_written: Config) -> GuardKnobs:
     percent = re.fullmatch(r"(\d{1,2}(?:\.\d+)?|100) *%?", text(MOST_OUT) or str(USUAL_MOST_OUT))
     if not percent:
         troubles.append(f"{MOST_OUT} is not a percentage, so {USUAL_MOST_OUT} is used")
-    in_files = [name for name, place in as_written.sources.items() if place.startswith("/")]
     ours = {as_written.file_of(f"NODECHECK_GUARD_{one}") for one in ("FORM", "RULE_FORM")}
     return GuardKnobs(
         is_installed=bool(text("NODECHECK_GUARD_FORM")),
@@ -73,11 +73,21 @@ def knobs_in(expanded: Config, as_written: Config) -> GuardKnobs:
         enforces=enforces,
         percent=float(percent[1]) if percent else USUAL_MOST_OUT,
         map_file=text("CLASSAD_USER_MAPFILE_NodeCheck"),
-        digest=digest(repr(sorted((name, as_written.values[name]) for name in in_files))),
+        digest=_digest_of(as_written),
         address_file=text("SCHEDD_ADDRESS_FILE"),
-        files=tuple(sorted(set(map(as_written.file_of, in_files)) - ours)),
+        files=tuple(sorted(set(map(as_written.file_of, as_written.sources)) - {"", *ours})),
         trouble=next(iter(troubles), ""),
     )
+
+
+def digest_of_the_files() -> str:
+    """Far cheaper than reading the knobs. Raises Unavailable."""
+    return _digest_of(_dump())
+
+
+def _digest_of(as_written: Config) -> str:
+    in_files = filter(as_written.file_of, as_written.sources)
+    return digest(repr(sorted((name, as_written.values[name]) for name in in_files)))
 
 
 def as_the_schedd_has_them(knobs: GuardKnobs) -> GuardKnobs:
@@ -96,7 +106,11 @@ def _dump(*flags: str) -> Config:
     # Only root may read what `condor_config_val -set` has stored.
     variables = {"_CONDOR_ENABLE_PERSISTENT_CONFIG": "false"} if os.geteuid() else {}
     words = "condor_config_val", "-subsystem", "SCHEDD", "-dump", "-verbose", *flags
-    said = run_tool(Config({}, environment=variables), *words, limit=MAX_DUMP_BYTES)
+    try:
+        config = Config({}, environment=variables)
+        said = run_tool(config, *words, patience=_PATIENCE_SECONDS, limit=MAX_DUMP_BYTES)
+    except (TimeoutError, OSError):
+        raise Unavailable("condor_config_val did not answer") from None
     if said.status != 0:
         raise Unavailable(f"HTCondor cannot read its configuration: {said.complaint}")
     return parse_dump(said.stdout)

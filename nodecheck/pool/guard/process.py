@@ -9,11 +9,11 @@ import nodecheck
 from nodecheck.condor.attempts import JobAttempt
 from nodecheck.condor.epochs import records_so_far
 from nodecheck.gather.scheduler import gather
-from nodecheck.model.facts import NoAnswer
+from nodecheck.model.facts import NoAnswer, Unavailable
 from nodecheck.pool.guard import records
 from nodecheck.pool.guard.access_point import OwnSchedd, attempts_in
 from nodecheck.pool.guard.guard import Guard
-from nodecheck.pool.guard.knobs import GuardKnobs, as_the_schedd_has_them
+from nodecheck.pool.guard.knobs import GuardKnobs, as_the_schedd_has_them, digest_of_the_files
 from nodecheck.pool.guard.report import HEARTBEAT_SECONDS, GuardReport, for_the_schedd
 from nodecheck.pool.guard.rule import ScheddsRule
 from nodecheck.store import GUARD_REPORT
@@ -61,7 +61,9 @@ class _GuardProcess:
     def step(self) -> None:
         # A schedd tells its cron jobs of no reconfig, and ends none that the files have dropped.
         was_reconfigured = stamps_of([self._knobs.address_file]) != self._configured
-        if was_reconfigured or time.monotonic() >= self._knobs_due:
+        if (
+            was_reconfigured and self._have_the_files_changed()
+        ) or time.monotonic() >= self._knobs_due:
             self._read_the_knobs()
         if self._knobs.host and not self._knobs.is_installed:
             self._stand_by()
@@ -85,6 +87,12 @@ class _GuardProcess:
                 self._saved, self._troubles["saving"] = state, ""
             except OSError as error:
                 self._troubles["saving"] = f"a restart would lose its exclusions: {error}"
+
+    def _have_the_files_changed(self) -> bool:
+        self._configured = stamps_of([self._knobs.address_file])
+        with suppress(Unavailable):
+            return digest_of_the_files() != self._knobs.digest
+        return True
 
     def _read_the_knobs(self) -> None:
         self._knobs_due = float("inf")

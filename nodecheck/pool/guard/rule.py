@@ -10,12 +10,11 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 
 from nodecheck.condor.knobs import Config
-from nodecheck.gather.scheduler import gather
 from nodecheck.model.closure import Scope
-from nodecheck.model.facts import NoAnswer, Unavailable
+from nodecheck.model.facts import Unavailable
 from nodecheck.pool.guard.budget import Budget
 from nodecheck.pool.guard.exclusions import Exclusion
-from nodecheck.pool.guard.knobs import GuardKnobs
+from nodecheck.pool.guard.knobs import GuardKnobs, digest_of_the_files
 from nodecheck.probes.condor.tools import gist, run_tool
 from nodecheck.system.private import write_private
 
@@ -99,9 +98,8 @@ def _write_the_map(path: str, text: str) -> None:
 
 def _require_no_edit(knobs: GuardKnobs) -> None:
     """The files must say what the schedd has read. A half-made edit could even end it."""
-    files = gather([GuardKnobs], [], _PATIENCE_SECONDS)[GuardKnobs]
-    if isinstance(files, NoAnswer) or files.digest != knobs.digest:
-        raise Unavailable(files.reason if isinstance(files, NoAnswer) else _EDITED)
+    if digest_of_the_files() != knobs.digest:
+        raise Unavailable(_EDITED)
 
 
 def _reconfigure() -> None:
