@@ -32,6 +32,7 @@ _COMMANDS = {
     "readmit": "guard.readmit",
     "why": "pool.why",
     "try": "try_job.try_",
+    "diff": "diff.diff",
     "preflight": "preflight.preflight",
     "condor-config": "hook.condor_config",
     "cron": "hook.cron",

@@ -162,22 +162,29 @@ def why(job: str, collector: str, schedd: str, verbose: bool, form: str, timeout
 
     Exit status: 1 a fault is the cause, 0 the cause is ordinary, 3 it could not be found out.
     """
-    if not (numbers := re.fullmatch(r"([0-9]{1,10})(?:\.([0-9]{1,10}))?", job)):
-        raise click.BadParameter(f"{job!r} is not a job's id, such as 1234.0", param_hint="JOB")
-    process = int(numbers[2]) if numbers[2] else None
-    job_id = JobId(int(numbers[1]), process, Site(collector, schedd))
+    job_id = replace(job_id_of(job, "JOB"), site=Site(collector, schedd))
     try:
         with status_line() as line:
             subject, explained, answer = ask_why(job_id, timeout, line.waiting, line.connecting)
     except NoFact as missing:
-        if missing.answer.why is Why.NOT_APPLICABLE:
-            raise CannotRun(f"job {job} is neither in the queue nor in the history") from None
-        raise NoAnswerError(missing.answer.reason) from None
+        raise no_such_job(job, missing.answer) from None
     if form == "json":
         show(render.answer_json(explained, answer))
     else:
         show(render.answer_text(subject, answer, verbose))
     raise click.exceptions.Exit(EXIT_STATUS.get(answer.status, 0))
+
+
+def job_id_of(job: str, parameter: str) -> JobId:
+    if not (numbers := re.fullmatch(r"([0-9]{1,10})(?:\.([0-9]{1,10}))?", job)):
+        raise click.BadParameter(f"{job!r} is not a job's id, such as 1234.0", param_hint=parameter)
+    return JobId(int(numbers[1]), int(numbers[2]) if numbers[2] else None)
+
+
+def no_such_job(job: str, answer: NoAnswer) -> click.ClickException:
+    if answer.why is Why.NOT_APPLICABLE:
+        return CannotRun(f"job {job} is neither in the queue nor in the history")
+    return NoAnswerError(answer.reason)
 
 
 def nodes_of(selection: Selection, timeout: float) -> list[Node]:

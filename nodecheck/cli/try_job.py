@@ -15,8 +15,8 @@ from nodecheck.model.facts import NoFact
 from nodecheck.model.finding import Status, worst
 from nodecheck.pool import render
 from nodecheck.pool.nodes import Selection
-from nodecheck.pool.trial import TryOptions, not_sent
-from nodecheck.pool.try_job import try_hosts
+from nodecheck.pool.trial import SCRIPT, Errand, TryOptions, not_sent, result_of
+from nodecheck.pool.try_job import send
 
 
 def _image(_: click.Context, __: click.Parameter, value: str) -> str:
@@ -26,16 +26,26 @@ def _image(_: click.Context, __: click.Parameter, value: str) -> str:
     return value
 
 
-@click.command("try")
-@click.argument("hosts", nargs=-1, required=True, callback=checked_hosts)
-@click.option("--gpu", is_flag=True, help="Ask for one GPU.")
-@click.option(
+def refuse_root(command: str) -> None:
+    if os.geteuid() == 0:
+        hint = f"runuser -u USER -- nodecheck {command} ..."
+        raise click.UsageError(f"root cannot submit jobs; try: {hint}")
+
+
+gpu_option = click.option("--gpu", is_flag=True, help="Ask for one GPU.")
+container_option = click.option(
     "--container",
     default="",
     callback=_image,
     metavar="IMAGE",
     help="Run in this image: a path on the hosts, or a URL. It needs /bin/sh.",
 )
+
+
+@click.command("try")
+@click.argument("hosts", nargs=-1, required=True, callback=checked_hosts)
+@gpu_option
+@container_option
 @strict_option
 @verbose_option
 @format_option("text", "json")
@@ -58,8 +68,7 @@ def try_(
 
     Exit status: 0 every job ran, 1 a job was stopped by a fault, 3 it could not be found out.
     """
-    if os.geteuid() == 0:
-        raise click.UsageError("root cannot submit jobs; try: runuser -u USER -- nodecheck try ...")
+    refuse_root("try")
     end = time.monotonic() + timeout
     options = TryOptions(gpu, container)
     hosts = tuple(name.rpartition("@")[2] for name in hosts)  # a slot's name will do
@@ -69,10 +78,11 @@ def try_(
     results = [not_sent(node, options) for node in nodes if node.name not in names]
     try:
         with status_line() as line:
-            seconds = end - time.monotonic()
-            results += try_hosts(names, options, seconds, line.awaiting_jobs) if names else []
+            errand, seconds = Errand(SCRIPT, options.commands), end - time.monotonic()
+            visits = send(errand, names, seconds, line.awaiting_jobs) if names else []
     except NoFact as error:
         raise NoAnswerError(error) from None
+    results += (result_of(visit, options) for visit in visits)
     show(render.trial_json(results) if form == "json" else render.trial_text(results, verbose))
     status = worst(result.answer.status for result in results)
     ctx.exit(1 if strict and status is Status.WARN else EXIT_STATUS.get(status, 0))

@@ -9,6 +9,7 @@ HOLE = "\0"  # in a message, where a name or a number goes
 _SECRETS = {
     re.compile(r"(#\d+#\d+#)(\[[^\]]*\]?)?\S*"): r"\1(secret)",  # the session key of a claim id
     re.compile(r"(Create_Process\([^,]*,).+(, \.\.\.\) failed)"): r"\1(arguments)\2",  # of a job
+    re.compile(r"(://[^\s/:@]*:)[^\s/]+@"): r"\1(secret)@",  # a password in a URL
     re.compile(r"eyJ[\w-]+\.[\w-]+(\.[\w-]*)?"): "(token)",
     re.compile(r"\b[0-9a-fA-F]{32,}\b"): "(secret)",
     re.compile(

@@ -9,7 +9,7 @@ from nodecheck.model.text import advice, count, size
 from nodecheck.pool.builds import Build
 from nodecheck.pool.cause import Cause
 from nodecheck.pool.nodes import Node
-from nodecheck.pool.siblings import Group, are_few, groups_of
+from nodecheck.pool.siblings import SMALLEST_GROUP, Group, are_few, groups_of, why_alone
 
 _AMOUNTS: dict[str, tuple[str, Callable[[int], str], str]] = {
     "cpus": ("pool.fewer-cpus", lambda number: count(number, "CPU"), "lscpu --extended --all"),
@@ -27,7 +27,7 @@ _HISTORY = "nodecheck history"
 
 class Comparison(Record):
     groups: list[Group]  # that have a node that was asked about
-    alone: list[Node]  # with too few siblings to tell what is usual
+    alone: dict[str, str]  # with too few siblings to tell what is usual; each with why
     causes: list[Cause]
     asked: list[Node]
 
@@ -40,7 +40,8 @@ def compare_nodes(nodes: Sequence[Node], is_asked: Callable[[str], bool]) -> Com
     groups = [
         group
         for group in groups_of(nodes)
-        if len(group.members) > 2 and any(is_asked(node.name) for node, _ in group.members)
+        if len(group.members) >= SMALLEST_GROUP
+        and any(is_asked(node.name) for node, _ in group.members)
     ]
     causes = [
         replace(cause, nodes=shown)
@@ -52,7 +53,9 @@ def compare_nodes(nodes: Sequence[Node], is_asked: Callable[[str], bool]) -> Com
     asked = [node for node in nodes if is_asked(node.name)]
     order = [*(id_ for id_, _, _ in _AMOUNTS.values()), *_SOFTWARE, "pool.other-configuration"]
     causes.sort(key=lambda cause: order.index(cause.id))
-    return Comparison(groups, [one for one in asked if one.name not in grouped], causes, asked)
+    reasons = why_alone(nodes)
+    alone = {one.name: reasons[one.name] for one in asked if one.name not in grouped}
+    return Comparison(groups, alone, causes, asked)
 
 
 def _of_hardware(group: Group) -> Iterator[Cause]:

@@ -91,6 +91,11 @@ def advice_to_look_on(host: str) -> str:
     return advice(f"On {host}, read the newest StarterLog, or run", "nodecheck")
 
 
+def advice_to_compare(host: str, job: str) -> str:
+    note = "To see what a job finds different there, run here as a user"
+    return advice(note, f"nodecheck diff {host} --like {job}")
+
+
 def held(job: Ad, past: Past) -> Answer:
     reason, host = job.text("HoldReason"), last_host(job, past.files)
     by_a_person = job.number("HoldReasonCode") in (1, 15, 16)
@@ -125,7 +130,7 @@ def ended(job: Ad, past: Past) -> Answer:
     if not run.has_failed:
         return Answer(Status.OK, summary)
     faults, summary = _faults(job, past), summary + said(past.files.last_errors)
-    remedy = advice("To see whether any job can run there", f"nodecheck try {host}")
+    remedy = advice_to_compare(host, jobs.id_of(job))
     status = Status.FAIL if faults else Status.WARN
     can_be_tried = past.node and jobs.is_plain_name(host)
     return Answer(status, summary, remedy if can_be_tried else "", faults)

@@ -54,7 +54,7 @@ def health_text(health: Health, verbose: bool) -> str:
     notes = (noted(words, style="") for words in health.notes)
     head += [line for words in _who_keeps_jobs_away(health, verbose) for line in wrapped(words)]
     past = _timeline(health.timeline, verbose) if health.timeline else []
-    return page([head, *_causes(health.causes, verbose), *past, *notes])
+    return page([head, *cause_lines(health.causes, verbose), *past, *notes])
 
 
 def _who_keeps_jobs_away(health: Health, verbose: bool) -> Iterator[str]:
@@ -112,10 +112,11 @@ def comparison_text(comparison: Comparison, verbose: bool) -> str:
         lines += wrapped(_describe(group), indent="    ", lead="  ")
     if hidden := len(comparison.groups) - len(groups):
         lines += wrapped(f"and {count(hidden, 'more group')}", indent="  ")
-    if alone := [node.name for node in comparison.alone]:
+    for lack in dict.fromkeys(comparison.alone.values()):
+        alone = (name for name, its_lack in comparison.alone.items() if its_lack == lack)
         names = listing(alone, _MOST_NAMES * (5 if verbose else 1))
-        lines += wrapped(f"Not compared, for lack of siblings: {names}", indent="")
-    return page([head, *_causes(comparison.causes, verbose), lines])
+        lines += wrapped(f"Not compared, since {lack}: {names}", indent="")
+    return page([head, *cause_lines(comparison.causes, verbose), lines])
 
 
 def _describe(group: Group) -> str:
@@ -131,7 +132,7 @@ def answer_text(subject: str, answer: Answer, verbose: bool) -> str:
     ruled_out = [
         line for one in answer.ruled_out for line in wrapped(one, "dim", "  ", lead="Ruled out: ")
     ]
-    return page([head, *_causes(answer.causes, verbose), ruled_out, how_to_avoid(answer.avoid)])
+    return page([head, *cause_lines(answer.causes, verbose), ruled_out, how_to_avoid(answer.avoid)])
 
 
 def how_to_avoid(line: str) -> Lines:
@@ -151,11 +152,14 @@ def trial_text(results: Sequence[TryResult], verbose: bool) -> str:
         if answer.status is Status.OK:
             ran += lines
         else:
-            paragraphs += [lines + remedy_lines(answer.remedy), *_causes(answer.causes, verbose)]
+            paragraphs += [
+                lines + remedy_lines(answer.remedy),
+                *cause_lines(answer.causes, verbose),
+            ]
     return page([*paragraphs, ran])
 
 
-def _causes(causes: Sequence[Cause], verbose: bool) -> Iterator[Lines]:
+def cause_lines(causes: Sequence[Cause], verbose: bool) -> Iterator[Lines]:
     shown = causes if verbose else causes[:_MOST_CAUSES]
     yield from (list(_cause(cause, verbose)) for cause in shown)
     if hidden := len(causes) - len(shown):
@@ -242,7 +246,7 @@ def comparison_json(comparison: Comparison) -> str:
         status=comparison.status.value,
         causes=_as_json(comparison.causes),
         groups=groups,
-        not_compared=[node.name for node in comparison.alone],
+        not_compared=list(comparison.alone),
     )
 
 

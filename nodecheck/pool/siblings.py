@@ -15,6 +15,7 @@ from nodecheck.pool.builds import Build
 from nodecheck.pool.nodes import Node
 
 AMOUNTS = ("cpus", "memory_mib", "gpus")
+SMALLEST_GROUP = 3  # in which something can be usual
 _MOST_KINDS = 50  # of one family, that an odd node is held against
 
 Member = tuple[Node, Build]
@@ -54,15 +55,46 @@ def are_few(odd: int, usual: int) -> bool:
 def groups_of(nodes: Iterable[Node]) -> list[Group]:
     """Largest first."""
     members = [(node, node.build) for node in nodes if node.build]
-    stems = {node.name: re.sub(r"[0-9]+", "0", node.name) for node, _ in members}
+    groups = (group for family in _families(members) for group in _groups_in(family))
+    return sorted(groups, key=lambda group: (-len(group.members), group.whole[0][0].name))
+
+
+def why_alone(nodes: Iterable[Node]) -> dict[str, str]:
+    """For each node, what would be the reason if it had too few siblings."""
+    members = [(node, node.build) for node in nodes if node.build]
+    processors = Counter(build.processor for _, build in members)
+    reasons: dict[str, str] = {}
+    for family in _families(members):
+        if len(family) >= SMALLEST_GROUP:
+            lack = "the same model, CPUs, memory and GPUs"
+        elif processors[family[0][1].processor] >= SMALLEST_GROUP:
+            lack = "the same processor and, but for its numbers, the same name"
+        else:
+            lack = "the same processor"
+        reasons |= {node.name: f"no two others have {lack}" for node, _ in family}
+    return reasons
+
+
+def distances_from(host: str, nodes: Iterable[Node]) -> dict[str, int]:
+    """0 for its siblings, 1 for others with its processor and GPUs' model, and 2 for the rest."""
+    groups = [{node.name: build for node, build in one.members} for one in groups_of(nodes)]
+    siblings = next((one for one in groups if host in one), {})
+    kinds = {name: (b.processor, b.gpu_model) for one in groups for name, b in one.items()}
+    return {
+        name: 0 if name in siblings else 1 if kind == kinds.get(host) else 2
+        for name, kind in kinds.items()
+    }
+
+
+def _families(members: list[Member]) -> Iterable[list[Member]]:
+    stems = {node.name: re.sub(r"[0-9]+", "", node.name) for node, _ in members}
     shared = {stem for stem, number in Counter(stems.values()).items() if number > 1}
     families = defaultdict(list)
     for node, build in members:
         # Names that are not numbered say nothing of which nodes belong together.
         stem = stems[node.name] if stems[node.name] in shared else ""
         families[stem, build.processor].append((node, build))
-    groups = (group for family in families.values() for group in _groups_in(family))
-    return sorted(groups, key=lambda group: (-len(group.members), group.whole[0][0].name))
+    return families.values()
 
 
 def _groups_in(family: list[Member]) -> list[Group]:

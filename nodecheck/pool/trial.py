@@ -7,7 +7,7 @@ from nodecheck.condor import events
 from nodecheck.condor.events import Event
 from nodecheck.model.finding import Status
 from nodecheck.model.kinds import JOB_KINDS, JobKind
-from nodecheck.model.record import Record
+from nodecheck.model.record import Record, replace
 from nodecheck.model.text import advice, ending, last_words, one_line
 from nodecheck.pool.cause import Answer
 from nodecheck.pool.causes import causes_of
@@ -59,12 +59,25 @@ class TryOptions(Record):
         """As a constraint on slots."""
         return " && ".join(kind.equipment for kind in self.kinds)
 
+    @property
+    def commands(self) -> dict[str, str]:
+        """For a submit file."""
+        commands = {"request_gpus": "1"} if self.gpu else {}
+        if self.image:
+            commands |= {"container_image": self.image, "transfer_container": "false"}
+        return commands
 
-def description(folder: str, hosts: list[str], options: TryOptions, seconds: float) -> str:
+
+class Errand(Record):
+    """A small job, of which each host gets one."""
+
+    script: str
+    commands: dict[str, str]  # for a submit file; they overrule the usual ones
+
+
+def description(folder: str, hosts: list[str], errand: Errand, seconds: float) -> str:
     """For condor_submit. The jobs remove themselves, should this program be killed."""
-    lines = ["request_gpus = 1"] if options.gpu else []
-    if options.image:
-        lines += [f"container_image = {options.image}", "transfer_container = false"]
+    lines = (f"{name} = {value}" for name, value in errand.commands.items())
     return _DESCRIPTION.format(
         script=f"{folder}/{SCRIPT_NAME}",
         folder=folder,
@@ -73,6 +86,17 @@ def description(folder: str, hosts: list[str], options: TryOptions, seconds: flo
         options="\n".join(lines),
         hosts="\n".join(hosts),
     )
+
+
+class Visit(Record):
+    """What came back of a host's job."""
+
+    host: str
+    job: str
+    log: list[Event]
+    output: str = ""
+    errors: str = ""
+    why_idle: Optional[Answer] = None  # if it never left the queue
 
 
 class TryResult(Record):
@@ -101,18 +125,29 @@ def has_reached_a_node(log: list[Event]) -> bool:
     return any(event.host for event in log)
 
 
-def result_of(
-    host: str, log: list[Event], output: str, errors: str, options: TryOptions
-) -> TryResult:
+def result_of(visit: Visit, options: TryOptions) -> TryResult:
     """Only the job's own output proves that it ran."""
-    if ran := re.search(r"nodecheck-try account=(\S*) gpus=(.*)", output):
+    if ran := re.search(r"nodecheck-try account=(\S*) gpus=(.*)", visit.output):
         account = one_line(ran[1], 64)
-        return TryResult(host, _ran(account, one_line(ran[2], 200), options), account)
-    status, summary = _stopped(log, errors)
-    if not has_reached_a_node(log):
-        summary = f"before it left this access point, {summary}"
-        return TryResult(host, Answer(Status.UNKNOWN, summary))
-    return TryResult(host, Answer(status, summary, advice_to_look_on(host)))
+        return TryResult(visit.host, _ran(account, one_line(ran[2], 200), options), account)
+    return TryResult(visit.host, why_it_did_not_run(visit))
+
+
+def why_it_did_not_run(visit: Visit, has_begun: bool = False) -> Answer:
+    if visit.why_idle:
+        return _stayed_idle(visit.why_idle)
+    words = last_words(visit.errors) or last_words(visit.output)
+    status, summary = _stopped(visit.log, words, "ended" if has_begun else "ran")
+    if not has_reached_a_node(visit.log):
+        return Answer(Status.UNKNOWN, f"before it left this access point, {summary}")
+    return Answer(status, summary, advice_to_look_on(visit.host))
+
+
+def _stayed_idle(why: Answer) -> Answer:
+    if why.status is Status.FAIL:
+        return replace(why, summary=f"the job stayed idle: {why.summary}")
+    when = "stayed idle" if why.stays_idle else "was still idle when time ran out"
+    return Answer(Status.UNKNOWN, f"the job {when}: {why.summary}", causes=why.causes)
 
 
 def _ran(account: str, gpus: str, options: TryOptions) -> Answer:
@@ -128,13 +163,13 @@ def _ran(account: str, gpus: str, options: TryOptions) -> Answer:
     return Answer(Status.OK, summary)
 
 
-def _stopped(log: list[Event], errors: str) -> tuple[Status, str]:
+def _stopped(log: list[Event], words: str, verb: str) -> tuple[Status, str]:
     def last(code: int) -> Optional[Event]:
         return next((event for event in reversed(log) if event.code == code), None)
 
     if end := last(events.ENDED):
-        how, words = ending(end.status or 0), said(last_words(errors))
-        return Status.FAIL, f"the job ended before its script ran ({how}){words}"
+        how = ending(end.status or 0)
+        return Status.FAIL, f"the job ended before its script {verb} ({how}){said(words)}"
     if hold := last(events.HELD):
         return Status.FAIL, f"the job was held{said(hold.words)}"
     if lost_runs := events.lost_runs(log):

@@ -1,4 +1,4 @@
-"""`nodecheck try`: submits one job for each host, follows them, and always removes them."""
+"""For `try` and `diff`: submits one job for each host, follows them, and always removes them."""
 
 import os
 import re
@@ -13,12 +13,11 @@ from nodecheck.condor.knobs import Config
 from nodecheck.gather.worker import STOP_SIGNALS
 from nodecheck.model.facts import NoFact, Unavailable
 from nodecheck.model.finding import Status
-from nodecheck.model.record import replace
 from nodecheck.pool import trial
 from nodecheck.pool.cause import Answer
 from nodecheck.pool.job import JobId
 from nodecheck.pool.past import MAX_LOG_BYTES
-from nodecheck.pool.trial import TryOptions, TryResult
+from nodecheck.pool.trial import Errand, Visit
 from nodecheck.pool.why import explain_job
 from nodecheck.probes.condor.tools import run_tool
 from nodecheck.system.files import read_tail
@@ -28,22 +27,22 @@ _POLL_SECONDS, _TOOL_SECONDS = 0.25, 30
 _FIRST_LOOK_SECONDS, _LOOK_SECONDS = 10, 20
 
 
-def try_hosts(
-    hosts: list[str], options: TryOptions, seconds: float, progress: Callable[[int, int], None]
-) -> list[TryResult]:
+def send(
+    errand: Errand, hosts: list[str], seconds: float, progress: Callable[[int, int], None]
+) -> list[Visit]:
     """Raises Unavailable if the jobs cannot be submitted."""
     began = time.monotonic()
     last_look = began + max(seconds * 0.6, seconds - _LOOK_SECONDS)
     with (
         tempfile.TemporaryDirectory(prefix="nodecheck-try-") as folder,
-        _submitted(folder, trial.description(folder, hosts, options, seconds)) as cluster,
+        _submitted(folder, errand, trial.description(folder, hosts, errand, seconds)) as cluster,
     ):
         jobs = _Jobs(folder, cluster, len(hosts), progress)
         for look in sorted({min(began + _FIRST_LOOK_SECONDS, last_look), last_look}):
             jobs.follow(until=look)
             jobs.ask_about_the_idle(began + seconds)
         jobs.follow(until=began + seconds)
-        return [jobs.result(number, host, options) for number, host in enumerate(hosts)]
+        return [jobs.visit(number, host) for number, host in enumerate(hosts)]
 
 
 class _Jobs:
@@ -70,18 +69,12 @@ class _Jobs:
                 with suppress(NoFact):
                     self.answers[number] = explain_job(JobId(self.cluster, number), left)[1]
 
-    def result(self, number: int, host: str, options: TryOptions) -> TryResult:
-        log = self.logs[number]
+    def visit(self, number: int, host: str) -> Visit:
+        log, job = self.logs[number], f"{self.cluster}.{number}"
         if trial.is_over(log) or trial.has_reached_a_node(log):
-            output, errors = (self._read(f"{number}.{stream}") for stream in ("out", "err"))
-            return trial.result_of(host, log, output, errors, options)
-        answer = self.answers.get(number, Answer(Status.UNKNOWN, "there was no time to ask why"))
-        if answer.status is Status.FAIL:
-            summary = f"the job stayed idle: {answer.summary}"
-            return TryResult(host, replace(answer, summary=summary))
-        when = "stayed idle" if answer.stays_idle else "was still idle when time ran out"
-        summary = f"the job {when}: {answer.summary}"
-        return TryResult(host, Answer(Status.UNKNOWN, summary, causes=answer.causes))
+            return Visit(host, job, log, self._read(f"{number}.out"), self._read(f"{number}.err"))
+        unasked = Answer(Status.UNKNOWN, "there was no time to ask why")
+        return Visit(host, job, log, why_idle=self.answers.get(number, unasked))
 
     def _pending(self) -> list[int]:
         hopeless = {n for n, answer in self.answers.items() if answer.stays_idle}
@@ -98,8 +91,8 @@ class _Jobs:
 
 
 @contextmanager
-def _submitted(folder: str, description: str) -> Iterator[int]:
-    for name, text in ((trial.SCRIPT_NAME, trial.SCRIPT), ("submit", description)):
+def _submitted(folder: str, errand: Errand, description: str) -> Iterator[int]:
+    for name, text in ((trial.SCRIPT_NAME, errand.script), ("submit", description)):
         with open(f"{folder}/{name}", "w") as file:
             file.write(text)
     os.chmod(f"{folder}/{trial.SCRIPT_NAME}", 0o755)

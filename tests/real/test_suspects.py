@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import pytest
 
 from testpool.host import wait_until
-from testpool.three_nodes import BAD, ask, submit, three_nodes, tool, wait_for_the_queue
+from testpool.three_nodes import BAD, ask, submit, three_nodes, tool, wait_for_the_queue, wrapper
 
 USERS = ("alice", "bob")
 EACH_ATTEMPT = "JOB_EPOCH_HISTORY = $(SPOOL)/epoch_history"
@@ -14,13 +14,6 @@ while sleep 0.5; do
     ps -C site-tool -o etimes=,ppid= | awk '$1 >= 2 {print $2}' | xargs -r kill -KILL
 done > /dev/null 2>&1 &
 """
-
-
-def wrapper(script):
-    return f"""
-    printf '#!/bin/sh\\n%s\\n' '{script}' > /opt/wrapper; chmod 755 /opt/wrapper
-    echo 'USER_JOB_WRAPPER = /opt/wrapper' > /etc/condor/config.d/60-wrapper.conf
-    """
 
 
 @dataclass

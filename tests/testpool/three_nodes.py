@@ -14,6 +14,13 @@ def tool(script):
     )
 
 
+def wrapper(script):
+    return f"""
+    printf '#!/bin/sh\\n%s\\n' '{script}' > /opt/wrapper; chmod 755 /opt/wrapper
+    echo 'USER_JOB_WRAPPER = /opt/wrapper' > /etc/condor/config.d/60-wrapper.conf
+    """
+
+
 def three_nodes(boot, version, breaks=":"):
     pool = boot(version, 3)
     pool.add_user("bob")

@@ -285,7 +285,9 @@ def test_the_dropin_holds_any_plain_path_and_refuses_a_macro():
             dropin([program], True, include)
 
 
-@pytest.mark.parametrize("arguments", ["why 1.0", "pool", "try host", "condor-config --enforce"])
+@pytest.mark.parametrize(
+    "arguments", ["why 1.0", "pool", "try host", "diff host", "condor-config --enforce"]
+)
 def test_each_command_loads_all_the_probes_that_it_needs(arguments):
     command = [sys.executable, "-m", "nodecheck", *arguments.split()]
     environment = {"CONDOR_CONFIG": "/dev/null"}

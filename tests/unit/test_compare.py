@@ -5,6 +5,7 @@ import pytest
 from nodecheck.pool.builds import build_in
 from nodecheck.pool.compare import compare_nodes
 from nodecheck.pool.nodes import Node
+from nodecheck.pool.render import comparison_text
 from nodecheck.pool.selection import is_selected, patterns_in, unmatched
 from samples import ad
 
@@ -16,15 +17,18 @@ def files(text):
     return {"NodeCheckConfiguration": text}
 
 
-def odd_ones(*kinds):
+def compared(*kinds):
     """Each kind is a name's form, how many there are, and how they differ from the usual."""
     changes = [(form, change) for form, number, change in kinds for _ in range(number)]
     nodes = [
         Node(form.format(n), build=build_in(ad(**{**USUAL, **change})))
         for n, (form, change) in enumerate(changes)
     ]
-    causes = compare_nodes(nodes, lambda _: True).causes
-    return {cause.id.removeprefix("pool."): len(cause.nodes) for cause in causes}
+    return compare_nodes(nodes, lambda _: True)
+
+
+def odd_ones(*kinds):
+    return {cause.id.removeprefix("pool."): len(cause.nodes) for cause in compared(*kinds).causes}
 
 
 POOLS = {
@@ -49,6 +53,7 @@ POOLS = {
         [("ash", 1, {}), ("elm", 1, {}), ("oak", 1, {}), ("yew", 1, {"DetectedCpus": 32})],
         {"fewer-cpus": 1},
     ),
+    "a first name without a number": ([("ep", 1, HALF), ("ep{}", 2, {})], {"less-memory": 1}),
     "every card gone": ([("g{}", 5, CARDS), ("g{}", 1, {})], {"fewer-gpus": 1}),
     "other cards": ([("g{}", 5, CARDS), ("g{}", 1, {"TotalGPUs": 2, "GPUs_DeviceName": "T4"})], {}),
     "a missed update": ([("n{}", 9, {}), ("n{}", 2, {"UtsnameRelease": "5"})], {"other-kernel": 2}),
@@ -81,6 +86,19 @@ POOLS = {
 def test_a_pool(name):
     kinds, expected = POOLS[name]
     assert odd_ones(*kinds) == expected
+
+
+@pytest.mark.parametrize(
+    ("form", "change", "lack"),
+    [
+        ("n{}", {"CpuFamily": 25}, "the same processor: n3"),
+        ("login", {}, "but for its numbers, the same name: login"),
+        ("n{}", CARDS, "memory and GPUs: n3"),
+    ],
+)
+def test_it_says_why_a_node_was_not_compared(form, change, lack):
+    text = comparison_text(compared(("n{}", 3, {}), (form, 1, change)), verbose=False)
+    assert lack in " ".join(text.split())
 
 
 @pytest.mark.parametrize(

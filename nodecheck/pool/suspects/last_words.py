@@ -93,13 +93,19 @@ def _clue_of(logged: JobAttempt, site: Site) -> Clue:
 @probe(deadline=_SECONDS)
 def read_their_files(witnesses: Witnesses) -> Printed:
     """the jobs' output"""
-    return Printed([list(_printed_by(one)) for one in witnesses.attempts])
+    return Printed(
+        [
+            [Said(one.job, source, last_words(text)) for source, text in output_of(one)]
+            for one in witnesses.attempts
+        ]
+    )
 
 
-def _printed_by(attempt: JobAttempt) -> Iterator[Said]:
+def output_of(attempt: JobAttempt) -> Iterator[tuple[str, str]]:
+    """The name and the end of each stream. Call it only inside a probe."""
     clue = attempt.clue
     earliest, latest = attempt.began - _CLOCK_SLACK_SECONDS, clue.recorded + _CLOCK_SLACK_SECONDS
     for path, source in {clue.stdout: "stdout", clue.stderr: "stderr"}.items():
         with suppress(OSError, ValueError):
             if earliest <= os.stat(path).st_mtime <= latest:
-                yield Said(attempt.job, source, last_words(read_tail(path, 4096)))
+                yield source, read_tail(path, 4096)

@@ -11,6 +11,7 @@ from nodecheck.model.finding import Status
 from nodecheck.model.text import advice, count, duration, ending, listing, shell
 from nodecheck.outputs.sentences import since
 from nodecheck.pool.cause import Cause
+from nodecheck.pool.job_story import advice_to_compare
 from nodecheck.pool.nodes import Node
 from nodecheck.pool.outliers.results import JobResult, Symptom
 from nodecheck.pool.outliers.suspect import Suspect, Trouble
@@ -27,7 +28,7 @@ _WAYS = {
     Symptom.HUNG: "hung",
     Symptom.SLOW: "slow",
 }
-_SOURCES = {"stdout": "on stdout", "stderr": "on stderr", "htcondor": "through HTCondor"}
+SOURCES = {"stdout": "on stdout", "stderr": "on stderr", "htcondor": "through HTCondor"}
 _MOST_JOBS = 8
 
 
@@ -86,7 +87,7 @@ def evidence(suspect: Suspect, inquiry: Inquiry, verbose: bool = False) -> Itera
     if suspect.card:
         yield f"They had the card {suspect.card}. Jobs on its other cards did well"
     for said in inquiry.said.get(suspect.node, ()):
-        yield f"Job {said.job}, {_SOURCES[said.source]}: {said.words}"
+        yield f"Job {said.job}, {SOURCES[said.source]}: {said.words}"
     if verdict := verdict_of(suspect, inquiry):
         yield f"The node: {verdict}"
     jobs = jobs_in(suspect.lost)
@@ -126,6 +127,15 @@ def _tests_against(node: ExecutePoint) -> list[str]:
 
 
 def remedy(suspect: Suspect, inquiry: Inquiry) -> str:
+    host, rest = suspect.node.host, _what_to_do(suspect, inquiry)
+    is_listed = host in inquiry.nodes and inquiry.nodes[host].listed
+    can_be_probed = suspect.goes_on and suspect.trouble is not Trouble.VANISHED and is_listed
+    if not can_be_probed or not is_plain_name(host):
+        return rest
+    return f"{advice_to_compare(host, suspect.lost[-1].attempt.job)}\n{rest}"
+
+
+def _what_to_do(suspect: Suspect, inquiry: Inquiry) -> str:
     host, node = suspect.node.host, inquiry.nodes.get(suspect.node.host)
     if suspect.lost[0].attempt.seat.is_a_glidein:
         return advice(f"Send this to the admins of {suspect.node.site or host}")
