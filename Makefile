@@ -8,7 +8,7 @@ PYTEST := $(BIN)/pytest -n 2
 # Without root, the quick command leaves out the few unit tests that need it.
 UNIT := $(if $(filter 0,$(shell id -u)),,-m "not needs_root")
 
-.PHONY: run test quick test-unit test-pool test-machine test-hosts lint demo bench soak soak-guard scorecard compare-nhc mutants record snapshots docs deb rpm clean
+.PHONY: run test quick test-unit test-pool test-machine test-hosts lint demo bench soak soak-guard field-reports scorecard compare-nhc mutants record snapshots docs deb rpm clean
 
 run: $(VENV)/.run ## Check this machine
 	@$(BIN)/nodecheck $(ARGS)
@@ -48,6 +48,9 @@ soak: test-hosts ## Disturb a healthy node 200 times, and see that its gate stay
 
 soak-guard: test-hosts ## An hour of careless users on healthy nodes, of which the guard must exclude none
 	@cd tests && $(abspath $(BIN))/python -m soak_guard $(ARGS)
+
+field-reports: test-hosts ## Ten public reports of one bad node, for suspects, the guard and diff
+	@cd tests && $(abspath $(BIN))/python -m field_reports $(ARGS)
 
 scorecard: test-hosts ## The fault table, beside what HTCondor's own tools said
 	@cd tests && $(abspath $(BIN))/python -m scorecard $(ARGS)

@@ -1,4 +1,4 @@
-"""`make field-reports`: public reports of one bad node, rebuilt, and what the pool makes of each."""
+"""`make field-reports`: public reports of one bad node, rebuilt on the test pool."""
 
 import sys
 from dataclasses import dataclass
@@ -60,7 +60,7 @@ REPORTS = [
         "TIGRLab/admin/issues/615",
         "userdel alice; userdel bob",
         "whoami",
-        "alice",
+        "account alice is unknown",
     ),
     Report(
         "the umask is 0",
@@ -107,14 +107,6 @@ REPORTS = [
 ]
 
 
-def break_one_node(boot, report):
-    pool = three_nodes(boot, "25")
-    for node in pool.nodes:
-        node.sh(report.everywhere)
-    pool.nodes[1].sh(report.breaks)
-    return pool
-
-
 def first_three(found):
     """Of what `diff` gave."""
     stops = [one["summary"] for one in found["not_run"] if one["host"] == BAD]
@@ -122,7 +114,10 @@ def first_three(found):
 
 
 def play(report):
-    with break_one_node(Pool, report) as pool:
+    with three_nodes(Pool, "25") as pool:
+        for node in pool.nodes:
+            node.sh(report.everywhere)
+        pool.nodes[1].sh(report.breaks)
         pool.cm.sh("chmod 755 /home/*")
         pool.install_guard("--enforce")
         pool.start()

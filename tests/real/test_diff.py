@@ -3,6 +3,7 @@
 import pytest
 
 from cases.containers import PRETEND_PID_NAMESPACES
+from field_reports import ASIDE, LISTEN
 from stand_ins.cut_off import cut_off, mount_data
 from stand_ins.nvidia import install_cards
 from testpool import asking
@@ -103,6 +104,28 @@ def test_a_mount_that_is_cut_off_hangs_or_is_not_mounted(boot):
     result = after_a_failed_job(pool, "true", in_place)
     assert_first(result, "mount", "/data", "not mounted")
     assert_the_site_check_catches_it(pool, result[1])
+
+
+def test_what_strays_hold_what_is_corrupt_and_whom_the_node_does_not_know(boot):
+    pool = three_nodes(boot, "25")
+    bad = pool.nodes[1]
+    for node in pool.nodes:
+        node.sh("install -D /usr/bin/sort /opt/stack/bin/sort; echo 1 > /opt/stack/data")
+    bad.sh(f"{LISTEN}; sleep 600' {ASIDE}\necho 2 > /opt/stack/data")
+    start(pool)
+    taken = after_a_failed_job(pool, f"""{LISTEN} or die "cannot bind port 12346"'""")
+    assert_first(taken, "port", "12346", "in use")
+
+    bad.sh(
+        "pkill perl; dd if=/dev/zero of=/opt/stack/bin/sort bs=4096 seek=3 count=16 conv=notrunc"
+    )
+    found = after_a_failed_job(pool, "cd /opt/stack; bin/sort data 2>&-")[1]
+    assert [one["key"] for one in found["differences"]] == ["/opt/stack/bin/sort"], found
+
+    bad.sh("userdel alice; condor_reconfig")
+    status, found = ask(pool, "diff ep2")
+    assert (status, found["not_run"][0]["host"]) == (1, BAD)
+    assert found["differences"][0]["summary"].startswith("The account alice is unknown"), found
 
 
 def test_suspects_points_to_it_and_it_reaches_a_node_that_the_guard_keeps_out(boot):

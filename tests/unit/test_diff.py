@@ -133,6 +133,21 @@ def test_the_jobs_words_decide_what_comes_first(words, first):
     assert (first in lines[1], words in " ".join(lines[2:4])) == (True, True), lines
 
 
+@pytest.mark.parametrize(
+    ("words", "named"),
+    [
+        ("bind EADDRINUSE null:8888", [True]),
+        ("Port 8888 is taken", [True]),
+        ("OSError: Address already in use", [False]),
+        ("read 8888 events, then crashed", []),
+    ],
+)
+def test_a_port_in_use_counts_only_if_the_words_point_to_it(words, named):
+    in_use = ["port|8888|in use", "port|40095|in use"]
+    found = json.loads(render.as_json(diff(in_use, [], words=[words])))
+    assert [one["named"] for one in found["differences"]] == named
+
+
 def test_many_of_a_kind_are_one_entry_until_all_are_asked_for():
     found = diff(BAD, GOOD)
     brief, whole = shown(found, False), shown(found, True)
@@ -175,7 +190,7 @@ def test_a_probe_that_fails_accuses_the_suspect_only_if_another_ran(statuses, ex
     ],
 )
 def test_what_words_name(words, paths, hosts):
-    assert (mentions.paths_in(said(words)), mentions.hosts_in(said(words))) == (paths, hosts)
+    assert (mentions.paths_in([words]), mentions.hosts_in(said(words))) == (paths, hosts)
 
 
 def test_the_good_nodes_are_healthy_siblings_and_if_possible_free():
@@ -211,7 +226,7 @@ def test_what_is_taken_from_a_job():
 @pytest.mark.parametrize("shell", ["dash", "bash --posix"])
 def test_the_probe_tells_no_secret_and_needs_no_path(shell, tmp_path):
     """Without the survey, which would look at this machine's mounts and devices."""
-    script = errand_for([], {}, 3).script
+    script = errand_for(JobEvidence([], {}, set(), []), {}, 3).script
     (tmp_path / "probe").write_text(script.replace("\nwith_patience ", "\n: "))
     environment = {
         "PATH": "/nowhere",

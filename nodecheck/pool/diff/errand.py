@@ -1,10 +1,11 @@
 """The probe's job: its script, with what the failed jobs' words name."""
 
+import re
 import shlex
-from collections.abc import Sequence
 from importlib.resources import files
 
-from nodecheck.pool.diff.mentions import Testimony, hosts_in, paths_in, words_in
+from nodecheck.pool.diff.evidence import JobEvidence
+from nodecheck.pool.diff.mentions import hosts_in, paths_in, words_in
 from nodecheck.pool.trial import Errand
 
 _SECRET_WORDS = """
@@ -17,14 +18,16 @@ SECRET_NAMES = [
 LEAST_DISK_KIB = 10 * 1024  # the probe writes 4 MiB
 
 
-def errand_for(lines: Sequence[Testimony], commands: dict[str, str], patience: int) -> Errand:
+def errand_for(evidence: JobEvidence, commands: dict[str, str], patience: int) -> Errand:
     """`patience` is the seconds that it waits for what may hang."""
+    lines = evidence.lines
     given = {
         "PATIENCE": [str(patience)],
         "SECRET_NAMES": SECRET_NAMES,
-        "NAMED_PATHS": paths_in(lines),
+        "NAMED_PATHS": paths_in([*(line.words for line in lines), evidence.script]),
         "NAMED_WORDS": words_in(lines),
         "NAMED_HOSTS": hosts_in(lines),
+        "OWNERS": [name for name in evidence.owners if re.fullmatch(r"[\w.@-]+", name, re.ASCII)],
     }
     head = "".join(f"{name}={shlex.quote(' '.join(words))}\n" for name, words in given.items())
     script = f"#!/bin/sh\n{head}{files(__package__).joinpath('probe.sh').read_text()}"

@@ -1,6 +1,7 @@
 """The steps of `nodecheck diff`: hear the failed jobs, choose the good nodes, send the probes."""
 
 import time
+from contextlib import suppress
 
 from nodecheck.model.facts import Unavailable
 from nodecheck.model.record import replace
@@ -30,8 +31,18 @@ def investigate(
     if strangers := [name for name, is_a_sibling in peers.items() if not is_a_sibling]:
         notes.append(f"For lack of healthy siblings, another kind was taken: {listing(strangers)}")
     patience = round(min(_PATIENCE_SECONDS, max(3, share)))
-    errand = errand_for(evidence.lines, wishes.commands, patience)
-    visits = send(errand, [bad, *peers], end - time.monotonic(), line.awaiting_jobs)
-    found = conclude(visits, evidence.lines)
+
+    def compared(commands: dict[str, str]) -> Diff:
+        errand = errand_for(evidence, commands, patience)
+        visits = send(errand, [bad, *peers], end - time.monotonic(), line.awaiting_jobs)
+        return conclude(visits, evidence.lines)
+
+    found = compared(wishes.commands)
+    if found.stops_the_probe and not found.leads and end - time.monotonic() > 2 * patience:
+        # A node that cannot take on the user's account may still tell why.
+        with suppress(Unavailable):
+            if leads := compared(wishes.commands | {"run_as_owner": "false"}).leads:
+                found = replace(found, leads=leads)
+                notes.append("The differences are from a second probe, with run_as_owner = false")
     is_in_a_container = bool(wishes.options.image)
     return replace(found, notes=[*notes, *found.notes], is_in_a_container=is_in_a_container)

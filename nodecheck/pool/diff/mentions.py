@@ -26,9 +26,9 @@ class Testimony(Record):
     words: str
 
 
-def paths_in(lines: Sequence[Testimony]) -> list[str]:
+def paths_in(texts: Iterable[str]) -> list[str]:
     """With the folders above each, since what a job could not make is missing everywhere."""
-    paths = (one.rstrip(".") for line in lines for one in re.findall(_PATH, line.words, re.ASCII))
+    paths = (one.rstrip(".") for text in texts for one in re.findall(_PATH, text, re.ASCII))
     lasting = (one for one in paths if not re.search(r"/(dir_[0-9]+|glide_)|^/proc/[0-9]", one))
     ends = (
         (path, slash.start()) for path in lasting for slash in re.finditer(r"(?<=[^/])/|$", path)
@@ -58,7 +58,8 @@ def naming(text: str, lines: Sequence[Testimony]) -> Optional[Testimony]:
     """The first that has `text` as a whole word, or as the start of a path."""
     if len(text) < 2 or not any(text in line.words for line in lines):
         return None
-    pattern = re.compile(rf"(?<![\w.-]){re.escape(text)}(?![\w+-]|\.\w)")
+    start = r"(?<![\w.-])" if re.match(r"[\w./-]", text) else ""
+    pattern = re.compile(rf"{start}{re.escape(text)}(?![\w+-]|\.\w)")
     return next((line for line in lines if pattern.search(line.words)), None)
 
 

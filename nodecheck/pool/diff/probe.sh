@@ -1,6 +1,6 @@
 # Tells what a job finds on this node, as lines of topic, key and value. A later line overrules an
 # earlier one, so what may hang is first told as hung. A value that starts with ! is a trouble.
-# It is given PATIENCE, SECRET_NAMES, NAMED_PATHS, NAMED_WORDS and NAMED_HOSTS.
+# It is given PATIENCE, SECRET_NAMES, NAMED_PATHS, NAMED_WORDS, NAMED_HOSTS and OWNERS.
 
 TOOLS=/usr/bin:/bin:/usr/sbin:/sbin
 HUNG='!not answering'
@@ -124,6 +124,13 @@ account() {
     for name in $(id -Gn); do say group "$name" "among its groups"; done
 }
 
+owners() {
+    for name in $OWNERS; do
+        say owner "$name" "$HUNG"
+        id -u -- "$name" > /dev/null && say owner "$name" known || say owner "$name" '!unknown'
+    done
+}
+
 system() {
     say system kernel "$(uname -r -m)"
     say system "time zone" "$(date +%z)"
@@ -192,7 +199,7 @@ programs() {
             [ -f "$file" ] || [ -L "$file" ] || continue
             judge_file "$file" -x
             say program "${file##*/}" "$state"
-            case " $NAMED_WORDS " in *" ${file##*/} "*) say_content "$file" ;; esac
+            case " $NAMED_WORDS " in *" ${file##*/} "*) say_program "$file" ;; esac
         done
         say_sizes "$folder"/*
     done
@@ -202,7 +209,10 @@ programs() {
 libraries() {
     files=$(ldconfig -p | sed -n 's/.* => //p' | sort)
     IFS=:
-    for folder in $LD_LIBRARY_PATH; do files="$files$NEWLINE$folder/*.so*"; done
+    for folder in $LD_LIBRARY_PATH; do
+        files="$files$NEWLINE$folder/*.so*"
+        case $folder in "$scratch"*) ;; /?*) say_software_in "$folder" & ;; esac
+    done
     IFS=$NEWLINE
     set -- $files
     unset IFS
@@ -211,7 +221,7 @@ libraries() {
         judge_file "$file" -r
         say library "${file##*/}" "$state"
     done
-    [ $# != 0 ] && say_sizes "$@"
+    [ $# != 0 ] && say_sizes "$@" && wait
 }
 
 modules() {
@@ -246,7 +256,23 @@ system_files() {
         while read -r sum _ file; do say etc-content "$file" "(withheld) $sum"; done
 }
 
-say_content() { head -c 1000000 < "$1" | say_sum content "$1"; }
+say_content() { head -c 4000000 < "$1" | say_sum content "$1"; }
+
+say_program() {
+    say_content "$1"
+    for word in $(ldd "$1"); do case $word in /*.so*) say_content "$word" ;; esac; done
+}
+
+# A file that was corrupted keeps its name and its size. Data may differ, so it is left out.
+say_software_in() {
+    told=0
+    for file in "$1"/* "$1"/bin/* "$1"/lib/* "$1"/lib64/*; do
+        case $file in *.so | *.so.*) ;; *) [ -x "$file" ] || continue ;; esac
+        [ -f "$file" ] && [ -r "$file" ] && [ ! -L "$file" ] || continue
+        [ $((told += 1)) -le 30 ] || return
+        say_content "$file"
+    done
+}
 
 # Sets `state` to a trouble, and fails, unless the command succeeds.
 attempt() {
@@ -292,7 +318,9 @@ look_at() {
     say path "$1" "$HUNG"
     judge_path "$1"
     say path "$1" "$state"
-    [ ! -d "$1" ] || [ ! -w "$1" ] || say_room "$1"
+    [ -d "$1" ] || return
+    if [ -w "$1" ]; then say_room "$1"; fi
+    case " $NAMED_PATHS " in *" $1/"*) ;; *" $1 "*) [ -k "$1" ] || say_software_in "$1" ;; esac
 }
 
 say_room() {
@@ -396,6 +424,20 @@ network() {
     say network "IPv6 address" "$ipv6"
 }
 
+# What stray processes hold, no job can have.
+ports() {
+    grep -Eho '^ *[0-9]+: [0-9A-F]+:[0-9A-F]{4} 0+:0000 0[A7]' /proc/net/tcp* /proc/net/udp* |
+        while read -r _ address _; do say port $((0x${address#*:})) 'in use'; done
+    [ -r /proc/net/tcp ]
+}
+
+shared_supplies() {
+    set -- $(head -n 1 /proc/sys/kernel/sem) $(head -n 1 /proc/sys/kernel/shmmni)
+    [ $# = 5 ] && [ -r /proc/sysvipc/sem ] || return
+    say supply "semaphore sets" $(($4 + 1 - $(wc -l < /proc/sysvipc/sem)))
+    say supply "shared memory segments" $(($5 + 1 - $(wc -l < /proc/sysvipc/shm)))
+}
+
 own_names() {
     read -r own_name < /proc/sys/kernel/hostname
     say own name "$own_name"
@@ -435,7 +477,10 @@ survey() {
     list etc system_files &
     list group account &
     list flag processor &
-    for part in system cgroup gpus paths devices network hosts; do "$part" & done
+    list port ports &
+    for part in system cgroup gpus paths devices network hosts owners shared_supplies; do
+        "$part" &
+    done
     list route routes
     list mount mounts
 }
@@ -467,7 +512,7 @@ measure() {
 }
 
 say probe began yes
-for topic in program library module package etc group flag route mount; do
+for topic in program library module package etc group flag port route mount; do
     say list "$topic" '!not available'
 done
 own_names

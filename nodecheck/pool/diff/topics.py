@@ -63,6 +63,7 @@ class Topic(Record):
     amount: Optional[Callable[[float], str]] = None  # words them
     essence: Callable[[str], str] = str  # the part of a value that counts
     ignored: str = ""  # a pattern for keys
+    is_fleeting: bool = False  # other jobs change it, so it counts only if the words point to it
 
 
 _NO_ROOM = r"No space left|quota exceeded|[Dd]isk (is )?full"
@@ -73,12 +74,14 @@ _LIMITED = (
 )
 _NO_NAME = r"resol[uv]|Name or service|[Uu]nknown ?[Hh]ost|getaddrinfo|gaierror|ENOTFOUND|hostname"
 _NO_WAY = r"unreachable|No route|timed out|[Cc]onnect|Cannot assign|Address family|EADDR"
+_TAKEN_OR_DEAF = r"already in use|EADDRINUSE|(?i:localhost|127\.0\.0\.1).*(?i:refused)"
 _REFUSED = r"Permission denied|not permitted|EACCES"
 _SICK_MOUNT = r"Stale|ransport endpoint|Input/output|Read-only"
 
 TOPICS = {
     "mount-state": Topic("the mount {}", "mounts", 9, _SICK_MOUNT),
     "mount": Topic("{}", "file systems", 8, absent="not mounted"),
+    "owner": Topic("the account {}", "accounts", 9),
     "scratch-state": Topic("the scratch folder", "", 8, _NO_ROOM),
     "path": Topic("{}", "paths", 7, _REFUSED),
     "device": Topic("{}", "devices", 7, _REFUSED),
@@ -98,6 +101,8 @@ TOPICS = {
     "inodes": Topic(
         "the count of free inodes in {}", "counts", 6, _NO_ROOM, "", _is_short(10, 1e3)
     ),
+    "supply": Topic("the count of free {}", "supplies", 6, _NO_ROOM, "", _is_short(10, 100)),
+    "port": Topic("the port {}", "ports", 6, _TAKEN_OR_DEAF, absent="not in use", is_fleeting=True),
     "program": Topic("the program {}", "programs", 6, r"status 12[67]\b", absent="missing"),
     "library": Topic("the library {}", "libraries", 6, "shared (obj|lib)", absent="missing"),
     "module": Topic("the module {}", "Python or R modules", 5, "ImportError", absent="missing"),
