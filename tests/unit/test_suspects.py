@@ -232,6 +232,7 @@ KILLED = {"ExitBySignal": True, "ExitSignal": 15, "LastVacateTime": BEGAN + 9}
             {**KILLED, "HoldReasonCode": 34},
         ),
     ],
+    ids=lambda value: "log" if "\n" in value else None,  # its times differ from worker to worker
 )
 def test_a_log_and_an_ad_tell_the_same(expected, log, record):
     (logged,) = LogFollower().read(log, "alice", BEGAN)

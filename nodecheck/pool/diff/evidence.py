@@ -84,7 +84,8 @@ def evidence_on(
 def _a_few_of_each_kind(lost: Sequence[JobAttempt]) -> Iterator[JobAttempt]:
     seen: Counter[object] = Counter()
     for one in lost:
-        seen[kind := (one.work, one.outcome, one.clue.status, bool(one.clue.recorded))] += 1
+        kind = one.work, one.outcome, one.clue.status, bool(one.clue.recorded)
+        seen[kind] += 1
         if seen[kind] <= _MOST_OF_A_KIND:
             yield one
 
