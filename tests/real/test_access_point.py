@@ -66,7 +66,8 @@ def test_pool_groups_by_cause_and_survives_hostile_ads(pool):
     causes = {cause["id"]: cause["nodes"] for cause in ask_json(pool, "pool")["causes"]}
     assert (causes["pool.stale"], causes["pool.unchecked"]) == (["stale.test"], ["bare.test"])
 
-    assert ask(pool, "pool ep --collector cm.pool.test") == (0, "ok 1 node: 1 ok")
+    alone = "ok 1 node: 1 ok It only watches on 1 node: ep.pool.test"
+    assert ask(pool, "pool ep --collector cm.pool.test") == (0, alone)
     assert "1 node: 1 failing" in ask(pool, """pool --constraint 'Machine == "n7.test"'""")[1]
     assert "knows no such node" in ask(pool, "pool nowhere")[1]
     assert ask(pool, "pool --constraint '1 +'")[0] == 2

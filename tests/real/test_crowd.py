@@ -22,7 +22,7 @@ def test_the_odd_ones_patterns_and_metrics(pool):
     ]
     status, shown = ask(pool, "pool --compare node07 ep")
     assert (status, "125.4 GiB of memory, where 23 siblings" in shown) == (0, True)
-    assert "the same processor: ep.pool.test" in shown
+    assert "the same name: ep.pool.test" in shown
 
     tally = "40 nodes: 2 failing, 1 warning, 34 ok, 1 closed, 1 draining, 1 with a silenced check"
     assert tally in ask(pool, "pool")[1]
