@@ -517,3 +517,18 @@ def test_a_closed_node_is_looked_at_soon_and_a_new_failure_need_not_wait_for_old
         1026,
     )
     assert pace.heeds_from(NextRunHints(300)) == {Alarm.NEW: 1002, Alarm.FAMILIAR: 1030}
+
+
+@pytest.mark.parametrize(
+    ("canarys", "jobs", "is_alike"),
+    [
+        ("the licence server is do [cut]", "the licence ser [cut]", True),
+        ("the licence server is down", "the licence ser [cut]", True),
+        ("the licence server is do [cut]", "this owner is no [cut]", False),
+        ("the licence server is down", "the licence server", False),
+    ],
+)
+def test_a_hooks_words_are_alike_wherever_they_were_cut(canarys, jobs, is_alike):
+    canary = CanaryRun(CanaryResult.NOT_STARTED, words=f"the prepare hook failed: {canarys}")
+    failure = Failure(Blame.HOOK, f"PREPARE_JOB (/opt/site/prepare) failed: {jobs}")
+    assert canary.resembles(JobRun(0, started=False, failure=failure)) == is_alike

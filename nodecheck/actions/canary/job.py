@@ -47,8 +47,9 @@ set +e
 unset RES_OPTIONS
 ad=$(command -p cat)
 """
+# A hook need not read the ad, and printf's complaint of that would pass for the hook's words.
 _SITES_HOOK = """\
-changes=$(printf '%s\\n' "$ad" | {command}); status=$?
+changes=$(printf '%s\\n' "$ad" 2>/dev/null | {command}); status=$?
 printf '%s\\n' "$changes"
 [ $status = 0 ] || exit $status
 ad=$(printf '%s\\n%s' "$ad" "$changes")

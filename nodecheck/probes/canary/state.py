@@ -63,7 +63,7 @@ class CanaryRun(Record, rename={"result": "fate"}):
         """Whether a real job ended as this canary did."""
         did_not_start = self.result is CanaryResult.NOT_STARTED
         if job.failure and job.failure.blame is Blame.HOOK:
-            return did_not_start and _gist(self.words) == _gist(job.failure.words)
+            return did_not_start and _say_the_same(self.words, job.failure.words)
         if job.failure:  # a real job's starter tests its container first, and gives up there
             is_alike = did_not_start or job.kind == "container"
             is_the_hooks = "prepare hook" in self.words
@@ -121,6 +121,13 @@ class CanaryState(Record, rename={"recovered_at": "mended"}):
 
     def fails_like(self, outcome: CanaryRun) -> bool:
         return self.outcome is not None and self.outcome.signature == outcome.signature
+
+
+def _say_the_same(*messages: str) -> bool:
+    """The hook's names differ in length, so long words are cut at different places."""
+    shorter, longer = sorted(map(_gist, messages), key=len)
+    start = shorter.removesuffix(" [cut]")
+    return longer == shorter or (start != shorter and longer.startswith(start))
 
 
 def _gist(words: str) -> str:
