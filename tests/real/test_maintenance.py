@@ -93,7 +93,8 @@ def test_a_closure_that_the_gate_no_longer_enforces_hides_nothing(one_pool):
     pool.configure("NODECHECK_ENFORCE = false")
     pool.ep.sh("condor_reconfig")
     pool.wait_for_ad('NodeCheckWarned == "config.maintenance"')
-    assert [cause["id"] for cause in ask_json(pool, "pool")["causes"]] == ["site.switch"]
+    causes = [(one["id"], one["status"]) for one in ask_json(pool, "pool")["causes"]]
+    assert causes == [("site.switch", "fail"), ("config.maintenance", "warn")]
     assert pool.ep.run("nodecheck --format nagios").returncode == 2
 
 
