@@ -35,8 +35,11 @@ def test_a_node_that_ate_jobs_and_recovered_tells_it_after_a_reboot(pool):
     pool.run_job()
     assert "no change" in pool.ep.sh("nodecheck history", "alice")
 
-    pool.ep.sh("mv /opt/site/env.sh /root")
+    # The hook is held up, or its canary could close the node before any job came.
+    pool.ep.sh("pkill -STOP --oldest --exact nodecheck; mv /opt/site/env.sh /root")
     pool.submit(copies=4)
+    wait_until(lambda: "2" in pool.cm.sh("condor_history -af ExitCode").split(), "a lost job")
+    pool.ep.sh("pkill -CONT --exact nodecheck")
     pool.wait_for_ad("NodeCheckAcceptsJobs == false && NodeCheckSince > 0")
     pool.cm.run("condor_rm -all", "alice")
     wait_for_a_later_verdict(pool)
