@@ -1,5 +1,8 @@
 PYTHON ?= python3
 VENV ?= .venv
+# The unit tests can have a Python of their own. CI gives them the oldest.
+UNIT_PYTHON ?= $(PYTHON)
+UNIT_VENV ?= $(VENV)
 BIN := $(VENV)/bin
 # Without the variable, setuptools prints a banner about editable installs.
 INSTALL := PYTHONWARNINGS=ignore $(BIN)/pip install --quiet --editable
@@ -13,14 +16,15 @@ UNIT := $(if $(filter 0,$(shell id -u)),,-m "not needs_root")
 run: $(VENV)/.run ## Check this machine
 	@$(BIN)/nodecheck $(ARGS)
 
-test: test-hosts ## Every unit and pool test; needs root
-	$(MAKE) test-unit
+test: $(VENV)/.test ## Every unit and pool test; needs root
+	$(MAKE) --jobs 2 test-hosts test-unit
 	$(MAKE) test-pool
 
 quick: lint test-unit ## For daily work; needs no root
 
-test-unit: $(VENV)/.test ## The tests that need no pool, and every fault row from recorded facts
-	$(PYTEST) tests/unit $(UNIT) $(ARGS)
+test-unit: ## The tests that need no pool, and every fault row from recorded facts
+	@$(MAKE) --silent $(UNIT_VENV)/.test VENV=$(UNIT_VENV) PYTHON=$(UNIT_PYTHON)
+	$(UNIT_VENV)/bin/pytest -n 2 tests/unit $(UNIT) $(ARGS)
 
 test-pool: test-hosts ## On real HTCondor; ARGS="-k gpu" selects
 	$(PYTEST) tests/real --maxschedchunk 1 $(ARGS)

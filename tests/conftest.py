@@ -1,3 +1,5 @@
+import zlib
+
 import pytest
 from hypothesis import settings
 
@@ -18,6 +20,11 @@ def pytest_generate_tests(metafunc):
         takes_all = metafunc.definition.get_closest_marker("every_version")
         name = metafunc.function.__name__
         metafunc.parametrize("version", roots.SUITES if takes_all else versions_for(name))
+
+
+def pytest_collection_modifyitems(items):
+    """Mixes the pool tests, so that one that waits runs beside one that needs both cores."""
+    items.sort(key=lambda one: zlib.crc32(one.nodeid.encode()) if "boot" in one.fixturenames else 0)
 
 
 @pytest.hookimpl(wrapper=True)

@@ -79,6 +79,8 @@ def perform(step, pool):
 
 def stage(case, pool):
     pool.configure(case.config)
+    if case.joins and not case.check.startswith("daemons."):  # so only a remedy ends the startd
+        pool.configure("MASTER_BACKOFF_CONSTANT = 1", name="20-quick-restart.conf")
     if case.settings:
         pool.ep.write("/etc/nodecheck/nodecheck.toml", case.settings)
     if case.published:

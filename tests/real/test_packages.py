@@ -11,8 +11,8 @@ from stand_ins.nvidia import SECOND, install_cards
 from testpool.cache import CHECKOUT
 from testpool.host import wait_until
 from testpool.packages import COMMANDS, build, install
+from testpool.pool import DROPIN
 
-DROPIN = "/etc/condor/config.d/90-nodecheck.conf"
 SETTINGS = "/etc/nodecheck/nodecheck.toml"
 FIRST_PACKAGES_TEST = """\
 include ifexist : /usr/lib/nodecheck/installed.conf

@@ -8,15 +8,13 @@ from releases import FOLDERS, HISTORY, REPORT, STORES, interface, start_a_node_w
 from stand_ins.nvidia import install_cards
 from testpool.host import wait_until
 
-each_release = pytest.mark.parametrize("release", FOLDERS, ids=lambda folder: folder.name)
 
-
-@each_release
-def test_nothing_public_is_gone_or_has_changed_its_type(one_pool, release):
+def test_nothing_public_is_gone_or_has_changed_its_type(one_pool):
     start_a_node_with_something_to_say(one_pool)
     offered = interface(one_pool)
-    for part, words in json.loads((release / "interface.json").read_text()).items():
-        assert set(words) - set(offered[part]) == set(), part
+    for release in FOLDERS:
+        for part, words in json.loads((release / "interface.json").read_text()).items():
+            assert set(words) - set(offered[part]) == set(), (release.name, part)
 
 
 @pytest.mark.every_version

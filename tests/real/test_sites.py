@@ -11,7 +11,7 @@ from testpool.gate import (
     wait_for_a_later_verdict,
 )
 from testpool.host import wait_until
-from testpool.pool import EXECUTE
+from testpool.pool import DROPIN, EXECUTE
 from testpool.roots import SUITES
 from testpool.versions import EVERY_VERSION, each_with_a_version
 
@@ -32,7 +32,8 @@ def test_site(site, version, boot):
     pool.configure(site.config)
     pool.ep.write("/etc/condor/condor_config.local", site.later + "\n")
     perform(site.before, pool)
-    pool.install_hook("--enforce")
+    pool.ep.sh(f"nodecheck condor-config --enforce > {DROPIN}")  # which tries it on this site
+    pool.configure("STARTD_CRON_NODECHECK_PERIOD = 2", name="91-period.conf")
     pool.start()
     wait_until(
         lambda: site.defeats_on or "true" in pool.advertised("NodeCheckTime > 0"), "a verdict"

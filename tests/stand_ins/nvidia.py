@@ -4,6 +4,8 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+from testpool.cache import CACHE, building, digest, run
+
 FIRST, SECOND, THIRD, FOURTH = (f"GPU-{digit * 8}" for digit in "1234")
 LIBRARIES = "/usr/local/lib"
 
@@ -17,17 +19,22 @@ PROFILES = {
 }
 
 
-def install_cards(host, folder=LIBRARIES, *, count=2, profile="data-centre"):
+def _library(name, count, profile):
     driver, features = PROFILES[profile]
     macros = {"CARDS": count, "DRIVER": driver, **{f: int(f in features) for f in _FEATURES}}
-    with tempfile.TemporaryDirectory() as build:
-        source = Path(__file__).with_suffix(".c")
-        for name in ("libcuda.so.1", "libnvidia-ml.so.1"):
-            library = f"{build}/{name}"
-            flags = ["-shared", "-fPIC", f"-Wl,-soname,{name}"]
-            flags += (f"-D{macro}={value}" for macro, value in macros.items())
-            subprocess.run(["cc", *flags, "-o", library, source], check=True)
-            host.copy(library, f"{folder}/{name}")
+    flags = ["-shared", "-fPIC", f"-Wl,-soname,{name}"]
+    flags += (f"-D{macro}={value}" for macro, value in macros.items())
+    source = Path(__file__).with_suffix(".c")
+    key = digest([source.read_bytes(), *map(str.encode, flags)])
+    with building(library := CACHE / "nvidia" / key) as draft:
+        if draft:
+            run("cc", *flags, "-o", draft, source)
+    return library
+
+
+def install_cards(host, folder=LIBRARIES, *, count=2, profile="data-centre"):
+    for name in ("libcuda.so.1", "libnvidia-ml.so.1"):
+        host.copy(_library(name, count, profile), f"{folder}/{name}")
     nodes = " ".join(f"nvidia{index}" for index in range(count))
     host.sh(f"""
         ln -s libcuda.so.1 {folder}/libcuda.so

@@ -5,6 +5,8 @@ import time
 from contextlib import contextmanager, suppress
 from itertools import cycle
 
+from testpool.cache import CACHE, building, digest, run
+
 # Those that act on the kernel or the hardware, which no namespace divides.
 DROPPED_CAPABILITIES = (
     *("sys_module", "sys_time", "sys_boot", "sys_rawio", "syslog", "mknod", "sys_pacct"),
@@ -30,14 +32,30 @@ done
 echo "mknod: $3: Operation not permitted" >&2
 exit 1
 """
-STOCK_OF_DEVICES = """
-mkdir -m 700 dev/.spare
-for copy in $(seq 16); do mknod dev/.spare/1.3.$copy c 1 3; done
-mknod dev/.spare/1.7.1 c 1 7
-mknod dev/.spare/10.200.1 c 10 200
+_MAKE_DEVICES = """
+mkdir -m 755 "$1"; cd "$1"
+mkdir -m 1777 shm
+mkdir -m 755 pts
+for node in null:1:3 zero:1:5 full:1:7 random:1:8 urandom:1:9 tty:5:0 ptmx:5:2 fuse:10:229; do
+    mknod -m 666 "${node%%:*}" c $(echo "${node#*:}" | tr : ' ')
+done
+ln -s /proc/self/fd fd
+for stream in 0:in 1:out 2:err; do ln -s "fd/${stream%:*}" "std${stream#*:}"; done
+mkdir -m 700 .spare
+for copy in $(seq 16); do mknod .spare/1.3.$copy c 1 3; done
+mknod .spare/1.7.1 c 1 7
+mknod .spare/10.200.1 c 10 200
 """
 # Machines have restarted with more than this at once.
 MOST_POOLS = 2
+
+
+def devices():
+    """The folder of which each host's /dev is a copy."""
+    with building(folder := CACHE / f"dev-{digest([_MAKE_DEVICES.encode()])}") as draft:
+        if draft:
+            run("sh", "-ec", _MAKE_DEVICES, "devices", draft)
+    return folder
 
 
 @contextmanager

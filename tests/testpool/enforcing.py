@@ -5,7 +5,7 @@ from testpool.pool import HELD
 
 
 def start_enforcing(pool, site):
-    pool.ep.sh("nodecheck condor-config --enforce > /etc/condor/config.d/40-nodecheck.conf")
+    pool.configure(pool.dropin("--enforce"), name="40-nodecheck.conf")
     site.set_up(pool)
     pool.start()
     pool.wait_for_ad("NodeCheckAcceptsJobs")

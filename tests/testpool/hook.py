@@ -18,16 +18,13 @@ STARTD_CRON_NODECHECK_MODE = WaitForExit
 STARTD_CRON_NODECHECK_PERIOD = 1
 """
 _turns = count(1)
-_dropins = {}  # by version, since printing one takes as long as a run
 
 
 def install_waiting_hook(pool, options=""):
     pool.ep.write("/opt/waiting-hook", WAITING_HOOK, mode="755")
     pool.ep.write("/run/hook/options", options)
     pool.ep.write("/run/hook/turn", "", mode="666")
-    if pool.version not in _dropins:
-        _dropins[pool.version] = pool.ep.sh("nodecheck condor-config")
-    pool.configure(_dropins[pool.version], name="90-nodecheck.conf")
+    pool.configure(pool.dropin(), name="90-nodecheck.conf")
     pool.configure(KNOBS, name="91-waiting.conf")
 
 

@@ -6,7 +6,7 @@ import subprocess
 import time
 from pathlib import Path
 
-from testpool.confinement import CONFINED, MKNOD, SHIELD_PROC, STOCK_OF_DEVICES
+from testpool.confinement import CONFINED, MKNOD, SHIELD_PROC, devices
 
 ENVIRONMENT = {"PATH": "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin", "LANG": "C.UTF-8"}
 PATIENCE = 150
@@ -25,17 +25,10 @@ echo 1 > proc/sys/net/ipv6/conf/all/forwarding
 mount -t sysfs -o ro sysfs sys
 mount -t tmpfs -o size=256m,mode=755 run run
 mount -t tmpfs -o size=64m,mode=755 dev dev
-mkdir -m 1777 dev/shm run/lock
-for node in null:1:3 zero:1:5 full:1:7 random:1:8 urandom:1:9 tty:5:0 fuse:10:229; do
-    mknod -m 666 "dev/${{node%%:*}}" c $(echo "${{node#*:}}" | tr : ' ')
-done
-{STOCK_OF_DEVICES}
+mkdir -m 1777 run/lock
+cp -a "$5/." dev
 echo "$4" | install /dev/stdin usr/local/sbin/mknod
-mkdir dev/pts
 mount -t devpts -o newinstance,ptmxmode=666 devpts dev/pts
-mknod -m 666 dev/ptmx c 5 2
-ln -s /proc/self/fd dev/fd
-for stream in 0:in 1:out 2:err; do ln -s "fd/${{stream%:*}}" "dev/std${{stream#*:}}"; done
 hostname "$2"
 echo "$2" > etc/hostname
 pivot_root . mnt
@@ -67,7 +60,7 @@ class Host:
         lower = ":".join(map(str, layers))
         namespaces = ("--mount", "--net", "--pid", "--uts", "--ipc", "--kill-child")
         self._unshare = subprocess.Popen(
-            ["unshare", *namespaces, "sh", "-c", BOOT, "boot", lower, name, disk, MKNOD],
+            ["unshare", *namespaces, "sh", "-c", BOOT, "boot", lower, name, disk, MKNOD, devices()],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env=ENVIRONMENT,

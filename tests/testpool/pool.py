@@ -12,6 +12,7 @@ CM_ADDRESS, EP_ADDRESS = "192.0.2.10", "198.51.100.10"
 CM_GATEWAY, EP_GATEWAY = "192.0.2.1", "198.51.100.1"
 NODES = {"ep": EP_ADDRESS, **{f"ep{n}": f"198.51.100.{100 + n}" for n in (2, 3, 4)}}
 EXECUTE = "/var/lib/condor/execute"
+DROPIN = "/etc/condor/config.d/90-nodecheck.conf"
 
 COMMON_CONFIG = """
 ENABLE_KERNEL_TUNING = false
@@ -51,6 +52,7 @@ case "$1" in +*) sed -i "${1#+}d" "$2" ;; esac
 # PoCL is slow to load, so its file is set aside until a test asks for it.
 POCL_VENDOR = "mv /etc/OpenCL/pocl.icd /etc/OpenCL/vendors"
 IDLE, RUNNING, HELD = "1", "2", "5"
+_dropins = {}
 
 
 class Pool(ExitStack):
@@ -153,9 +155,15 @@ class Pool(ExitStack):
         """Add lines to a configuration file, on the first node unless `host` is given."""
         (host or self.ep).sh(f"cat >> /etc/condor/config.d/{name}", stdin=text + "\n")
 
+    def dropin(self, flags=""):
+        """As an earlier pool of this kind printed it, since that takes as long as a run."""
+        if (key := (type(self), self._layers, flags)) not in _dropins:
+            _dropins[key] = self.ep.sh(f"nodecheck condor-config {flags}")
+        return _dropins[key]
+
     def install_hook(self, flags="", period=2):
         for node in self.nodes:
-            node.sh(f"nodecheck condor-config {flags} > /etc/condor/config.d/90-nodecheck.conf")
+            node.write(DROPIN, self.dropin(flags) + "\n")
             self.configure(f"STARTD_CRON_NODECHECK_PERIOD = {period}", node, "91-period.conf")
 
     def install_guard(self, flags=""):
