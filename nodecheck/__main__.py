@@ -1,5 +1,6 @@
 """The entry point."""
 
+import atexit
 import gc
 import os
 import signal
@@ -29,6 +30,7 @@ def main() -> None:
     else:
         from nodecheck.cli.main import run_command
 
+        atexit.register(gc.freeze)  # else Python's last collection adds a sixth to a short command
         run_command(sys.argv[1:])
 
 
