@@ -16,7 +16,9 @@ def pytest_addoption(parser):
 
 
 def pytest_generate_tests(metafunc):
-    if {"pool", "version"} <= set(metafunc.fixturenames):
+    marks = metafunc.definition.iter_markers("parametrize")
+    is_given = any("version" in mark.args[0] for mark in marks)
+    if {"boot", "version"} <= set(metafunc.fixturenames) and not is_given:
         takes_all = metafunc.definition.get_closest_marker("every_version")
         name = metafunc.function.__name__
         metafunc.parametrize("version", roots.SUITES if takes_all else versions_for(name))

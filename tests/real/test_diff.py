@@ -1,6 +1,5 @@
 """`nodecheck diff` on three nodes, of which the second is bad."""
 
-import pytest
 
 from cases.containers import PRETEND_PID_NAMESPACES
 from field_reports import ASIDE, LISTEN
@@ -42,7 +41,6 @@ def assert_the_site_check_catches_it(pool, found):
     assert statuses == [0, 1], found["site_check"]
 
 
-@pytest.mark.parametrize("version", ["23.9", "25"])
 def test_twins_have_no_difference_and_faults_come_first(boot, version):
     pool = three_nodes(boot, version)
     bad = pool.nodes[1]

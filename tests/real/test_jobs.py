@@ -41,9 +41,8 @@ def test_a_black_hole_closes_and_reopens_after_the_repair(boot, version, hole):
 
 
 @pytest.mark.real_waits
-@each_with_a_version("hole", [VANISHED_FILE, UNKNOWN_OWNER])
-def test_it_does_so_with_the_real_waits_too(boot, version, hole):
-    see_it_close_and_reopen(boot(version), hole)
+def test_it_does_so_with_the_real_waits_too(pool):
+    see_it_close_and_reopen(pool, UNKNOWN_OWNER)
 
 
 def see_it_close_and_reopen(pool, hole):

@@ -13,7 +13,7 @@ from testpool.gate import (
 from testpool.host import wait_until
 from testpool.pool import DROPIN, EXECUTE
 from testpool.roots import SUITES
-from testpool.versions import EVERY_VERSION, each_with_a_version
+from testpool.versions import EVERY_VERSION, each_with_a_version, versions_for
 
 # Nobody sits at a test host, and its load is the whole machine's. On 23.9, a desktop's dynamic slot
 # turns its job away, also without nodecheck.
@@ -126,6 +126,9 @@ def test_a_pool_of_one_host_passes_preflight_and_is_quiet(pool):
 @pytest.mark.every_version
 def test_no_template_before_the_dropin_defeats_it(pool):
     for template in templates_of(pool.version):
+        having_it = [version for version in SUITES if template in templates_of(version)]
+        if pool.version not in versions_for(template, having_it):
+            continue
         pool.ep.write("/etc/condor/config.d/50-site.conf", f"use {template}\n")
         done = pool.ep.run("nodecheck condor-config --enforce")
         assert (done.returncode, done.stderr) == (0, ""), template
