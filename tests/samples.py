@@ -53,6 +53,7 @@ IDS = [uuid[:12] for uuid in UUIDS]
 ROOT, CONDOR, NOBODY = Account("root", 0, 0), Account("condor", 99, 99), Account("nobody", 65534, 1)
 
 DEFAULTS = {
+    "CONDOR_VERSION": "23.9.6",
     "DAEMON_LIST": "MASTER STARTD",
     "START": "true",
     "NUM_CPUS": "8",

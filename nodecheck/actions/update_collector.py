@@ -4,6 +4,7 @@ Asked by its cron job to update the collector, it sends only its own ad, and no 
 node would then look closed to the negotiator for up to UPDATE_INTERVAL after each start or repair.
 """
 
+from nodecheck.condor.features import Feature
 from nodecheck.condor.knobs import Config
 from nodecheck.gather.scheduler import gather
 from nodecheck.model.facts import Done, Facts, Unavailable
@@ -12,7 +13,6 @@ from nodecheck.probes.condor.tools import run_tool
 from nodecheck.system.files import memory_file
 from nodecheck.system.parent import parent_startd
 
-_MENDED_BY = (25, 10)
 _SECONDS = 5
 
 
@@ -21,7 +21,8 @@ class CollectorUpdated(Done): ...
 
 def update_collector(facts: Facts) -> None:
     config = facts.get(Config)
-    if isinstance(config, Config) and config.version < _MENDED_BY and parent_startd().address:
+    is_needed = isinstance(config, Config) and config.lacks(Feature.PROMPT_UPDATES)
+    if is_needed and parent_startd().address:
         gather({CollectorUpdated}, [config], _SECONDS)
 
 

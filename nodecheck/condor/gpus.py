@@ -3,13 +3,13 @@
 import re
 from collections.abc import Iterable
 
+from nodecheck.condor.features import Feature
 from nodecheck.condor.knobs import Config
 
 OFFLINE_KNOB = "OFFLINE_MACHINE_RESOURCE_GPUs"
 INVENTORY_KNOB = "MACHINE_RESOURCE_INVENTORY_GPUs"
 LISTED_KNOB = "MACHINE_RESOURCE_GPUs"
 DETECT_KNOB = "STARTD_DETECT_GPUS"
-_FIRST_TO_DETECT = (23, 5)
 
 
 def split_ids(text: str) -> list[str]:
@@ -53,8 +53,7 @@ def is_detection_rejected(config: Config) -> bool:
 
 
 def _detection_arguments(config: Config) -> str:
-    is_too_old = config.version and config.version < _FIRST_TO_DETECT
-    return "" if is_too_old else config.text(DETECT_KNOB)
+    return "" if config.lacks(Feature.GPU_DETECTION) else config.text(DETECT_KNOB)
 
 
 def discovered_ids(output: str) -> list[str]:

@@ -4,6 +4,7 @@ import re
 from typing import Optional
 
 from nodecheck.condor.expressions import evaluate
+from nodecheck.condor.features import Feature
 from nodecheck.condor.written import ENTRY, KEPT_FROM_THE_START
 from nodecheck.model.record import Record
 from nodecheck.model.request import StartdConfig
@@ -176,10 +177,13 @@ class Config(Record, rename={"startd_config": "startds_word"}):
     def version(self) -> tuple[int, ...]:
         return tuple(map(int, re.findall(r"[0-9]{1,9}", self.text("CONDOR_VERSION"))))
 
+    def lacks(self, feature: Feature) -> bool:
+        return bool(self.version) and self.version < feature.version
+
     @property
     def startd_mends_execute(self) -> bool:
         """Whether it sets the folder's mode when it starts. Later ones insist on its owner."""
-        return self.version < (24, 4)
+        return self.lacks(Feature.STRICT_EXECUTE)
 
     @property
     def prefixes(self) -> tuple[str, ...]:

@@ -229,6 +229,8 @@ ENFORCING = {
         ({"SCHEDD.START_VANILLA_UNIVERSE": "true"}, False, 10, "a later file sets START_VANILLA"),
         ({"START_VANILLA_UNIVERSE": '(&) && userMap("NodeCheck")'}, False, 10, "no expression"),
         ({"SCHEDD_CLASSAD_USER_MAP_NAMES": "theirs"}, False, 10, "USER_MAP_NAMES"),
+        ({"CONDOR_VERSION": "23.0.28"}, False, 10, "before 23.8 lacks the record of why"),
+        ({"CONDOR_VERSION": "23.8.1"}, True, 10, ""),
         ({"JOB_EPOCH_HISTORY": ""}, True, 10, "sees no job end"),
     ],
 )

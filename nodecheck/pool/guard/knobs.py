@@ -7,6 +7,7 @@ from contextlib import suppress
 
 from nodecheck.condor.dropin import SWITCH, is_switched_off
 from nodecheck.condor.expressions import is_expression
+from nodecheck.condor.features import Feature
 from nodecheck.condor.knobs import Config, parse_dump
 from nodecheck.model.facts import Unavailable
 from nodecheck.model.inventory import digest
@@ -50,6 +51,8 @@ def knobs_in(expanded: Config, as_written: Config) -> GuardKnobs:
     is_asked_to = bool(text("NODECHECK_GUARD_RULE_FORM")) and not is_switched_off(text(SWITCH))
     has_its_map = "NodeCheck" in text("SCHEDD_CLASSAD_USER_MAP_NAMES")
     obstacles = {
+        # A job that was preempted would pass for one that the node had lost.
+        Feature.VACATE_REASONS.absence: expanded.lacks(Feature.VACATE_REASONS),
         f"a later file sets {RULE}, and leaves the guard out": 'userMap("NodeCheck"'
         not in text(RULE),
         f"{RULE} is no expression, so the schedd ignores it": not is_expression(text(RULE)),

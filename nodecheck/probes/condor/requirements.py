@@ -2,6 +2,7 @@
 
 from nodecheck.condor.dropin import GATE
 from nodecheck.condor.expressions import conjuncts, evaluate, is_expression, mentions, names_in
+from nodecheck.condor.features import Feature
 from nodecheck.condor.knobs import Config
 from nodecheck.condor.slots import start_knobs
 from nodecheck.model.facts import Attempt, NotApplicable
@@ -40,7 +41,7 @@ def _test_for_an_error(term: str) -> str:
 
 def _has_health_of_its_own(config: Config) -> bool:
     ours = config.text("NODECHECK_HEALTH")
-    return config.version >= (25, 10) and config.text(HEALTH) != ours and bool(config.text(HEALTH))
+    return not config.lacks(Feature.HEALTH_EXPRESSIONS) and config.text(HEALTH) not in ("", ours)
 
 
 def _if_the_site_has_a_policy(config: Config, slots: Attempt[Slots]) -> Target:

@@ -2,6 +2,7 @@
 
 from nodecheck.condor.ads import Ad, parse_ads
 from nodecheck.condor.expressions import names_in
+from nodecheck.condor.features import Feature
 from nodecheck.condor.knobs import Config
 from nodecheck.condor.slots import slot_types
 from nodecheck.model.facts import NotApplicable, Unavailable
@@ -91,7 +92,7 @@ def _if_something_is_missing(config: Config, slots: Slots) -> Target:
     shrunk = any(name.startswith("brokenslot") for ad in slots.ads for name in ad.attributes)
     if not shrunk and built >= sum(kind.number for kind in slot_types(config)):
         raise NotApplicable("every slot is there, and whole")
-    if config.version < (24, 2):
+    if config.lacks(Feature.BROKEN_SLOTS):
         raise NotApplicable("this version exits rather than leave a slot out")
     return Target()
 

@@ -2,6 +2,7 @@
 
 import os
 
+from nodecheck.condor.features import Feature
 from nodecheck.condor.knobs import LVM_KNOB, Config
 from nodecheck.model.facts import NeedsRoot, NotApplicable, Unavailable
 from nodecheck.model.probe import Target, probe
@@ -17,10 +18,12 @@ class Volumes(Record):
 
 def named_volumes(config: Config) -> tuple[str, str]:
     """The group and its thin pool. With no group, the startd makes its own in a file."""
-    group = config.text("LVM_VOLUME_GROUP_NAME") or config.text("THINPOOL_VOLUME_GROUP_NAME")
-    if not config.flag("LVM_USE_THIN_PROVISIONING"):
-        return group, ""
-    pool = config.text("LVM_THINPOOL_NAME") or config.text("THINPOOL_NAME")
+    group, pool = config.text("THINPOOL_VOLUME_GROUP_NAME"), config.text("THINPOOL_NAME")
+    if not config.lacks(Feature.LVM_KNOBS):
+        group = config.text("LVM_VOLUME_GROUP_NAME") or group
+        pool = config.text("LVM_THINPOOL_NAME") or pool
+        if not config.flag("LVM_USE_THIN_PROVISIONING"):
+            return group, ""
     return (group, pool) if group and pool else ("", "")
 
 
