@@ -177,4 +177,4 @@ def test_careless_users_and_an_admin_at_work_name_no_suspect(boot, version):
     wait_for_the_queue(pool)
     for source in ("", "events"):
         status, found = ask(pool, f"suspects {source}")
-        assert (status, found["suspects"]) == (0, [])
+        assert (status, found["suspects"]) == (0, []), str(found)
