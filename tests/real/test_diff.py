@@ -1,6 +1,5 @@
 """`nodecheck diff` on three nodes, of which the second is bad."""
 
-
 from cases.containers import PRETEND_PID_NAMESPACES
 from field_reports import ASIDE, LISTEN
 from stand_ins.cut_off import cut_off, mount_data
