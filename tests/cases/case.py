@@ -201,7 +201,7 @@ def try_job(case, pool):
         return not status or rejected.isdigit() or status == HELD or waited
 
     with suppress(TimeoutError):  # the negotiator passes over a pool with no slots
-        wait_until(has_had_its_chance, "the negotiator", seconds=4)
+        wait_until(has_had_its_chance, "the negotiator", seconds=6)
     time.sleep(0.5)  # for the history
     return job, RUNS if pool.finished(job) else LOST
 

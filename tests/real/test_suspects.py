@@ -157,6 +157,7 @@ def test_a_node_that_vanishes_is_named(boot):
     assert {the_suspect(pool, source)["code"] for source in ("", "events")} == {"vanished"}
 
 
+@pytest.mark.every_version
 def test_careless_users_and_an_admin_at_work_name_no_suspect(boot, version):
     pool = three_nodes(boot, version, tool("sleep 7"))  # an older node
     pool.configure("NUM_CPUS = 6", pool.ep)  # and one that takes more
