@@ -20,6 +20,7 @@ VACATED_BY_AN_ERROR, VACATED_REMOVED, VACATED_NO_MATCH = 1007, 1023, 1027
 _REFUSALS = {1006, *range(1026, 1029), *range(1031, 1037)}  # to activate a claim
 _FIRST_VACATE_CODE = 1000
 _LEASE_RAN_OUT = "disconnected too long"
+NO_STARTER = "Job not found at execution machine"
 
 
 class JobOutcome(Enum):

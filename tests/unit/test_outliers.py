@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from simulated_pool import SimulatedPool
 
 from nodecheck.condor.attempts import Clue, JobAttempt, Work, seat_at
-from nodecheck.condor.job_outcome import JobOutcome
+from nodecheck.condor.job_outcome import NO_STARTER, JobOutcome
 from nodecheck.model.record import replace
 from nodecheck.pool.outliers import judge
 from nodecheck.pool.outliers.chance import Count, chance_of
@@ -148,6 +148,21 @@ def test_a_job_that_is_tried_again_counts_once_unless_it_then_does_well():
 
 def test_a_closed_node_is_not_blamed_for_refusing_the_claims_that_it_had():
     assert named(cluster("A+ " * 20 + "B+ C+ " * 40 + "Ax B+ " * 20)) == {}
+
+
+def without_their_starters(jobs, seconds):
+    gone = {"clue": Clue(words=NO_STARTER), "seconds": seconds}
+    return [replace(one, **gone) if one.outcome is JobOutcome.NOT_STARTED else one for one in jobs]
+
+
+def test_a_fast_drain_that_meets_jobs_on_their_way_is_no_fault_of_the_node():
+    jobs = cluster("A+ B+ C+ " * 20 + "An B+ C+ " * 6)
+    assert named(without_their_starters(jobs, seconds=20)) == {}
+
+
+def test_starters_that_go_on_dying_before_the_start_are():
+    jobs = cluster("A+ B+ C+ " * 20 + "An B+ C+ " * 6)
+    assert named(without_their_starters(jobs, seconds=1)) == A_LOSES
 
 
 def test_where_most_nodes_hang_the_one_that_works_is_not_called_too_quick():

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from nodecheck.condor.attempts import EVERY_HOST, ExecutePoint, JobAttempt
 from nodecheck.model.record import replace
 from nodecheck.pool.outliers.comparison import Judgement, compare_results
+from nodecheck.pool.outliers.late_arrivals import without_late_arrivals
 from nodecheck.pool.outliers.results import (
     JobResult,
     by_kind,
@@ -12,7 +13,6 @@ from nodecheck.pool.outliers.results import (
     losses_among,
     quick_losses_among,
     slowness_among,
-    without_last_refusals,
 )
 from nodecheck.pool.outliers.suspect import Suspect, Trouble
 from nodecheck.pool.outliers.vanished import find_vanished
@@ -27,7 +27,7 @@ def judge(
 
     `rate` is that of false alarms, if not the one for a report.
     """
-    groups = like_jobs(without_last_refusals(attempts))
+    groups = like_jobs(without_late_arrivals(attempts))
     losing = _find_losses([losses_among(alike, n) for n, alike in enumerate(groups)], rate)
     parts = enumerate(by_kind(groups, kinds))
     timed = [slowness_among(alike, n, bool(kind)) for n, (kind, alike) in parts]

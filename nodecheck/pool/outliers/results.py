@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from enum import Enum
-from itertools import filterfalse, groupby
+from itertools import groupby
 from operator import attrgetter
 from statistics import median, median_high, median_low
 from typing import Optional
@@ -18,7 +18,6 @@ OUTLASTS = 3, 5
 _INSTANT_SHARE, _SHORTEST_WORK_SECONDS = 1 / 20, 4
 _NO_TIME_SECONDS, _LONGEST_INSTANT_SECONDS = 2, 15
 ROUNDING_SECONDS = 2
-_REUSE_SECONDS = 120  # from a job's end, past the transfer of its output, to its claim's next job
 _MANY = 10  # clusters of one program, or jobs of one cluster
 _HUNG_TIMES, _HUNG_SECONDS = 10, 30
 # Of a node that the collector does not know, nobody can tell whether it is merely older.
@@ -56,22 +55,6 @@ class JobResult(Record, gc=False):
     node: ExecutePoint
     group: int
     symptom: Optional[Symptom]  # None if it did well
-
-
-def without_last_refusals(attempts: Sequence[JobAttempt]) -> Iterable[JobAttempt]:
-    """A node that is closed or drained refuses the next job of each claim, as the last one ends."""
-    ends: dict[ExecutePoint, set[int]] = {
-        one.seat.node: set() for one in attempts if one.outcome is JobOutcome.REFUSED
-    }
-    for one in attempts if ends else ():
-        if one.outcome is not JobOutcome.REFUSED and one.seat.node in ends:
-            ends[one.seat.node].add(one.ended)
-
-    def is_a_last_refusal(one: JobAttempt) -> bool:
-        just_before = range(one.began - _REUSE_SECONDS, one.began + 2)
-        return one.outcome is JobOutcome.REFUSED and not ends[one.seat.node].isdisjoint(just_before)
-
-    return filterfalse(is_a_last_refusal, attempts) if ends else attempts
 
 
 def like_jobs(attempts: Iterable[JobAttempt]) -> list[list[JobAttempt]]:
