@@ -166,9 +166,8 @@ def test_careless_users_and_an_admin_at_work_name_no_suspect(boot, version):
     assert ask(pool, "suspects")[0] == 3
     submit(pool, "bob", "exit 1", 15)
     submit(pool, "bob", "exit 1", 10, f'requirements = Machine == "{BAD}"')
-    submit(
-        pool, "alice", "[ $1 -lt 14 -o $1 -gt 25 ] && [ $(($1 % 7)) != 3 ] && exec site-tool", 36
-    )
+    # More lone failures could all fall on one node. The benchmark has how often chance does that.
+    submit(pool, "alice", "[ $1 -lt 14 -o $1 -gt 25 ] && [ $1 != 3 ] && exec site-tool", 36)
     wait_for_the_queue(pool, left=12)
     pool.cm.sh(f"condor_vacate {BAD}; condor_drain -fast ep3.pool.test")
     wait_for_the_queue(pool)

@@ -150,6 +150,12 @@ def test_a_closed_node_is_not_blamed_for_refusing_the_claims_that_it_had():
     assert named(cluster("A+ " * 20 + "B+ C+ " * 40 + "Ax B+ " * 20)) == {}
 
 
+def test_a_bad_stretch_is_not_split_by_failures_that_seem_to_take_a_second():
+    jobs = cluster("B+ " * 14 + "B- B- B- B- A- B- A- B- A- B- " + "B+ " * 10)
+    seconds = {one: 4 if one.has_succeeded else int(one.seat.node.host == "b") for one in jobs}
+    assert named([replace(one, seconds=seconds[one]) for one in jobs]) == {}
+
+
 def without_their_starters(jobs, seconds):
     gone = {"clue": Clue(words=NO_STARTER), "seconds": seconds}
     return [replace(one, **gone) if one.outcome is JobOutcome.NOT_STARTED else one for one in jobs]

@@ -111,9 +111,10 @@ def quick_losses_among(results: Sequence[JobResult]) -> list[JobResult]:
         return []
     usual = median_high(_usual_lengths([one.attempt for one in results]))
     quick = min(usual * _INSTANT_SHARE, SETTLED_SECONDS)
-    if usual < _SHORTEST_WORK_SECONDS or not min(lengths) <= quick < max(lengths):
+    late = quick + ROUNDING_SECONDS
+    if usual < _SHORTEST_WORK_SECONDS or min(lengths) > quick or max(lengths) <= late:
         return []
-    return [one if one.attempt.seconds <= quick else replace(one, symptom=None) for one in results]
+    return [one if one.attempt.seconds <= late else replace(one, symptom=None) for one in results]
 
 
 def _longest_instant(succeeded: Sequence[JobAttempt], running: Sequence[JobAttempt]) -> float:
