@@ -14,7 +14,7 @@ from nodecheck.outputs.json import document
 from nodecheck.snapshot.form import disagreements, snapshot_in
 from testpool.hook import install_waiting_hook, printed_ad, published_ad
 from testpool.host import Report, wait_until
-from testpool.pool import HELD, Pool
+from testpool.pool import HELD, NO_OUTPUT, Pool
 from testpool.roots import SUITES
 from testpool.versions import is_sampled
 
@@ -185,7 +185,7 @@ def assert_ad_agrees(case, ad):
 
 def try_job(case, pool):
     """Submit a real job. Gives its id, and whether it runs or is lost."""
-    job = pool.submit(case.submit)
+    job = pool.submit(NO_OUTPUT + case.submit)
     if case.job == RUNS:
         wait_until(lambda: pool.finished(job), "the job to finish")
         return job, RUNS
@@ -201,7 +201,7 @@ def try_job(case, pool):
         return not status or rejected.isdigit() or status == HELD or waited
 
     with suppress(TimeoutError):  # the negotiator passes over a pool with no slots
-        wait_until(has_had_its_chance, "the negotiator", seconds=6)
+        wait_until(has_had_its_chance, "the negotiator", seconds=pool.negotiation_seconds)
     time.sleep(0.5)  # for the history
     return job, RUNS if pool.finished(job) else LOST
 

@@ -40,11 +40,13 @@ exec {shlex.join(CONFINED)} tini -- sh -c 'echo booted; exec cat'
 
 def wait_until(condition, what, seconds=PATIENCE):
     """Poll until `condition` returns something true, and return that."""
-    deadline, pause = time.monotonic() + seconds, 0.1
+    deadline, pause = (tried := time.monotonic()) + seconds, 0.1
     while not (result := condition()):
-        if time.monotonic() > deadline:
+        if (now := time.monotonic()) > deadline:
             raise TimeoutError(f"waited {seconds} s for {what}")
-        time.sleep(pause := min(0.4, pause * 1.15))  # each try costs CPU that other tests need
+        pause = min(0.4, pause * 1.15)  # each try costs CPU that other tests need
+        time.sleep(min(pause, 0.02 + 10 * (now - tried)))
+        tried = time.monotonic()
     return result
 
 
@@ -96,6 +98,13 @@ class Host:
 
     def write(self, path, text, mode="644"):
         self.sh(f"install -D -m {mode} /dev/fd/0 {path}", stdin=text)
+
+    def peek(self, path):
+        """What a file holds, or "". It starts no process, and so is cheap to poll."""
+        try:
+            return Path(f"/proc/{self.init}/root{path}").read_text(errors="replace")
+        except FileNotFoundError:
+            return ""
 
     def copy(self, source, path):
         """Copy a file of the real machine onto this host."""

@@ -5,7 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from testpool.cache import CHECKOUT
+from testpool.cache import CHECKOUT, OF_THIS_CHECKOUT, building
 
 COMMANDS = {
     "deb": ("dpkg --install", "dpkg --remove nodecheck"),
@@ -14,9 +14,16 @@ COMMANDS = {
 
 
 def build(kind, folder, version="1.0"):
-    environment = {**os.environ, "PYTHON": sys.executable, "VERSION": version}
-    subprocess.run([CHECKOUT / "packaging/build", kind, folder], env=environment, check=True)
+    with building(libraries := OF_THIS_CHECKOUT / "libraries") as draft:
+        if draft:
+            _run_the_script("libraries", draft)
+    _run_the_script(kind, folder, VERSION=version, LIBRARIES=libraries)
     return next(Path(folder).glob(f"*{version}*.{kind}"))
+
+
+def _run_the_script(*arguments, **variables):
+    environment = {**os.environ, "PYTHON": sys.executable, **variables}
+    subprocess.run([CHECKOUT / "packaging/build", *arguments], env=environment, check=True)
 
 
 def install(host, package):

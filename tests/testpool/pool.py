@@ -1,5 +1,6 @@
 """Hosts on two subnets: cm (central manager and schedd), gw (router and DNS), ep (the nodes)."""
 
+import re
 import secrets
 import subprocess
 from contextlib import ExitStack
@@ -38,6 +39,8 @@ request_disk = 1M
 request_memory = 32
 should_transfer_files = yes
 """
+# A starter that must find the output by itself first waits for the next second.
+NO_OUTPUT = 'transfer_output_files = ""\n'
 # The hosts run no systemd and nobody sits at them, so remedies meet these two stand-ins.
 SYSTEMCTL = """#!/bin/sh
 case "$2" in condor | condor.service) ;; *) exit 0 ;; esac
@@ -64,6 +67,7 @@ class Pool(ExitStack):
         super().__init__()
         assert 1 <= nodes <= len(NODES), f"a pool has 1 to {len(NODES)} nodes"
         self.version, self._layers, self._config = version, roots.layers(version), COMMON_CONFIG
+        self.negotiation_seconds = 3 if short_waits else 6  # for two cycles or more
         if short_waits:
             self._layers = (waits.layer(version), *self._layers)
             self._config += waits.KNOBS
@@ -172,10 +176,7 @@ class Pool(ExitStack):
 
     def start_central_manager(self):
         self.cm.sh("condor_master")
-        wait_until(
-            lambda: self.cm.run("test -s /var/log/condor/.collector_address").returncode == 0,
-            "the collector",
-        )
+        wait_until(lambda: self.cm.peek("/var/log/condor/.collector_address"), "the collector")
 
     def start_node(self):
         self.ep.sh("condor_master")
@@ -195,6 +196,8 @@ class Pool(ExitStack):
         self.start_central_manager()
         for node in self.nodes:
             node.sh("condor_master")
+        log = "/var/log/condor/CollectorLog"
+        wait_until(lambda: re.search("PvtAd *: Inserting", self.cm.peek(log)), "a node")
         wait_until(lambda: len(set(self.advertised("Machine"))) >= len(self.nodes), "the nodes")
 
     def paste(self, remedy, host=None):
@@ -227,10 +230,13 @@ class Pool(ExitStack):
         return self.cm.sh(f"condor_q {job_id} -af {attribute}", "alice")
 
     def finished(self, job_id):
+        cluster = job_id.partition(".")[0]
+        if f" ClusterId = {cluster} " not in self.cm.peek("/var/spool/condor/history"):
+            return False
         return self.cm.sh(f"condor_history {job_id} -limit 1 -af ExitCode", "alice") == "0"
 
     def run_job(self, extra=""):
-        self.wait_until_finished(self.submit(extra))
+        self.wait_until_finished(self.submit(NO_OUTPUT + extra))
 
     def wait_until_finished(self, job_id):
         wait_until(lambda: self.finished(job_id), f"job {job_id} to finish", self.patience)

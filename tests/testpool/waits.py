@@ -12,11 +12,12 @@ from testpool.cache import building, digest
 # A starter that has failed can linger on its slot until the startd kills it.
 KNOBS = """
 KILLING_TIMEOUT = 2
-UPDATE_INTERVAL = 2
+UPDATE_INTERVAL = 1
 NEGOTIATOR_INTERVAL = 1
 NEGOTIATOR_MIN_INTERVAL = 0
 NEGOTIATOR_CYCLE_DELAY = 0
 SCHEDD_INTERVAL = 3
+SCHEDD_MIN_INTERVAL = 0
 """
 SHORT_PAUSE, GUARDS_PAUSE = 25, 15
 # Module -> its constants, and what they become.
