@@ -1,29 +1,31 @@
 """On a release that lacks what a check relies on, the node stays open."""
 
+import shutil
+import tempfile
+from pathlib import Path
+
 import pytest
 
 from nodecheck.model.facts import NoFact
-from nodecheck.model.probe import PROBES
-from nodecheck.model.request import Request
+from nodecheck.probes.canary import own_hook
 from nodecheck.probes.canary.plan import CanaryPlans
-from nodecheck.probes.host.accounts import Identities
 from nodecheck.probes.host.volumes import named_volumes
-from samples import CONDOR, ROOT, config, problems, report
+from samples import config, problems, report
 
 
-def plan_canaries_on(version):
-    return PROBES[CanaryPlans].plan(
-        Request(), config(CONDOR_VERSION=version), Identities(ROOT, CONDOR)
-    )
-
-
-def test_no_canary_goes_where_its_hook_would_get_no_arguments():
-    plan_canaries_on("23.2.0")
-    with pytest.raises(NoFact) as refusal:
-        plan_canaries_on("23.0.28")
+@pytest.mark.parametrize("mode", [0o644, 0o700, 0o777], ids=oct)
+def test_no_canary_goes_where_the_starter_would_refuse_our_own_hook(monkeypatch, mode):
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder).chmod(0o755)
+        monkeypatch.setattr(own_hook, "SCRIPT", script := shutil.copy(own_hook.SCRIPT, folder))
+        own_hook.require_a_usable_hook(config(CONDOR_VERSION="23.0.28"))
+        Path(script).chmod(mode)
+        own_hook.require_a_usable_hook(config(CONDOR_VERSION="23.2.0"))
+        with pytest.raises(NoFact) as refusal:
+            own_hook.require_a_usable_hook(config(CONDOR_VERSION="23.0.28"))
     gap = (CanaryPlans, refusal.value.answer)
     assert problems(gap) == {"jobs.canary": "unknown"}
-    assert "HTCondor before 23.2" in report(gap).findings["jobs.canary"].summary
+    assert script in report(gap).findings["jobs.canary"].summary
 
 
 OLD_GROUP = {"THINPOOL_VOLUME_GROUP_NAME": "old"}

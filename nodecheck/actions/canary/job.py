@@ -6,6 +6,7 @@ import time
 from typing import Any
 
 from nodecheck.condor.ads import as_text
+from nodecheck.condor.features import Feature
 from nodecheck.condor.hosts import own_name
 from nodecheck.condor.knobs import Config, as_boolean
 from nodecheck.condor.slots import slot_types
@@ -18,6 +19,7 @@ from nodecheck.condor.start_path import (
 )
 from nodecheck.model.probe import Account
 from nodecheck.model.record import Record
+from nodecheck.probes.canary.own_hook import own_hook
 from nodecheck.probes.canary.route import CanaryRoute
 from nodecheck.probes.canary.scripts import Scripts
 from nodecheck.probes.canary.state import WithScripts
@@ -200,8 +202,8 @@ class CanaryJob(Record):
         usable = self._usable_hooks()
         knobs = {f"{keyword}_HOOK_{hook}": "" for hook in usable}
         if "PREPARE_JOB" in usable or not self._knob(f"{keyword}_HOOK_PREPARE_JOB"):
-            knobs[f"{keyword}_HOOK_PREPARE_JOB"] = "/bin/sh"
-            knobs[f"{keyword}_HOOK_PREPARE_JOB_ARGS"] = "-c 'eval \"$NODECHECK_PREPARE\"'"
+            knob = f"{keyword}_HOOK_PREPARE_JOB"
+            knobs[knob], knobs[f"{knob}_ARGS"] = own_hook(self.config)
         return {**knobs, "STARTER_JOB_HOOK_KEYWORD": keyword}
 
     def _prepare_script(self) -> str:
@@ -210,7 +212,8 @@ class CanaryJob(Record):
         hooks = () if self.with_scripts is WithScripts.NO else PREPARE_HOOKS
         for hook in filter(usable.__contains__, hooks):
             # HTCondor gives both hooks the arguments of this one.
-            arguments = self._knob(f"{keyword}_HOOK_PREPARE_JOB_ARGS")
+            has_none = self.config.lacks(Feature.HOOK_ARGUMENTS)
+            arguments = "" if has_none else self._knob(f"{keyword}_HOOK_PREPARE_JOB_ARGS")
             words = [word.replace("'", "") for word in re.findall(r"(?:'[^']*'|\S)+", arguments)]
             command = shlex.join([usable[hook], *words])
             steps.append(_SITES_HOOK.format(command=command))

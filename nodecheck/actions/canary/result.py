@@ -43,7 +43,7 @@ def outcome_of(job: CanaryJob, said: Output, in_time: bool, status_proves: bool)
         return CanaryRun(CanaryResult.HUNG, job.owner, words=_where_it_hung(messages, words))
     failure = failure_in(messages, {name.rpartition(".")[2] for name in job.config.sources})
     if messages:  # the hook that it names is ours, which ran the site's
-        words = failure.words.replace("PREPARE_JOB (sh)", "the prepare hook")
+        words = re.sub(r"PREPARE_JOB \((prepare\.)?sh\)", "the prepare hook", failure.words)
     words = words or f"it ended with status {said.status}, and said nothing"
     outcome = CanaryRun(CanaryResult.NOT_STARTED, job.owner, None, words, failure.knob)
     return _with_files(outcome, job)

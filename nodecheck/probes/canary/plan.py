@@ -5,15 +5,15 @@ import time
 from contextlib import suppress
 
 from nodecheck.condor.dropin import USUAL_PERIOD, period_in, sites_changes
-from nodecheck.condor.features import Feature
 from nodecheck.condor.job_outcome import JobOutcome
 from nodecheck.condor.job_runs import latest_alarm, may_hang
 from nodecheck.condor.knobs import Config
 from nodecheck.condor.start_path import STARTER, script_knobs
-from nodecheck.model.facts import Attempt, NeedsRoot, NotApplicable, Unavailable, known
+from nodecheck.model.facts import Attempt, NeedsRoot, NotApplicable, known
 from nodecheck.model.probe import Target, probe
 from nodecheck.model.record import Record, replace
 from nodecheck.model.request import Request
+from nodecheck.probes.canary.own_hook import require_a_usable_hook
 from nodecheck.probes.canary.route import CanaryRoute, routes_of
 from nodecheck.probes.canary.scripts import Scripts, read_scripts
 from nodecheck.probes.canary.state import CanaryState
@@ -48,8 +48,6 @@ def _if_it_can_be_sent(request: Request, config: Config, who: Identities) -> Tar
         raise NotApplicable("not here: this host is not an execute node")
     if config.text(config.for_starter("STARTER_REMOTE_CMD")):
         raise NotApplicable("STARTER_REMOTE_CMD runs jobs elsewhere")
-    if config.lacks(Feature.HOOK_ARGUMENTS):  # its shell would run the job's ad, and fail
-        raise Unavailable(f"no test job can be sent: {Feature.HOOK_ARGUMENTS.absence}")
     if not who.can_become(who.condor):
         raise NeedsRoot(f"needs root or {who.condor.name}")
     if config.unreadable:  # the starter would leave the file out in silence
@@ -62,6 +60,7 @@ def plan_canaries(
     request: Request, config: Config, slots: Attempt[Slots], starters: Attempt[Starters]
 ) -> CanaryPlans:
     """the job wrapper and the hooks"""
+    require_a_usable_hook(config)
     jobs = known(starters, Starters([]))
     period = request.period or period_in(config) or USUAL_PERIOD
     plans = {}
