@@ -11,7 +11,7 @@ PYTEST := $(BIN)/pytest -n 2
 # Without root, the quick command leaves out the few unit tests that need it.
 UNIT := $(if $(filter 0,$(shell id -u)),,-m "not needs_root")
 
-.PHONY: run test quick test-unit test-pool test-machine test-hosts lint demo bench soak soak-guard field-reports scorecard compare-nhc mutants record snapshots docs deb rpm clean
+.PHONY: run test quick test-unit test-pool test-release test-machine test-hosts lint demo bench soak soak-guard field-reports scorecard compare-nhc mutants record snapshots docs deb rpm clean
 
 run: $(VENV)/.run ## Check this machine
 	@$(BIN)/nodecheck $(ARGS)
@@ -28,6 +28,9 @@ test-unit: ## The tests that need no pool, and every fault row from recorded fac
 
 test-pool: test-hosts ## On real HTCondor; ARGS="-k gpu" selects
 	$(PYTEST) tests/real --maxschedchunk 1 $(ARGS)
+
+test-release: test-hosts ## The pool tests on an HTCondor that you built; give HTCONDOR=folder
+	NODECHECK_TEST_HTCONDOR=$(abspath $(or $(HTCONDOR),$(error Give HTCONDOR=folder))) $(MAKE) test-pool
 
 test-machine: test-hosts ## On an emulated machine, with a kernel of its own
 	$(BIN)/pytest tests/machine $(ARGS)
@@ -72,8 +75,9 @@ record: test-hosts ## Take the facts of the fault rows anew; ARGS="-k gpu" selec
 snapshots: test-hosts ## Write the reports in tests/snapshots anew; ARGS names rows to take first
 	@cd tests && $(abspath $(BIN))/python -m snapshots $(ARGS)
 
-docs: $(VENV)/.run ## Generate the reference page of checks
-	$(BIN)/nodecheck list --format markdown --config /dev/null > docs/checks.md
+docs: $(VENV)/.run ## Generate the reference pages of the checks and the commands
+	$(BIN)/nodecheck list --format markdown --config /dev/null > docs/reference/checks.md
+	$(BIN)/python packaging/generate.py reference > docs/reference/commands.md
 
 deb rpm: $(VENV)/.run ## Build a package into dist/
 	PYTHON=$(abspath $(BIN))/python packaging/build $@ dist

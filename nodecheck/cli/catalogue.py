@@ -35,7 +35,7 @@ def list_checks(form: str, config: str) -> None:
 def explain(check_id: str, config: str) -> None:
     """Say what a check, or each of an area, is for, and how it can fail."""
     if check_id.startswith("pool."):
-        raise click.UsageError("pool.* entries are no checks; docs/access-point.md describes them")
+        raise click.UsageError("pool.* entries are no checks; reference/pool-rules.md has them")
     try:
         wanted = [known_selector(check_id.partition(":")[0])]  # as NodeCheckCode has it
     except ValueError as error:

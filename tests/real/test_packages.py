@@ -60,20 +60,32 @@ def test_install_enforce_upgrade_and_remove(boot, tmp_path, kind, version):
 
 
 def test_the_commands_of_the_manual_in_order(one_pool, tmp_path):
-    pool, ep = one_pool, one_pool.ep
-    ep.sh(UNINSTALL)
-    pool.start()
+    pool, ep, cm = one_pool, one_pool.ep, one_pool.cm
     package = build("deb", tmp_path)
-    ep.copy(package, f"/root/{package.name}")
-    install, watch, enforce, switch_off, remove = blocks("sh", "deploying.md")
+    for host in (ep, cm):
+        host.sh(UNINSTALL)
+        host.copy(package, f"/root/{package.name}")
+    pool.start()
+    steps = blocks("sh", "getting-started.md")
+    install, watch, enforce, drill, repair, guard, switch_off, remove = steps
     ep.sh(f"cd /root\n{install}")
+    cm.sh("dpkg --install /root/*.deb")
     pool.wait_for_ad("NodeCheckHealthy")
-    assert "1 node: 1 ok" in pool.cm.sh(watch, "alice")
+    assert "1 node: 1 ok" in cm.sh(watch, "alice")
     ep.sh(enforce)
     pool.wait_for_ad("NodeCheckGate")
+    ep.sh(drill)
+    pool.wait_for_ad("!NodeCheckGate")
+    assert "Closed to all jobs by site.drill" in ep.run("nodecheck").stdout
+    ep.sh(repair)
+    pool.wait_for_ad("NodeCheckGate")
+    cm.sh(guard)
+    enforces = "condor_status -schedd -af NodeCheckGuardEnforces"
+    wait_until(lambda: cm.sh(enforces) == "true", "the guard")
     ep.sh(switch_off)
     assert "only publishes" in ep.nodecheck("--only config.gate")["config.gate"]["summary"]
-    ep.sh(remove)
+    for host in (ep, cm):
+        host.sh(remove)
     pool.run_job()
 
 

@@ -1,4 +1,4 @@
-"""The manual is current, and its examples work. tests/real runs the commands of deploying.md."""
+"""The manual is current, and its examples work. tests/real runs getting-started.md."""
 
 import os
 import re
@@ -21,14 +21,23 @@ from testpool.cache import CHECKOUT
 
 
 def test_the_reference_is_current():
-    written = (CHECKOUT / "docs/checks.md").read_text()
+    written = (CHECKOUT / "docs/reference/checks.md").read_text()
     assert written == reference(catalogue().values(), Settings()), "run make docs"
 
 
+def test_the_reference_of_commands_names_each_with_its_options():
+    """Not word for word, since each release of click lays them out in its own way."""
+    script = [sys.executable, CHECKOUT / "packaging/generate.py", "reference"]
+    written = (CHECKOUT / "docs/reference/commands.md").read_text()
+    names = r"(?m)^## .*|^  (?:-\w, )?--[\w-]+"
+    current = subprocess.check_output(script, text=True)
+    assert re.findall(names, written) == re.findall(names, current), "run make docs"
+
+
 def test_every_attribute_and_metric_is_documented():
-    attributes = re.findall(r"`(\w+)`", (CHECKOUT / "docs/attributes.md").read_text())
+    attributes = re.findall(r"`(\w+)`", (CHECKOUT / "docs/reference/attributes.md").read_text())
     assert set(classad.attributes(report(), node_is_healthy=True)) <= set(attributes)
-    metrics = re.findall(r"`(\w+)", (CHECKOUT / "docs/monitoring.md").read_text())
+    metrics = re.findall(r"`(\w+)", (CHECKOUT / "docs/reference/metrics.md").read_text())
     assert set(re.findall(r"TYPE (\w+)", monitoring.prometheus(report()))) <= set(metrics)
 
 
@@ -50,14 +59,17 @@ def test_command_examples_are_valid(line):
 def test_links_lead_somewhere(page):
     for file, anchor in re.findall(r"\]\(([\w./-]+)#?([\w-]*)\)", page.read_text()):
         headings = re.findall(r"(?m)^#+ (.*)", (page.parent / file).read_text())
-        assert anchor in ["", *(heading.lower().replace(" ", "-") for heading in headings)]
+        assert anchor in [
+            "",
+            *(re.sub(r"[^\w -]", "", one).lower().replace(" ", "-") for one in headings),
+        ]
 
 
 def test_the_example_site_check_runs(tmp_path):
     (tmp_path / "checks.d").mkdir()
-    (tmp_path / "checks.d/scratch.sh").write_text(blocks("bash", "site-checks.md")[0])
+    (tmp_path / "checks.d/scratch.sh").write_text(blocks("bash", "configuration.md")[0])
     (tmp_path / "checks.d/scratch.sh").chmod(0o755)
-    (tmp_path / "main.toml").write_text(blocks("toml", "site-checks.md")[-1])
+    (tmp_path / "main.toml").write_text(blocks("toml", "configuration.md")[-1])
     command = [sys.executable, "-m", "nodecheck", "-v", "--only", "site", "--config", "main.toml"]
     shown = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True).stdout
     writable = os.access("/scratch", os.W_OK)

@@ -141,7 +141,7 @@ def test_the_text_says_what_a_person_needs(run):
 
 
 def test_every_metric_and_key_is_documented(run):
-    manual = "".join((CHECKOUT / f"docs/{p}.md").read_text() for p in ("monitoring", "suspects"))
+    manual = "".join((CHECKOUT / f"docs/reference/{p}.md").read_text() for p in ("metrics", "json"))
     lines = run("suspects", "--format=prometheus", log=LOG).stdout.splitlines()
     assert 'nodecheck_suspect{node="a",site="",code="loses-jobs"} 1' in lines
     found = json.loads(run("suspects", "--format=json", log=LOG).stdout)
