@@ -7,6 +7,7 @@ class Feature(Enum):
     HOOK_ARGUMENTS = "23.2", "arguments for a job's prepare hook"
     GPU_DETECTION = "23.5", "the detection of GPUs by default"
     LVM_KNOBS = "23.5", "the LVM_ knobs, and volumes that are not thin"
+    FIXED_EXECUTE = "23.7", "dynamic slots that keep the EXECUTE with which the startd began"
     VACATE_REASONS = "23.8", "the record of why a job left a node"
     BROKEN_SLOTS = "24.2", "a startd that leaves out a slot that does not fit"
     STRICT_EXECUTE = "24.4", "a startd that insists on EXECUTE's owner, and sets no mode"

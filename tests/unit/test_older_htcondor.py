@@ -7,8 +7,10 @@ from pathlib import Path
 import pytest
 
 from nodecheck.model.facts import NoFact
+from nodecheck.model.request import Request
 from nodecheck.probes.canary import own_hook
 from nodecheck.probes.canary.plan import CanaryPlans
+from nodecheck.probes.condor.config import _as_it_began
 from nodecheck.probes.host.volumes import named_volumes
 from samples import config, problems, report
 
@@ -43,3 +45,12 @@ OLD_GROUP = {"THINPOOL_VOLUME_GROUP_NAME": "old"}
 )
 def test_only_the_volumes_that_a_release_uses_must_be_there(version, knobs, named):
     assert named_volumes(config(CONDOR_VERSION=version, **knobs)) == named
+
+
+@pytest.mark.parametrize(
+    ("version", "is_partitionable", "used"),
+    [("23.0.28", "true", "/new"), ("23.0.28", "false", "/old"), ("24.0.23", "true", "/old")],
+)
+def test_the_execute_folder_that_counts_is_the_next_jobs(version, is_partitionable, used):
+    now = config(CONDOR_VERSION=version, EXECUTE="/new", SLOT_TYPE_0_PARTITIONABLE=is_partitionable)
+    assert _as_it_began(now, Request(began_with={"EXECUTE": "/old"})).execute_of(1) == used

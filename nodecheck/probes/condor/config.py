@@ -6,8 +6,10 @@ from contextlib import suppress
 from typing import Optional
 
 from nodecheck.condor import written
+from nodecheck.condor.features import Feature
 from nodecheck.condor.knobs import Config, parse_dump
 from nodecheck.condor.offline import OFFLINE_FILE
+from nodecheck.condor.slots import slot_types
 from nodecheck.model.facts import Attempt, NoAnswer, NotApplicable, Unavailable, Why
 from nodecheck.model.probe import Target, probe
 from nodecheck.model.record import Record, replace
@@ -141,6 +143,8 @@ def _variables(knobs: dict[str, written.Written]) -> dict[str, str]:
 def _as_it_began(config: Config, request: Request) -> Config:
     """A reconfig does not move a running startd to another EXECUTE."""
     if not request.began_with:
+        return config
+    if config.lacks(Feature.FIXED_EXECUTE) and any(one.partitionable for one in slot_types(config)):
         return config
     values = config.values | dict.fromkeys(config.kept_from_the_start, "") | request.began_with
     return replace(config, values=values)
