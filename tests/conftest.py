@@ -3,7 +3,7 @@ import zlib
 import pytest
 from hypothesis import settings
 
-from testpool import roots
+from testpool import own_build, roots
 from testpool.pool import Pool
 from testpool.versions import versions_for
 
@@ -26,6 +26,8 @@ def pytest_generate_tests(metafunc):
 
 def pytest_collection_modifyitems(items):
     """Mixes the pool tests, so that one that waits runs beside one that needs both cores."""
+    if own_build.FOLDER:
+        items[:] = own_build.played_of(items)
     items.sort(key=lambda one: zlib.crc32(one.nodeid.encode()) if "boot" in one.fixturenames else 0)
 
 

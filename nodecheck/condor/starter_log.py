@@ -32,6 +32,8 @@ _SPAWNED = r"Create_Process succeeded, pid=(\d+)"
 _SCRIPT_BEGINS = r"About to exec (?:Pre|Post) script:"
 # The time, in any format if the process id follows it, and then what STARTER_DEBUG asks for.
 _HEADER = r"^(?:.{0,60}?\(pid:\d+\) |[\d/:.T+ -]* )?(?:\([^\s()]+\) )*"
+# HTCondor 23.0 logs a failed transfer as a fatal error of its own.
+_FATAL_TRANSFER = r'ERROR "(Failed to transfer.*)" at line .*'
 _TOLD_TO_STOP = r"Got SIG(?:TERM|QUIT)|Got vacate code|(?:Hold|Remove|Shutdown\w+) all jobs"
 _OUT_OF_MEMORY = "OOM killed|due to OOM|out.of.memory"
 _ERROR = r"(?i)error|fail|abort|cannot|can.t|couldn.t|unable|invalid|singularity (output|support)"
@@ -199,7 +201,7 @@ def _kind_of_job(run: str) -> str:
 
 def messages_of(log: str) -> list[str]:
     """An indented line goes on with the one before."""
-    lines = re.split(r"\n(?!  )", log)
+    lines = re.split(r"\n(?!  )", re.sub(_FATAL_TRANSFER, r"\1", log))
     return [" ".join(re.sub(_HEADER, "", line[:2000]).split()) for line in lines]
 
 

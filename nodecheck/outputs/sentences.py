@@ -89,7 +89,8 @@ def what_reopens(closure: Closure, finding: Optional[Finding], now: int) -> str:
         end = moment(closure.held_until)
         return f"It reopens when the check passes, or at {end} if it stays unknown."
     if closure.reopens is Reopens.AFTER_A_JOB:
-        tries = f" This is pause {closure.strikes}." if closure.strikes > 1 else ""
+        tries = f" This is pause {closure.strikes} in a row." if closure.strikes > 1 else ""
         wait = duration(max(1, closure.until - now))
-        return f"In {wait}, one job may try, and reopens it if it gets through.{tries}"
+        sooner = "A repair that the hook can see reopens it sooner."
+        return f"In {wait}, one job may try, and reopens it if it gets through.{tries} {sooner}"
     return UntilItPasses.words

@@ -12,7 +12,10 @@ from nodecheck.outputs.layout import INDENT, Lines, headed, noted, page, remedy_
 from nodecheck.outputs.sentences import headline, since, what_is_closed, what_reopens, with_blocks
 
 _TALLY = ("failed", "unknown", "warned", "ok", "skipped")
-_LINGERS = "This run does not find that. It reopens once the hook does not either."
+_LINGERS = (
+    "This run does not find that fault. If it is repaired, the node reopens at the hook's next "
+    "run, within half a minute."
+)
 
 
 def render(report: Report, verbose: bool = False) -> str:

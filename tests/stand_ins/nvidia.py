@@ -4,6 +4,8 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+from nodecheck.condor.features import Feature
+from testpool import own_build
 from testpool.cache import CACHE, building, digest, run
 
 FIRST, SECOND, THIRD, FOURTH = (f"GPU-{digit * 8}" for digit in "1234")
@@ -43,6 +45,8 @@ def install_cards(host, folder=LIBRARIES, *, count=2, profile="data-centre"):
         for node in nvidiactl nvidia-uvm {nodes}; do mknod -m 666 /dev/$node c 1 3; done
         : > /dev/kmsg
     """)
+    if own_build.lacks(Feature.GPU_DETECTION):
+        host.write("/etc/condor/config.d/11-gpus.conf", "use FEATURE : GPUs\n")
 
 
 _HELPER = """

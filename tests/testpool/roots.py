@@ -5,7 +5,9 @@ import shutil
 import subprocess
 import sys
 from functools import cache
+from pathlib import Path
 
+from testpool import own_build
 from testpool.cache import CACHE, CHECKOUT, OF_THIS_CHECKOUT, building, digest, run
 
 VENV = "opt/nodecheck"
@@ -53,6 +55,9 @@ def why_unavailable():
 @cache
 def layers(version):
     """Overlay layers, topmost first: this checkout's nodecheck, Apptainer, Debian with HTCondor."""
+    if own_build.FOLDER:
+        system = _system(SUITES["23.9"])
+        return _product(system), Path(own_build.FOLDER), _apptainer(), system
     system = _system(SUITES[version])
     return _product(system), _apptainer(), system
 

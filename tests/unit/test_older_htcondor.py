@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from nodecheck.condor.job_outcome import Blame
+from nodecheck.condor.starter_log import failure_in, messages_of
 from nodecheck.model.facts import NoFact
 from nodecheck.model.request import Request
 from nodecheck.probes.canary import own_hook
@@ -54,3 +56,15 @@ def test_only_the_volumes_that_a_release_uses_must_be_there(version, knobs, name
 def test_the_execute_folder_that_counts_is_the_next_jobs(version, is_partitionable, used):
     now = config(CONDOR_VERSION=version, EXECUTE="/new", SLOT_TYPE_0_PARTITIONABLE=is_partitionable)
     assert _as_it_began(now, Request(began_with={"EXECUTE": "/old"})).execute_of(1) == used
+
+
+@pytest.mark.parametrize(
+    ("error", "blame"),
+    [
+        ("SHADOW at 192.0.2.10 failed to send file(s): reading from file /EXECUTE_DIR", Blame.JOB),
+        ("STARTER at 192.0.2.9 failed writing to file /a: (errno 5) I/O error", Blame.NODE),
+    ],
+)
+def test_a_failed_transfer_is_weighed_alike_where_it_is_fatal(error, blame):
+    line = f'(pid:7) ERROR "Failed to transfer files: {error}" at line 2603 in file jic_shadow.cpp'
+    assert failure_in(messages_of(line), {"EXECUTE_DIR"}).blame is blame

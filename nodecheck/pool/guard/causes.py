@@ -21,7 +21,7 @@ def guard_causes(report: GuardReport, nodes: Mapping[str, Node], now: float) -> 
     guard = f"the guard of {report.host}"
     if report.is_silent:
         since = f"since {moment(report.time)}" if report.time else "yet"
-        note = f"A schedd starts it only as it starts itself. On {report.host} (running jobs go on)"
+        note = f"If that lasts a minute, restart the schedd on {report.host}; running jobs go on"
         remedy = advice(note, RESTART_SCHEDD)
         yield Cause(
             GUARD, Status.UNKNOWN, f"{guard} has not reported {since}", remedy, code="silent"

@@ -38,9 +38,8 @@ def suspects_among(
     try:
         reading = read_schedd(site, since, min(seconds, _READING_SECONDS), counting)
     except Unavailable as error:
-        return JobsVerdict(
-            [f"The nodes were not compared by their jobs, for want of a schedd: {error}"]
-        )
+        how = "For that, run this on an access point, or name one with --schedd"
+        return JobsVerdict([f"The nodes were not compared by their jobs. {how} ({error})"])
     inquiry = inquire(reading, site, True, waiting)
     shown = {node.name: node for node in nodes}
 
