@@ -152,7 +152,7 @@ SITES = [
         """,
     ),
     Site("a startd that tells condor nothing", NO_READING),
-    Site("a startd that wants a token", NO_METHOD_IN_COMMON, versions=("25",)),
+    Site("a startd that wants a token", NO_METHOD_IN_COMMON, versions=("23.9",)),
     Site(
         "an invented name behind CCB",
         config="CCB_ADDRESS = $(COLLECTOR_HOST)\nNETWORK_HOSTNAME = pilot-7.invented.test",

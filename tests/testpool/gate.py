@@ -8,7 +8,8 @@ OWN_ADDRESS = '"$(head -n 1 /var/log/condor/.startd_address)"'
 
 def own_ad(pool, expression):
     """From the startd itself, for when the collector is out of reach."""
-    return pool.ep.run(f"condor_status -direct {OWN_ADDRESS} -af '{expression}'").stdout.strip()
+    ask = f"condor_status -direct {OWN_ADDRESS} -constraint 'DynamicSlot =!= true'"
+    return pool.ep.run(f"{ask} -af '{expression}'").stdout.strip()
 
 
 def assert_kept_away(pool, job):

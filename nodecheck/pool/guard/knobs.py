@@ -62,7 +62,9 @@ def knobs_in(expanded: Config, as_written: Config) -> GuardKnobs:
     troubles = troubles if is_asked_to else []
     enforces = is_asked_to and not troubles
     if not (epochs := text("JOB_EPOCH_HISTORY")):
-        troubles.insert(0, "it sees no job end: JOB_EPOCH_HISTORY is not set")
+        is_too_old = expanded.lacks(Feature.VACATE_REASONS)
+        why = Feature.VACATE_REASONS.absence if is_too_old else "JOB_EPOCH_HISTORY is not set"
+        troubles = [f"it sees no job end: {why}", *(() if is_too_old else troubles)]
     percent = re.fullmatch(r"(\d{1,2}(?:\.\d+)?|100) *%?", text(MOST_OUT) or str(USUAL_MOST_OUT))
     if not percent:
         troubles.append(f"{MOST_OUT} is not a percentage, so {USUAL_MOST_OUT} is used")

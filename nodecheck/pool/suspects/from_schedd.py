@@ -129,5 +129,5 @@ class _Reader:
         if unknown and not any(self._recorded):
             self._notes.append(
                 f"Only the last attempt is known of {count(unknown, 'job')} that had more. "
-                "To have the schedd keep each, set JOB_EPOCH_HISTORY = $(SPOOL)/epoch_history"
+                "From HTCondor 23.8, JOB_EPOCH_HISTORY = $(SPOOL)/epoch_history keeps each"
             )

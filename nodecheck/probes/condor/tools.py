@@ -63,7 +63,9 @@ def was_refused(said: Output, address: str = "") -> bool:
     words = said.stderr + said.stdout
     # With no way to authenticate in common, it hangs up just as if it were not there.
     hung_up = re.search("SECMAN:20(07|11)", words)
-    return bool(re.search("AUTHENTICATE|DENIED", words) or (hung_up and daemon_listens(address)))
+    # Older programs call their policy invalid if this account can use none of its methods.
+    was_denied = re.search("AUTHENTICATE|DENIED|security policy is invalid", words)
+    return bool(was_denied or (hung_up and daemon_listens(address)))
 
 
 def require_no_refusal(said: Output, daemon: str, address: str) -> None:
