@@ -285,7 +285,8 @@ def test_a_jobs_process_is_no_leftover_and_one_that_outlives_it_is(one_pool):
     pool.ep.sh("rm /run/gpu/linger")
     pid = pool.ep.sh("sleep 999 >&- 2>&- & echo $!", "alice")
     pool.ep.sh(f"echo {pid} > /run/gpu/held-by.1")
-    wait_until(lambda: "Claimed" not in own_ad(pool, "State"), "the claim to end")
+    is_claimed = 'State == "Claimed" || NumDynamicSlots > 0'
+    wait_until(lambda: "true" not in own_ad(pool, is_claimed), "the claim to end")
     timer_fires(pool)
     assert offline(pool) == {FIRST}
     assert f"process {pid} (sleep) of alice" in pool.ep.nodecheck()["gpu.processes"]["summary"]
