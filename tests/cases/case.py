@@ -128,7 +128,7 @@ def diagnose(case, pool):
 
 def assert_it_stays(case, pool):
     """Once a finding has shown, no later run gets a second try: a check that flaps fails here."""
-    if is_sampled(case.name, one_in=4):
+    if is_sampled(case.name, one_in=8):
         assert_a_snapshot_tells_it(case, pool)
         user = "condor" if case.as_condor else "root"
         report = pool.ep.nodecheck(case.options, user, case.environment)

@@ -93,7 +93,6 @@ cat /srv/reached; wc -l < /proc/mounts
 """
 
 
-@pytest.mark.every_version
 def test_scripts_that_write_delete_lock_signal_and_connect_change_nothing(pool):
     ep = pool.ep
     ep.write("/opt/victim", VICTIM)

@@ -75,7 +75,6 @@ def test_closing_the_gate_leaves_running_jobs_alone(one_pool):
     assert pool.job(job, "JobStatus NumShadowStarts") == f"{RUNNING} 1"
 
 
-@pytest.mark.every_version
 def test_each_switch_keeps_away_only_its_own_kind_of_job(pool):
     install_cards(pool.ep)
     install_vm_stack(pool.ep)

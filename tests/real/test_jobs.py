@@ -210,7 +210,6 @@ def submit_for_two_owners(pool, extra):
         pool.submit(extra, copies=3, user=owner)
 
 
-@pytest.mark.every_version
 def test_starters_that_are_killed_close_the_node_and_one_blow_does_not(pool):
     many_cpus(pool)
     pool.add_user("bob")

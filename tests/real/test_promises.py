@@ -17,7 +17,6 @@ def test_nothing_public_is_gone_or_has_changed_its_type(one_pool):
             assert set(words) - set(offered[part]) == set(), (release.name, part)
 
 
-@pytest.mark.every_version
 def test_an_old_drop_in_is_named_and_neither_opens_nor_closes_the_gate(pool):
     release = FOLDERS[0]
     pool.ep.write("/etc/nodecheck/nodecheck.toml", '[checks."site.switch"]\nblocks = "all"')

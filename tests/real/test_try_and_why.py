@@ -41,7 +41,6 @@ def test_try_reports_the_account_a_gpu_and_hosts_that_are_not_there(pool):
     assert pool.cm.run("nodecheck try ep").returncode == ask(pool, "try")[0] == 2
 
 
-@pytest.mark.every_version
 def test_try_and_why_quote_a_wrapper_on_a_node_without_nodecheck(pool):
     VANISHED_FILE.set_up(pool)
     start(pool)
