@@ -192,7 +192,8 @@ def test_owners_whom_a_policy_refuses_close_nothing_and_are_not_the_nodes_losses
     look_again(pool)
     pool.run_job(CHOOSY.submit)
     look_again(pool)
-    pool.wait_for_ad('NodeCheckStatus == "ok"')  # that run may have begun before the job's end
+    # That run may have begun before the job's end.
+    wait_until(lambda: verdicts(pool)[-1] == "ok", "the warning to go")
     assert set(verdicts(pool, "NodeCheckAcceptsJobs")) == {"true"}
     history = json.loads(pool.ep.sh("nodecheck history --format json"))
     assert [one for one in history["changes"] if one["jobs_lost"]] == []
