@@ -7,6 +7,7 @@ import pytest
 
 from testpool.cache import CHECKOUT
 from testpool.host import wait_until
+from testpool.roots import SUITES
 from testpool.three_nodes import BAD, ask, submit, three_nodes, tool
 
 ON_BAD = f'requirements = Machine == "{BAD}"'
@@ -46,12 +47,17 @@ def has_run(pool, job):
     return bool(pool.cm.sh(f"condor_history {job} -limit 1 -af ExitCode"))
 
 
-def test_a_black_hole_with_a_partitionable_slot_goes_out_for_a_groups_member(boot):
-    see_a_black_hole_go_out(boot, "23.9", more="accounting_group = physics")
-
-
-def see_a_black_hole_go_out(boot, version, slots="", more=""):
-    """Gives the pool at the end of the first pause, and the starts of the lost jobs."""
+@pytest.mark.parametrize(
+    ("version", "slots", "more"),
+    [
+        ("23.9", "", "accounting_group = physics"),
+        ("25", "use FEATURE : StaticSlots", ""),
+    ],
+    ids=["23.9-partitionable", "25-static"],
+)
+def test_a_black_hole_goes_out_gets_one_job_and_is_back_after_the_repair(
+    boot, version, slots, more
+):
     pool = guarded(boot, version)
     pool.configure(slots, pool.nodes[1])
     pool.start()
@@ -65,11 +71,6 @@ def see_a_black_hole_go_out(boot, version, slots="", more=""):
     wait_until(lambda: "/" in lists(pool)["owner:alice"], "the end of the pause")
     first, *_ = lost = [one for one in starts_on(pool) if one < starts_on(pool)[0] + 15]
     assert (len(lost) <= 12, lost[-1] - first <= 10) == (True, True), lost
-    return pool, lost
-
-
-def test_a_black_hole_goes_out_gets_one_job_and_is_back_after_the_repair(boot):
-    pool, lost = see_a_black_hole_go_out(boot, "25", "use FEATURE : StaticSlots")
     wait_until(lambda: "pause 2" in str(causes(pool)["pool.excluded"]), "a longer pause")
     pool.nodes[1].sh(tool("sleep 60"))
     assert len(starts_on(pool)) == len(lost) + 1
@@ -86,6 +87,7 @@ def test_a_black_hole_goes_out_gets_one_job_and_is_back_after_the_repair(boot):
 
 
 @pytest.mark.real_waits
+@pytest.mark.parametrize("version", SUITES)
 def test_one_users_failures_take_the_node_from_nobody_else(boot, version):
     pool = guarded(boot, version, ":", site="START_VANILLA_UNIVERSE = JOB.Banned != true // ours")
     pool.start()
