@@ -38,8 +38,9 @@ def test_a_closed_node_takes_no_job_across_a_reboot_and_is_no_fault(pool):
     status, shown = ask(pool, "pool")
     assert (status, "ep.pool.test fails site.switch" in shown) == (0, True)
     assert "still blocked, by site.switch" in pool.ep.sh("nodecheck open")
-    pool.ep.sh("nodecheck close --reason again --until 8s; rm /run/shut")
-    assert "maintenance:all" in own_ad(pool, "NodeCheckBlockedBy")
+    pool.ep.sh("nodecheck close --reason again --until 8s")
+    assert own_ad(pool, "NodeCheckBlockedBy") == "maintenance:all,site.switch:all"
+    pool.ep.sh("rm /run/shut")
     wait_until(lambda: pool.finished(job), "the closure to end by itself", seconds=60)
     history = json.loads(pool.ep.sh("nodecheck history --format json"))["changes"]
     closures = [one for one in history if one["check"] == "maintenance"]
