@@ -8,7 +8,7 @@ from functools import lru_cache
 from operator import attrgetter
 from typing import Optional
 
-from nodecheck.condor.job_outcome import JobOutcome
+from nodecheck.condor.job_outcome import NO_STARTER, JobOutcome
 from nodecheck.model.record import Record, replace
 from nodecheck.model.text import one_line
 
@@ -62,6 +62,14 @@ class Clue(Record, gc=False):
     stderr: str = ""  # a path, as is the next
     stdout: str = ""
     recorded: int = 0  # files that were written later are another attempt's
+
+    @property
+    def lacks_a_starter(self) -> bool:
+        return NO_STARTER in self.words
+
+    def bare(self) -> "Clue":
+        """Only what judging needs, which takes no memory of its own."""
+        return _shared_clue(self.status, NO_STARTER if self.lacks_a_starter else "")
 
 
 NO_CLUE = Clue()
@@ -122,4 +130,4 @@ def in_its_slot(seat: Seat, slot: str) -> Seat:
 
 _node = lru_cache(_MOST_SHARED)(ExecutePoint)
 work_of = lru_cache(_MOST_SHARED)(Work)
-bare_clue = lru_cache(1024)(Clue)
+_shared_clue = lru_cache(1024)(Clue)

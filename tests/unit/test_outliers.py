@@ -14,6 +14,7 @@ from nodecheck.condor.job_outcome import NO_STARTER, JobOutcome
 from nodecheck.model.record import replace
 from nodecheck.pool.outliers import judge
 from nodecheck.pool.outliers.chance import Count, chance_of
+from nodecheck.pool.suspects.reading import ClueBudget
 from samples import NOW
 
 # How an attempt ends, and after how many seconds.
@@ -163,7 +164,9 @@ def without_their_starters(jobs, seconds):
 
 def test_a_fast_drain_that_meets_jobs_on_their_way_is_no_fault_of_the_node():
     jobs = cluster("A+ B+ C+ " * 20 + "An B+ C+ " * 6)
-    assert named(without_their_starters(jobs, seconds=20)) == {}
+    drained = without_their_starters(jobs, seconds=20)
+    assert named(drained) == {}
+    assert named(list(map(ClueBudget().trimmed, drained))) == {}  # as read from a schedd
 
 
 def test_starters_that_go_on_dying_before_the_start_are():

@@ -10,7 +10,7 @@ from typing import Optional
 from nodecheck.condor import jobs
 from nodecheck.condor.ad_attempts import attempt_in
 from nodecheck.condor.ads import Ad
-from nodecheck.condor.attempts import JobAttempt, bare_clue, in_its_slot
+from nodecheck.condor.attempts import JobAttempt, in_its_slot
 from nodecheck.condor.job_record import JobRecord
 from nodecheck.gather.scheduler import gather
 from nodecheck.model.facts import Unavailable
@@ -60,7 +60,7 @@ def attempts_in(records: Iterable[JobRecord]) -> Iterable[JobAttempt]:
     for job in records:
         if not job.NodeCheckTry and (one := attempt_in(job, now)):
             seat = in_its_slot(one.seat, (job.RemoteHost or job.LastRemoteHost or "").split("@")[0])
-            yield replace(one, seat=seat, clue=bare_clue(one.clue.status))
+            yield replace(one, seat=seat, clue=one.clue.bare())
 
 
 class OwnSchedd:

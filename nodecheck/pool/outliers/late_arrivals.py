@@ -5,7 +5,7 @@ from itertools import groupby
 from operator import attrgetter
 
 from nodecheck.condor.attempts import ExecutePoint, JobAttempt
-from nodecheck.condor.job_outcome import NO_STARTER, JobOutcome
+from nodecheck.condor.job_outcome import JobOutcome
 
 _REUSE_SECONDS = 120  # from a job's end, past the transfer of its output, to its claim's next job
 
@@ -26,7 +26,7 @@ def _was_refused(attempt: JobAttempt) -> bool:
 
 
 def _lost_its_starter(attempt: JobAttempt) -> bool:
-    return attempt.outcome is JobOutcome.NOT_STARTED and NO_STARTER in attempt.clue.words
+    return attempt.outcome is JobOutcome.NOT_STARTED and attempt.clue.lacks_a_starter
 
 
 def _last_refusals(own: Sequence[JobAttempt]) -> Iterator[JobAttempt]:

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable
 
-from nodecheck.condor.attempts import NO_CLUE, ExecutePoint, JobAttempt, bare_clue
+from nodecheck.condor.attempts import NO_CLUE, ExecutePoint, JobAttempt
 from nodecheck.model.record import Record, replace
 
 _CLUES_OF_A_NODE, _CLUES_OF_AN_OWNER = 6, 2
@@ -34,4 +34,4 @@ class ClueBudget:
             if len(kept) < _CLUES_OF_A_NODE and kept.count(owner) < _CLUES_OF_AN_OWNER:
                 kept.append(owner)
                 return attempt
-        return replace(attempt, clue=bare_clue(clue.status))
+        return replace(attempt, clue=clue.bare())
