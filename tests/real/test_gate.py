@@ -94,7 +94,15 @@ def test_a_step_of_the_clock_neither_blinds_the_gate_nor_keeps_it_shut(one_pool)
     pool.run_job()
     pool.ep.sh("sleep 6; touch /run/shut; echo -18m > /etc/faketimerc")
     wait_until(lambda: own_ad(pool, "NodeCheckBlockedBy") == "site.switch:all", "another look")
-    assert_kept_away(pool, job := pool.submit())
+    job = pool.submit()
+
+    def is_turned_away():
+        """A startd whose update was due at the step sends no more, so the job matches it still."""
+        is_refused = "claiming protocol failed" in pool.ep.peek("/var/log/condor/StartLog")
+        return is_refused or "no match" in pool.job(job, "LastRejMatchReason")
+
+    wait_until(is_turned_away, "the job to be turned away")
+    assert pool.job(job, "NumShadowStarts") in ("0", "undefined")
     pool.ep.sh("rm /run/shut; echo +0 > /etc/faketimerc")
     wait_until(lambda: pool.finished(job), "the job to run")
 
