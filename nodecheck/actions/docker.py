@@ -24,6 +24,7 @@ from nodecheck.probes.host.runtimes import (
     runtime_that,
 )
 from nodecheck.store import DOCKER_TEST
+from nodecheck.system.files import new_memory_file
 from nodecheck.system.mounts import mount_of
 from nodecheck.system.programs import Output, find_program
 
@@ -96,7 +97,7 @@ def _import_an_image(docker: list[str], program: str) -> Output:
     """The image is our own, since HTCondor loads and removes its test image at any time."""
     import tarfile
 
-    os.dup2(os.memfd_create("image"), 0)
+    os.dup2(new_memory_file("image"), 0)
     with open(0, "wb", closefd=False) as stdin, tarfile.open(mode="w", fileobj=stdin) as image:
         image.add(program, TEST_PROGRAM)
     os.lseek(0, 0, os.SEEK_SET)

@@ -14,6 +14,7 @@ from nodecheck.model.probe import PROBES, Probe, Target, arguments_for
 from nodecheck.model.record import Record, replace
 from nodecheck.system import debug
 from nodecheck.system.accounts import become
+from nodecheck.system.files import new_memory_file
 
 STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 # A child starts no further task after this long, so its parent can give them to others.
@@ -95,7 +96,7 @@ def _start_afresh(task: Task) -> NoReturn:
     """Become a new Python in the target's environment, which carries on in `resume`."""
     fact, needs = task.probe.fact, pack(task.facts)
     parcel = _Parcel(fact.__module__, fact.__name__, task.target, needs, debug.is_enabled())
-    os.dup2(os.memfd_create("task"), 0)
+    os.dup2(new_memory_file("task"), 0)
     os.pwrite(0, wire.encode(parcel), 0)
     os.set_inheritable(_ANSWER_FD, True)
     program = f"import sys; sys.path[:] = {sys.path!r}; import {__name__} as w; w.resume()"
@@ -133,7 +134,7 @@ def _detach(answer_fd: int, marker_fd: int, seconds: float) -> None:
     try:
         null = os.open(os.devnull, os.O_RDWR)
     except OSError:  # a fault for a check to report
-        null = os.memfd_create("null")
+        null = new_memory_file("null")
     for standard in (0, 1, 2):
         os.dup2(null, standard)
     for name in os.listdir("/proc/self/fd"):

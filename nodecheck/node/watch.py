@@ -27,6 +27,7 @@ from nodecheck.node.schedule import NextRunHints, RunScheduler
 from nodecheck.node.watch_state import WatchState
 from nodecheck.store import MAINTENANCE, agent_report
 from nodecheck.system import debug
+from nodecheck.system.files import new_memory_file
 from nodecheck.system.parent import parent_startd
 
 _STOP = {signal.SIGTERM, signal.SIGINT}
@@ -86,7 +87,7 @@ class _Watcher:
         while signal.sigtimedwait(SIGNALS.values(), 0):
             pass
         began, self.maintenance_changed = time.monotonic(), _last_change(MAINTENANCE.path)
-        with open(os.memfd_create("watch_state"), "r+b", buffering=0) as note:
+        with open(new_memory_file("watch_state"), "r+b", buffering=0) as note:
             child = _fork(lambda: note.write(wire.encode(self._run())))
             _wait_for(child, began + self.request.timeout + _GRACE_SECONDS)
             told = os.pread(note.fileno(), note.seek(0, os.SEEK_END), 0)

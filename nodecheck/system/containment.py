@@ -6,6 +6,7 @@ throwaway, starts the program, and tells on stderr what the containment did.
 
 import os
 import re
+import subprocess
 import sys
 from collections.abc import Sequence
 from typing import NoReturn
@@ -74,16 +75,15 @@ def _serve() -> NoReturn:
     except OSError as error:
         sys.exit(f"{error.filename or 'the network'}: {error.strerror}")
     os.write(2, _BEGAN.encode())
+    signal.pthread_sigmask(signal.SIG_SETMASK, ())
+    program = subprocess.Popen(command, start_new_session=True, close_fds=False)
     signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGCHLD])
-    program = os.posix_spawn(
-        command[0], command, os.environ, setsid=True, setsigmask=(), setsigdef=[signal.SIGPIPE]
-    )
     has_told = False
     while True:
         ended, status = os.waitpid(-1, os.WNOHANG)
         if not has_told and _has_a_packet_failed():
             has_told = bool(os.write(2, _USED_THE_NETWORK.encode()))
-        if ended == program:
+        if ended == program.pid:
             code = os.waitstatus_to_exitcode(status)
             os._exit(code if code >= 0 else 128 - code)
         if not ended:

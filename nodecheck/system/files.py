@@ -47,10 +47,23 @@ def process_ids() -> Iterator[int]:
     return map(int, filter(str.isdecimal, os.listdir("/proc")))
 
 
+def new_memory_file(name: str) -> int:
+    """The descriptor of an empty one."""
+    if hasattr(os, "memfd_create"):
+        return os.memfd_create(name)
+    import ctypes  # a Python that is built for any Linux, as conda's is, lacks that function
+
+    if (file := ctypes.CDLL(None, use_errno=True).memfd_create(name.encode(), 0)) < 0:
+        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+    os.set_inheritable(file, False)
+    return int(file)
+
+
 @contextmanager
 def memory_file(name: str, text: str) -> Iterator[int]:
     """Its descriptor, which the programs that we start inherit."""
-    with open(os.memfd_create(name, 0), "w") as file:
+    with open(new_memory_file(name), "w") as file:
+        os.set_inheritable(file.fileno(), True)
         file.write(text)
         file.flush()
         yield file.fileno()
