@@ -28,7 +28,11 @@ def pytest_collection_modifyitems(items):
     """Mixes the pool tests, so that one that waits runs beside one that needs both cores."""
     if own_build.FOLDER:
         items[:] = own_build.played_of(items)
-    items.sort(key=lambda one: zlib.crc32(one.nodeid.encode()) if "boot" in one.fixturenames else 0)
+    items.sort(key=lambda one: zlib.crc32(one.nodeid.encode()) if _boots(one) else 0)
+
+
+def _boots(test):
+    return test.path.parent.name == "real"
 
 
 @pytest.hookimpl(wrapper=True)

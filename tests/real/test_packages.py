@@ -6,10 +6,12 @@ import sys
 
 import pytest
 
+from cases.black_holes import VANISHED_FILE
 from manual import blocks
 from stand_ins.nvidia import SECOND, install_cards
 from testpool.cache import CHECKOUT
 from testpool.host import wait_until
+from testpool.like_el9 import PoolLikeEl9
 from testpool.packages import COMMANDS, build, install
 from testpool.pool import DROPIN
 
@@ -23,12 +25,18 @@ endif
 UNINSTALL = "rm -r /usr/local/bin/nodecheck /opt/nodecheck/lib/*/site-packages/nodecheck"
 
 
-@pytest.mark.parametrize(("kind", "version"), [("deb", "25"), ("rpm", "23.9")])
-def test_install_enforce_upgrade_and_remove(boot, tmp_path, kind, version):
-    pool = boot(version)
+@pytest.fixture
+def like_el9(pool_can_boot, tmp_path):
+    with PoolLikeEl9("23.9", tmp_path) as pool:
+        yield pool
+
+
+@pytest.mark.parametrize(("kind", "hosts"), [("deb", "one_pool"), ("rpm", "like_el9")])
+def test_install_enforce_upgrade_and_remove(request, tmp_path, kind, hosts):
+    pool = request.getfixturevalue(hosts)
     ep = pool.ep
     install_cards(ep)
-    ep.sh(f"{UNINSTALL}; rm -r /opt/nodecheck /usr/local/bin/systemctl")
+    ep.sh("rm -rf /opt/nodecheck /usr/local/bin/nodecheck /usr/local/bin/systemctl")
     pool.configure("STARTD_CRON_NODECHECK_PERIOD = 5", name="91-period.conf")
     pool.start()
     install(ep, build(kind, tmp_path))
@@ -57,6 +65,33 @@ def test_install_enforce_upgrade_and_remove(boot, tmp_path, kind, version):
     assert (
         ep.sh("find /usr/lib /etc/systemd -name 'nodecheck*'; find /var/lib -name gpus.json") == ""
     )
+
+
+def test_like_el9_a_broken_wrapper_closes_the_node_and_the_access_point_says_why(
+    like_el9, tmp_path
+):
+    pool, package = like_el9, build("rpm", tmp_path)
+    for host in (pool.ep, pool.cm):
+        install(host, package)
+    assert pool.ep.sh("python3 --version").startswith("Python 3.9")
+    pool.install_hook("--enforce")
+    VANISHED_FILE.set_up(pool)
+    pool.start()
+    pool.run_job()
+    report = pool.ep.nodecheck()
+    assert report.having("fail", "warn", "unknown") == set(), report
+    assert report["jobs.canary"]["summary"] == "a test job ran as user nobody"
+
+    pool.ep.sh(VANISHED_FILE.fault)
+    pool.submit(copies=4)
+    pool.wait_for_ad('NodeCheckBlockedBy == "jobs.canary:all"')
+    pool.cm.run("condor_rm -all", "alice")
+    pool.wait_until_rejected(job := pool.submit("request_memory = 64"))
+    for command in ("pool", f"why {job}"):
+        assert "/opt/site/env.sh" in pool.cm.run(f"nodecheck {command}", "alice").stdout
+    pool.ep.sh(VANISHED_FILE.repair)
+    pool.wait_until_finished(job)
+    assert "too little to compare" in pool.cm.run("nodecheck suspects", "alice").stdout
 
 
 def test_the_commands_of_the_manual_in_order(one_pool, tmp_path):

@@ -9,7 +9,7 @@ from testpool.cache import CHECKOUT, OF_THIS_CHECKOUT, building
 
 COMMANDS = {
     "deb": ("dpkg --install", "dpkg --remove nodecheck"),
-    "rpm": ("rpm --upgrade --nodeps", "rpm --erase nodecheck"),
+    "rpm": ("rpm --upgrade", "rpm --erase nodecheck"),
 }
 
 

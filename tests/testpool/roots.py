@@ -64,10 +64,15 @@ def layers(version):
 
 def _apptainer():
     """Debian has none. It stands aside until a test links it into PATH."""
-    with building(layer := CACHE / "apptainer") as draft:
+    return from_conda_forge("apptainer", APPTAINER, "apptainer")
+
+
+def from_conda_forge(name, prefix, *packages):
+    """A layer that has them under `prefix`."""
+    with building(layer := CACHE / name) as draft:
         if draft:
-            places = (f"--prefix={draft}{APPTAINER}", f"--relocate-prefix={APPTAINER}")
-            run("micromamba", "create", "--yes", *places, "--channel=conda-forge", "apptainer")
+            places = (f"--prefix={draft}{prefix}", f"--relocate-prefix={prefix}")
+            run("micromamba", "create", "--yes", *places, "--channel=conda-forge", *packages)
     return layer
 
 
