@@ -10,8 +10,9 @@ INSTALL := PYTHONWARNINGS=ignore $(BIN)/pip install --quiet --editable
 PYTEST := $(BIN)/pytest -n 2
 # Without root, the quick command leaves out the few unit tests that need it.
 UNIT := $(if $(filter 0,$(shell id -u)),,-m "not needs_root")
+WITH_OWN_BUILD = NODECHECK_TEST_HTCONDOR=$(abspath $(or $(HTCONDOR),$(error Give HTCONDOR=folder)))
 
-.PHONY: run test quick test-unit test-pool test-release test-machine test-hosts lint demo bench soak soak-guard field-reports scorecard compare-nhc mutants record snapshots docs deb rpm clean
+.PHONY: run test quick test-unit test-pool test-release test-machine test-vm test-hosts lint demo bench soak soak-guard field-reports scorecard compare-nhc mutants record snapshots docs deb rpm clean
 
 run: $(VENV)/.run ## Check this machine
 	@$(BIN)/nodecheck $(ARGS)
@@ -30,7 +31,10 @@ test-pool: test-hosts ## On real HTCondor; ARGS="-k gpu" selects
 	$(PYTEST) tests/real --maxschedchunk 1 $(ARGS)
 
 test-release: test-hosts ## The pool tests on an HTCondor that you built; give HTCONDOR=folder
-	NODECHECK_TEST_HTCONDOR=$(abspath $(or $(HTCONDOR),$(error Give HTCONDOR=folder))) $(MAKE) test-pool
+	$(WITH_OWN_BUILD) $(MAKE) test-pool
+
+test-vm: test-hosts ## Real VM jobs, on the emulated machine; give HTCONDOR=folder
+	$(WITH_OWN_BUILD) $(BIN)/pytest tests/machine/real_vm_jobs.py $(ARGS)
 
 test-machine: test-hosts ## On an emulated machine, with a kernel of its own
 	$(BIN)/pytest tests/machine $(ARGS)

@@ -70,7 +70,7 @@ def _from_the_log(run: StarterRun) -> JobRun:
 def _from_both(logged: StarterRun, entry: HistoryEntry, working_images: Container[str]) -> JobRun:
     """A job can write its own ad, so the log is believed where it speaks."""
     run = _from_the_log(logged)
-    if not run.started and not run.failure:  # VMs are started in other words
+    if not run.started and not run.failure:
         told = run_in_history(entry, run.slot_type)
         is_its_own_end = not (logged.was_stopped or logged.is_docker)
         run = replace(told, log=run.log, failure=told.failure if is_its_own_end else None)

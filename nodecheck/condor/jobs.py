@@ -27,7 +27,9 @@ def is_plain_name(host: str) -> bool:
 
 def is_waiting(job: Ad) -> bool:
     """A job that a node keeps losing is shown as running for part of the time."""
-    begun = job.number("NumJobStarts") or job.flag("TransferringInput")
+    # NumJobStarts can reach the schedd many minutes late.
+    has_executed = job.has("JobCurrentStartExecutingDate") or job.number("NumJobStarts")
+    begun = has_executed or job.flag("TransferringInput")
     return job.number("JobStatus") in ((IDLE,) if begun else (IDLE, RUNNING))
 
 

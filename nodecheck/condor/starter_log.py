@@ -28,6 +28,8 @@ EXITED = _EXIT_OF.format(r"\d+")
 _DOCKER_BEGINS = "About to exec docker:"
 BANNER = "(CONDOR_STARTER) STARTING UP"
 _SPAWNED = r"Create_Process succeeded, pid=(\d+)"
+# The gahp, which ends when its guest does, stands for it.
+_GUEST_RUNS = r"(?s)VMGAHP server pid=(\d+)\n.*StartJob for VM succeeded"
 # A PreCmd or a PostCmd is started in the same words as the job.
 _SCRIPT_BEGINS = r"About to exec (?:Pre|Post) script:"
 # The time, in any format if the process id follows it, and then what STARTER_DEBUG asks for.
@@ -44,6 +46,7 @@ _NOISE = r"""(?x)
     | ^(Error\ file:|Failed\ to\ start|Unable\ to\ start|Failed\ to\ initialize\ (JobInfo|job\ i))
     | ^(DoDownload|File\ transfer\ failed|FILETRANSFER|ReliSock|passwd_cache|Failed\ in\ init_user)
     | ^(Non\ zero\ return\ code|Log\ last\ touched|\*\*|\(PREPARE_JOB)
+    | ^Failed\ to\ convert\ DOCKER_NETWORK_NAME
 """
 
 
@@ -78,6 +81,7 @@ _SIGNS = (
     (Blame.NODE, _NO_CGROUP),
     (Blame.JOB, r"^Failed to transfer|initial working directory|\(errno=(7|12|66667\d):"),
     (Blame.JOB, r"^Failed to open '(?!/dev/null).* as standard|in the job ClassAd|job arguments"),
+    (Blame.JOB, r"^Job failed to launch, potentially because of a user"),
     (Blame.ACCOUNT, r"not found in passwd file|execute USER_JOB_WRAPPER|\(errno=11:"),
     (Blame.NODE, r"^Create_Process\(.*\(errno=(1|5|23|24|28|30|66666\d):"),
     (Blame.NODE, r"^Create_Process\([^,]*/condor_pid_ns_init,|in the condor configuration"),
@@ -165,6 +169,8 @@ def _plain_course(text: str, knobs: Container[str]) -> _Course:
     not_the_job = {script[1] for script in scripts}
     if pid := next((one for one in re.findall(_SPAWNED, text) if one not in not_the_job), ""):
         return _ended_by(re.search(_EXIT_OF.format(pid), text))
+    if gahp := re.search(_GUEST_RUNS, text):
+        return _ended_by(re.search(_EXIT_OF.format(gahp[1]), text))
     return _given_up(text, knobs)
 
 

@@ -18,6 +18,7 @@ from nodecheck.pool.reach import Reach, Reachability
 GONE = "pool.gone"
 _NO_WORDS = "the node's ad has no room for the words of this one"
 _STARTD_IS_DOWN = ("daemons.startd", "daemons.master")
+_HAS_NO_VM = (("vm.advertised", "off"), ("vm.advertised", "no-memory"))
 _LOOK_THERE = advice("If the name is right, run there", "nodecheck")
 
 
@@ -108,8 +109,9 @@ def _gone(node: Node) -> Cause:
 
 
 def _with_its_gate(cause: Cause, node: Node, verdict: Published) -> Cause:
-    """A startd that is down takes no job, gate or no gate."""
-    is_the_gates = cause.blocks and node.listed and cause.id not in _STARTD_IS_DOWN
+    """Gate or no gate, a startd that is down takes no job, and one without HasVM no VM."""
+    takes_none = cause.id in _STARTD_IS_DOWN or (cause.id, cause.code) in _HAS_NO_VM
+    is_the_gates = cause.blocks and node.listed and not takes_none
     return replace(cause, is_enforced=verdict.is_enforced) if is_the_gates else cause
 
 

@@ -8,8 +8,8 @@ from nodecheck.condor.dropin import USUAL_PERIOD
 from nodecheck.condor.events import quotable
 from nodecheck.condor.job_ads import counted_losses, earlier_tries, exit_before_a_hold, last_run
 from nodecheck.condor.job_outcome import SETTLED_SECONDS, VACATED_NO_MATCH
+from nodecheck.condor.vm_gahp import in_plain_words
 from nodecheck.model.finding import Status
-from nodecheck.model.kinds import kinds_of
 from nodecheck.model.record import Record
 from nodecheck.model.text import advice, count, duration, ending, moment
 from nodecheck.pool.cause import Answer, Cause
@@ -19,6 +19,7 @@ from nodecheck.pool.nodes import Node
 from nodecheck.pool.past import JobFiles, last_host
 
 _LOST_WITHOUT_A_WORD = ("Job not found at execution machine", "Reconnect is not supported")
+_NO_GAHP = "Internal vmgahp server error"
 
 
 class Past(Record):
@@ -61,8 +62,8 @@ def thrown_back(job: Ad, past: Past) -> Optional[Answer]:
         return None
     host = host or "a node"
     summary = f"it was thrown back {count(losses, 'time')}, last by {host}{said(words)}"
-    if "vm" in kinds_of(job):
-        summary += ". For a VM job, a stale HasVM does that"
+    if _NO_GAHP in words:
+        summary += ". Its VM gahp did not start, as when libvirt is down and HasVM is stale"
     return Answer(Status.FAIL, summary, advice_to_look_on(host), _faults(job, past))
 
 
@@ -84,7 +85,7 @@ def earlier_starts(job: Ad) -> str:
 def said(words: str) -> str:
     if words in _LOST_WITHOUT_A_WORD:
         return f", whose starter ended without giving a reason ({words})"
-    return f": {words}" if words else ""
+    return f": {in_plain_words(words)}" if words else ""
 
 
 def advice_to_look_on(host: str) -> str:
@@ -101,7 +102,7 @@ def held(job: Ad, past: Past) -> Answer:
     by_a_person = job.number("HoldReasonCode") in (1, 15, 16)
     where = f", after a try on {host}" if host and not by_a_person else ""
     faults = [] if by_a_person else _faults(job, past)
-    summary = f"it is held{where}: {quotable(reason)}"
+    summary = f"it is held{where}: {in_plain_words(quotable(reason))}"
     if status := exit_before_a_hold(job):
         summary += f". It had ended with {ending(status)}{said(past.files.last_errors)}"
     repair = None if faults or by_a_person else _repair_since_the_hold(job, past)

@@ -6,13 +6,16 @@ import os
 from typing import Optional
 
 from nodecheck.condor.knobs import Config
+from nodecheck.condor.vm_gahp import why_no_guest
 from nodecheck.model.facts import Attempt, NoAnswer, NotApplicable, known
 from nodecheck.model.probe import Target, probe
 from nodecheck.model.record import Record, replace
 from nodecheck.probes.condor.startd import Slots
+from nodecheck.system.files import read_tail
 
 KVM = "/dev/kvm"
 _GET_API_VERSION, _CREATE_VM, _API_VERSION = 0xAE00, 0xAE01, 12
+_LOG_BYTES = 256 * 1024
 
 
 class VmSetup(Record):
@@ -21,6 +24,7 @@ class VmSetup(Record):
     gahp_error: str = ""
     kvm_error: str = ""
     kvm_needs_root: bool = False
+    guest_error: str = ""  # libvirt's, for the job's guest that turned HasVM off
 
 
 def _if_vms_are_meant(config: Config, slots: Attempt[Slots]) -> Target:
@@ -37,6 +41,7 @@ def read_vm_setup(config: Config, slots: Attempt[Slots]) -> VmSetup:
         (config.text("VM_TYPE") or (ad and ad.text("VM_Type")) or "kvm").lower(),
         bool(ad.flag("HasVM")) if ad else None,
         _why_not_executable(config.text("VM_GAHP_SERVER")),
+        guest_error=_guest_error(config, ad.number("VMOfflineTime") if ad else None),
     )
     try:
         _ask_kvm()
@@ -45,6 +50,14 @@ def read_vm_setup(config: Config, slots: Attempt[Slots]) -> VmSetup:
             return replace(setup, kvm_needs_root=True)
         return replace(setup, kvm_error=error.strerror or str(error))
     return setup
+
+
+def _guest_error(config: Config, reported: Optional[float]) -> str:
+    try:
+        log = read_tail(config.text("VM_GAHP_LOG"), _LOG_BYTES) if reported else ""
+    except OSError:
+        return ""
+    return why_no_guest(log, reported or 0)
 
 
 def _why_not_executable(path: str) -> str:
