@@ -1,7 +1,7 @@
 """The judge, on attempts that are laid out by hand, and in a small simulated pool."""
 
 import random
-from itertools import combinations, count
+from itertools import combinations, count, cycle
 
 import pytest
 from bench_suspects import attempts_until_found, false_suspects
@@ -155,6 +155,12 @@ def test_a_bad_stretch_is_not_split_by_failures_that_seem_to_take_a_second():
     jobs = cluster("B+ " * 14 + "B- B- B- B- A- B- A- B- A- B- " + "B+ " * 10)
     seconds = {one: 4 if one.has_succeeded else int(one.seat.node.host == "b") for one in jobs}
     assert named([replace(one, seconds=seconds[one]) for one in jobs]) == {}
+
+
+def test_dropped_jobs_that_span_a_tick_of_the_clock_do_not_count_for_their_node():
+    jobs = cluster("B+ C+ A0 A0 A0 " * 6)
+    seconds = cycle((4, 4, 0, 1, 1))
+    assert named([replace(one, seconds=next(seconds)) for one in jobs]) == A_LOSES
 
 
 def without_their_starters(jobs, seconds):

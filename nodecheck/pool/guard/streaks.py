@@ -18,7 +18,6 @@ from nodecheck.pool.outliers.results import (
     JobResult,
     Symptom,
     losses_among,
-    without_near_instants,
 )
 
 FEWEST_LOSSES, SHORTEST_STREAK = 4, 2  # on a node, and of one kind of work there
@@ -48,7 +47,7 @@ def streaks_among(alike: Iterable[JobAttempt]) -> dict[str, LosingStreak]:
     """By host. `alike` are of one kind of work, and those that still run are among them."""
     attempts = [one for one in alike if one.outcome not in _NO_EVIDENCE]
     sort_as_submitted(attempts)
-    told = without_near_instants(losses_among(attempts, 0, _OUTLASTS))
+    told = losses_among(attempts, 0, _OUTLASTS)
     work = _Work([one for one in told if one.symptom is not Symptom.HUNG])
     found = {host: work.streak_on(host) for host in work.stalled}
     return {host: streak for host, streak in found.items() if streak}

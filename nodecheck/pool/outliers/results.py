@@ -94,10 +94,11 @@ def losses_among(
     untold = {id(one) for one in unfinished} - symptoms.keys()
     untold -= {id(one) for one in running if one.seconds >= enough}
     told = (one for one in alike if id(one) not in untold)
-    return [JobResult(one, one.seat.node, group, symptoms.get(id(one))) for one in told]
+    results = [JobResult(one, one.seat.node, group, symptoms.get(id(one))) for one in told]
+    return _without_near_instants(results)
 
 
-def without_near_instants(results: Sequence[JobResult]) -> list[JobResult]:
+def _without_near_instants(results: Sequence[JobResult]) -> list[JobResult]:
     """Times are whole seconds, so a job that was dropped can seem to have taken one or two."""
     instants = [one.attempt.seconds for one in results if one.symptom is Symptom.INSTANT]
     least = max(instants) + ROUNDING_SECONDS if instants else -1

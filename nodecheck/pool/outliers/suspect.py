@@ -17,7 +17,7 @@ from nodecheck.pool.outliers.chance import (
     pairs_of,
     worst_stretch,
 )
-from nodecheck.pool.outliers.results import JobResult, without_near_instants
+from nodecheck.pool.outliers.results import JobResult
 
 # A fault is over once the jobs since would seldom all have got past it.
 _CHANCE_OF_A_LULL = 0.05
@@ -68,7 +68,7 @@ def describe(results: Sequence[JobResult], elsewhere: Elsewhere, trouble: Troubl
     theirs = [one for one in results if one.attempt.work.owner in owners]
     before = [one for one in theirs if one.attempt.began < first]
     tried = [one for one in during if one.attempt.work.owner in owners]
-    since = [one for one in without_near_instants(theirs) if one.attempt.began > last]
+    since = [one for one in theirs if one.attempt.began > last]
     share_spared = sum(1 for one in tried if not one.symptom) / len(tried)
 
     def may_be_a_lull(some: Sequence[JobResult]) -> bool:
