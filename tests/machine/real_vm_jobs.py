@@ -38,7 +38,7 @@ def start(pool, tmp_path):
     def started(*config):
         pool.ep.write("/etc/condor/config.d/50-site.conf", "\n".join((CONFIG, *config, "")))
         pool.ep.sh("modprobe kvm_amd; systemctl start libvirtd; virsh capabilities")
-        pool.restart()
+        pool.restart("for guest in $(virsh list --name); do virsh destroy $guest; done")
         pool.wait_for_ad("HasVM")
 
     return started
@@ -57,19 +57,24 @@ def see_it_named(pool, job, check, words):
     return report
 
 
+def wait_for_the_guest(pool, job):
+    started = "sleep 2; grep -s 'StartJob for VM succeeded' /var/log/condor/StarterLog.slot*"
+    wait_until(lambda: pool.ep.run(started).stdout, "the guest", pool.patience)
+    assert pool.job(job, "JobStatus") == RUNNING
+
+
 def see_it_run_after_the_remedies(pool, job, report):
     for check in report.having("fail"):
         pool.paste(report[check]["remedy"])
     pool.look_again()
-    pool.wait_until_finished(job)
+    wait_for_the_guest(pool, job)
     assert pool.ep.nodecheck(CHECKS).having("fail", "warn", "unknown") == set()
 
 
 def test_a_guest_boots_writes_its_disk_and_ends(pool, start):
     start()
     job = pool.submit(JOB + OWN_DISK)
-    wait_until(lambda: "alice" in pool.ep.sh("virsh list"), "the guest", pool.patience)
-    assert pool.job(job, "JobStatus") == RUNNING
+    wait_for_the_guest(pool, job)
     assert "it is running on ep.pool.test" in why(pool, job)
     pool.wait_until_finished(job)
     second_sector = pool.cm.sh(f"od -An -v -tx1 -j512 -N{len(GUEST)} /home/alice/disk.img")
