@@ -71,6 +71,14 @@ BLACK_HOLES = [
         says=("SITE_HOOK_PREPARE_JOB", "/opt/site/prepare"),
     ),
     BlackHole(
+        "the prepare hook puts a launcher that is gone in the job's place",
+        HOOKS,
+        {"prepare": sh("cat > /dev/null")},
+        fault="""echo "echo 'Cmd = \\"/opt/site/launcher\\"'" >> /opt/site/prepare""",
+        repair="sed -i '$d' /opt/site/prepare",
+        says=("/opt/site/launcher",),
+    ),
+    BlackHole(
         "a boolean that only a real job's starter reads",
         **setting("ENABLE_CHIRP = no"),
         says=("ENABLE_CHIRP = no", "60-later.conf, line 1"),

@@ -3,7 +3,7 @@
 import pytest
 
 from nodecheck.actions.canary.send import SentCanary
-from nodecheck.condor.job_outcome import JobRun
+from nodecheck.condor.job_outcome import Blame, JobRun
 from nodecheck.model.record import replace
 from nodecheck.model.request import Mode, Request
 from nodecheck.probes.canary.scripts import Conditions
@@ -35,6 +35,7 @@ NO_STARTER = slots({"HasFileTransfer": None}), replace(CRON, skip=("config.start
 RUNNING = JobRun(NOW - 70)
 ON_POLICY = replace(CHOOSY, conditions=Conditions(("new",), ()))
 BARE = replace(BROKEN, with_scripts=WithScripts.NO)
+UNSTARTED = CanaryRun(CanaryResult.NOT_STARTED, missing=("/gone",))
 CONTAINED = replace(CHOOSY, with_scripts=WithScripts.CONTAINED)
 CLOSED, DOUBTED, TRIAL = "fail not-run all", "warn not-run", "fail not-run trial:all"
 
@@ -110,6 +111,18 @@ CASES = {
         DOUBTED, plan(RAN, CHOOSY, apart=20), runs=[alike(21)]
     ),
     "one in its second does": case(CLOSED, plan(RAN, CHOOSY, apart=20), runs=[alike(20)]),
+    "nor do those that ended before the edit that brought a refusal": case(
+        DOUBTED, plan(RAN, CHOOSY, configured=NOW - 5), runs=[alike(n) for n in (10, 20, 30)]
+    ),
+    "those after it do": case(
+        CLOSED, plan(RAN, CHOOSY, configured=NOW - 40), runs=[alike(n) for n in (10, 20, 30)]
+    ),
+    "a job that lacks the file that the canary lacks is not at fault itself": case(
+        "fail not-started all", plan(UNSTARTED), runs=[not_started(9, Blame.JOB, "no /dir_1/gone")]
+    ),
+    "one that lacks another is": case(
+        "warn not-started", plan(UNSTARTED), runs=[not_started(9, Blame.JOB, "no /gone/other")]
+    ),
     # How long
     "what may be on purpose pauses for 45 s": case(CLOSED, plan(RAN, CHOOSY), runs=[alike(44)]),
     "and then lets one job try": case(TRIAL, plan(RAN, CHOOSY), runs=[alike(45)]),

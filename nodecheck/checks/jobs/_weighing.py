@@ -38,9 +38,9 @@ class _Case:
         self.now = max(starters.time, state.sent)
         self.jobs = list(filter(plan.route.was_taken_by, starters.runs))
         self.has_run_here = bool(state.proof) and state.passed >= plan.configured
-        self.lost = self._lost_alike()
+        self.lost = self._lost_alike(plan.configured)
 
-    def _lost_alike(self) -> list[JobRun]:
+    def _lost_alike(self, configured: float) -> list[JobRun]:
         """Those that ended as the canary did, with no success after them."""
         since_a_success = takewhile(
             lambda job: not self.outcome.is_refuted_by(job, self.now), reversed(self.jobs)
@@ -48,7 +48,12 @@ class _Case:
         alike = [job for job in since_a_success if self.outcome.resembles(job)][::-1]
         if self.may_be_containments:  # only a hook's words, and no exit status, can then tell
             alike = [job for job in alike if job.failure]
-        return [job for job in alike if job.ended >= int(self.state.passed)]
+        # A refusal that came with an edit cannot be what ended the jobs before that.
+        came_with_an_edit = (
+            self.outcome.may_be_on_purpose and configured <= self.state.failing_since
+        )
+        since = max(self.state.passed, configured if came_with_an_edit else 0)
+        return [job for job in alike if job.ended >= int(since)]
 
     @property
     def may_be_policy(self) -> bool:

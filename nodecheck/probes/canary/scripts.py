@@ -16,9 +16,9 @@ ABSOLUTE_PATH = r"(?<![\w/.:$})])/[\w.+@/-]*[\w+]"
 _MAX_FILES, _MAX_BYTES, _MAX_PATHS, _MAX_DIGESTS = 32, 64 * 1024, 200, 200
 _SOURCING = r"""(?m)(?:^|[\s;&])(?:\.|source) +["']?(/[\w./+-]+)"""
 _SYSTEMS_OWN = ("/bin/", "/sbin/", "/usr/bin/", "/usr/sbin/")
-# Its ad, an attribute's name such as ProjectName, its account, or its program.
+# Its ad, an attribute's name such as ProjectName, its account, its program, or the canary's mark.
 _LOOKS_AT_THE_JOB = r"""(?x)
-    JOB_AD | \.job\.ad | \b(?:Owner|User|Cmd|[A-Z][a-z]+[A-Z][A-Za-z]+)\b
+    JOB_AD | NODECHECK_CANARY | \.job\.ad | \b(?:Owner|User|Cmd|[A-Z][a-z]+[A-Z][A-Za-z]+)\b
     | \b(?:id|whoami|groups|getuid|geteuid|getuser|USER|LOGNAME|E?UID)\b | \$\{?1
 """
 # What containment hides: other processes, services, devices, free space, and files' owners.

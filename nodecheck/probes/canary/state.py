@@ -9,6 +9,8 @@ from nodecheck.condor.job_outcome import Blame, JobOutcome, JobRun
 from nodecheck.model.record import Record, replace
 from nodecheck.probes.canary.scripts import Conditions
 
+_FILE_NAME = r"/([\w.+@-]+)(?![\w.+@/-])"
+
 
 class WithScripts(Enum):
     """How a canary meets the site's wrapper and prepare hooks."""
@@ -67,7 +69,11 @@ class CanaryRun(Record, rename={"result": "fate"}):
         if job.failure:  # a real job's starter tests its container first, and gives up there
             is_alike = did_not_start or job.kind == "container"
             is_the_hooks = "prepare hook" in self.words
-            return is_alike and not is_the_hooks and job.failure.blame is not Blame.JOB
+            # A job that brings its program looks for one of that name in its own folder.
+            lacked = {path.rpartition("/")[2] for path in self.missing}
+            lacks_the_same = not lacked.isdisjoint(re.findall(_FILE_NAME, job.words))
+            is_its_own = job.failure.blame is Blame.JOB and not lacks_the_same
+            return is_alike and not is_the_hooks and not is_its_own
         if self.status == 0:
             return job.outcome is JobOutcome.INSTANT
         return job.outcome is JobOutcome.FAILED_QUICKLY and job.status == self.status
