@@ -68,7 +68,9 @@ def see_it_run_after_the_remedies(pool, job, report):
         pool.paste(report[check]["remedy"])
     pool.look_again()
     wait_for_the_guest(pool, job)
-    assert pool.ep.nodecheck(CHECKS).having("fail", "warn", "unknown") == set()
+    report = pool.ep.nodecheck(CHECKS)
+    assert report.having("fail", "warn") == set(), report  # a guest can starve the startd here
+    pool.wait_for_ad("HasVM && NodeCheckAcceptsVmJobs")
 
 
 def test_a_guest_boots_writes_its_disk_and_ends(pool, start):
