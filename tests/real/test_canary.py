@@ -110,12 +110,13 @@ def test_scripts_that_write_delete_lock_signal_and_connect_change_nothing(pool):
     pool.install_hook()
     ep.sh("condor_reconfig")
     pool.wait_for_ad('NodeCheckJobsStatus == "ok"')
-    assert ep.sh(SURVEY) == before
+    # The survey also sees the processes of a canary that is under way.
+    wait_until(lambda: ep.sh(SURVEY) == before, "the node to be as it was", seconds=30)
 
     # The same scripts do reach the host, where nothing contains them.
     ep.run("/opt/site/prepare > /dev/null", "condor")
     assert ep.sh(SURVEY) != before
-    assert "signal" in ep.sh("cat /srv/reached")
+    wait_until(lambda: "signal" in ep.sh("cat /srv/reached"), "the victim to note the signal")
 
 
 def test_a_lock_that_a_real_job_holds_is_not_the_canarys(one_pool):
