@@ -7,7 +7,7 @@ from nodecheck.condor.ads import Ad
 from nodecheck.condor.dropin import USUAL_PERIOD
 from nodecheck.condor.events import quotable
 from nodecheck.condor.job_ads import counted_losses, earlier_tries, exit_before_a_hold, last_run
-from nodecheck.condor.job_outcome import SETTLED_SECONDS, VACATED_NO_MATCH
+from nodecheck.condor.job_outcome import NO_STARTER, SETTLED_SECONDS, VACATED_NO_MATCH
 from nodecheck.condor.vm_gahp import in_plain_words
 from nodecheck.model.finding import Status
 from nodecheck.model.record import Record
@@ -18,7 +18,7 @@ from nodecheck.pool.context import Recovery
 from nodecheck.pool.nodes import Node
 from nodecheck.pool.past import JobFiles, last_host
 
-_LOST_WITHOUT_A_WORD = ("Job not found at execution machine", "Reconnect is not supported")
+_LOST_WITHOUT_A_WORD = (NO_STARTER, "Reconnect is not supported")
 _NO_GAHP = "Internal vmgahp server error"
 
 

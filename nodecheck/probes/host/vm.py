@@ -53,11 +53,12 @@ def read_vm_setup(config: Config, slots: Attempt[Slots]) -> VmSetup:
 
 
 def _guest_error(config: Config, reported: Optional[float]) -> str:
+    if not reported:
+        return ""
     try:
-        log = read_tail(config.text("VM_GAHP_LOG"), _LOG_BYTES) if reported else ""
+        return why_no_guest(read_tail(config.text("VM_GAHP_LOG"), _LOG_BYTES), reported)
     except OSError:
         return ""
-    return why_no_guest(log, reported or 0)
 
 
 def _why_not_executable(path: str) -> str:
