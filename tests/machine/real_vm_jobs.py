@@ -69,7 +69,7 @@ def see_it_run_after_the_remedies(pool, job, report):
     pool.look_again()
     wait_for_the_guest(pool, job)
     report = pool.ep.nodecheck(CHECKS)
-    assert report.having("fail", "warn") == set(), report  # a guest can starve the startd here
+    assert report.having("fail", "warn", "unknown") == set(), report
     pool.wait_for_ad("HasVM && NodeCheckAcceptsVmJobs")
 
 
