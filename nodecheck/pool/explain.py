@@ -42,9 +42,7 @@ def explain(
         return _held_by_the_blahp(job, grid) if is_the_blahps else held(job, past)
     if state in (jobs.REMOVED, jobs.COMPLETED):
         return ended(job, past)
-    if silent := out_of_contact(job, past):
-        return silent
-    now = _why_it_waits(job, prospects, reaches)
+    now = out_of_contact(job, past) or _why_it_waits(job, prospects, reaches)
     if not (before := thrown_back(job, past)):
         return replace(now, summary=now.summary + earlier_starts(job))
     if now.status is not Status.FAIL:

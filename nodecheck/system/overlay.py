@@ -32,6 +32,7 @@ class View(Record):
     empty_folder: str  # one that it sees empty, and can write
     paths: tuple[str, ...] = ()  # that it is likely to write
     files: dict[str, str] = {}  # lines that it finds at the start of these
+    no_mounts: tuple[str, ...] = ()  # that an overlay must not make look like a mount point
 
     def enter(self) -> None:
         """For a process with namespaces of its own for mounts and processes. Raises OSError."""
@@ -73,7 +74,7 @@ class View(Record):
                 yield path, mount
             elif stat.S_ISDIR(status.st_mode) and self._may_enter(path, status):
                 inside = {p: one for p, one in mounts.items() if p != path and is_within(p, path)}
-                if not inside:
+                if not inside and (path in mounts or path not in self.no_mounts):
                     yield path, mount
                 elif not is_within(path, self.empty_folder):
                     for name in os.listdir(path):

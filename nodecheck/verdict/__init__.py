@@ -47,7 +47,7 @@ def decide(facts: Facts, agents: AgentReport, state: RunState) -> Verdict:
         findings,
         closures,
         tuple(lingering),
-        trial_cpus=room_for_a_trial(facts) if any(one.is_on_trial for one in closures) else (),
+        trial_cpus=room_for_a_trial(facts, closures),
         gpus=gpus,
         classes=state.classes,
         published=published_values(findings, request.settings),

@@ -14,6 +14,7 @@ from cases.black_holes import (
     VANISHED_FILE,
     Site,
     sh,
+    wrapped,
 )
 from cases.containers import CONTAINER_JOB, INSTALL_APPTAINER, NO_STARTER
 from cases.resources import STATIC_SLOTS, small
@@ -137,6 +138,16 @@ def test_a_policy_that_is_added_to_a_sourced_file_closes_nothing(one_pool):
     pool.wait_for_ad('NodeCheckWarned == "jobs.canary"')
     pool.run_job(CHOOSY.submit)
     pool.wait_for_ad('NodeCheckStatus == "ok"')
+    assert set(verdicts(pool, "NodeCheckAcceptsJobs")) == {"true"}
+
+
+def test_a_broken_wrapper_that_the_containment_may_have_stopped_is_not_called_ok(one_pool):
+    pool = one_pool
+    keep_every_verdict(pool)
+    start_enforcing(pool, wrapped("broken", "getent passwd root > /dev/null\nexit 4"))
+    pool.submit(copies=4)
+    pool.wait_for_ad('NodeCheckWarned == "jobs.canary"')
+    assert "real jobs ended the same way" in pool.advertised("NodeCheckReason")[0]
     assert set(verdicts(pool, "NodeCheckAcceptsJobs")) == {"true"}
 
 

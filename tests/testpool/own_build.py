@@ -17,7 +17,7 @@ _NEEDS = {
     "test_long_jobs_need_not_end": _NEVER,  # it ends with that wheel too
     "test_guard.py": Feature.VACATE_REASONS.version,
     "test_a_node_that_vanishes": Feature.VACATE_REASONS.version,
-    "names_a_missing_volume_group": Feature.LVM_KNOBS.version,
+    "a_missing_volume_group": Feature.LVM_KNOBS.version,
     "disk.volumes": Feature.LVM_KNOBS.version,
     "EXECUTE_is_changed": Feature.FIXED_EXECUTE.version,
     "lacks-a-slot": Feature.BROKEN_SLOTS.version,

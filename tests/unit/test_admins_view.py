@@ -11,12 +11,13 @@ from nodecheck.model.finding import Status
 from nodecheck.model.history import Episode
 from nodecheck.pool import gone
 from nodecheck.pool.causes import causes_of
+from nodecheck.pool.explain import explain
 from nodecheck.pool.job_story import Past, held, out_of_contact
 from nodecheck.pool.nodes import Node, Selection, node_from
 from nodecheck.pool.queries import Site
 from nodecheck.pool.reach import Reach, Reachability
 from nodecheck.pool.timeline import timeline_of
-from samples import ad
+from samples import ABSENT, ad
 
 NOW = int(time.time())
 
@@ -121,3 +122,10 @@ def test_a_job_that_the_schedd_has_lost_contact_with_is_not_called_running(ago, 
     past = Past(node=node(), now=NOW)
     assert out_of_contact(ad(**job, JobCurrentReconnectAttempt=1), past).status is status
     assert out_of_contact(ad(**job), past) is None  # it has been reached again
+
+
+def test_a_moment_without_contact_does_not_hide_that_the_job_keeps_being_thrown_back():
+    lost = {"JobDisconnectedDate": NOW, "JobCurrentReconnectAttempt": 1, "NumShadowStarts": 4}
+    job = ad(JobStatus=2, RemoteHost="s@n", LastRemoteHost="s@n", NumJobStarts=4, **lost)
+    answer = explain(job, ABSENT, {}, ABSENT, Past(now=NOW))
+    assert (answer.status, answer.summary) == (Status.FAIL, "it was thrown back 3 times, last by n")

@@ -386,14 +386,16 @@ def canary(*outcomes, jobs=(), mode=Mode.CRON, configured=0):
         (canary(contained(RAN), contained(CHOOSY), jobs=ALIKE[:1]), "fail all"),
         (canary(contained(RAN), contained(DECLINED)), "fail all"),
         (canary(RAN, contained(DECLINED)), "warn"),
-        (canary(contained(RAN), contained(CHOOSY, used_the_network=True), jobs=ALIKE), None),
+        (canary(contained(RAN), contained(CHOOSY, used_the_network=True), jobs=ALIKE), "warn"),
         (canary(contained(RAN), contained(DECLINED, used_the_network=True)), "fail all"),
         (canary(contained(RAN), contained(DECLINED, met_the_containment=True)), None),
         (
             canary(contained(RAN), contained(CanaryRun(CanaryResult.HUNG), used_the_network=True)),
             None,
         ),
-        (canary(contained(RAN), contained(CHOOSY, on_the_node="pgrep"), jobs=ALIKE), None),
+        (canary(contained(RAN), contained(CHOOSY, on_the_node="pgrep"), jobs=ALIKE), "warn"),
+        (canary(contained(CHOOSY, on_the_node="pgrep"), jobs=ALIKE[:2]), None),
+        (canary(*[contained(CHOOSY, on_the_node="pgrep")] * 2, jobs=[ran(50), *ALIKE]), None),
         (canary(*(contained(c, on_the_node="a") for c in (RAN, CHOOSY)), jobs=ALIKE), "fail all"),
         (canary(contained(RAN), contained(CHOOSY, on_the_job="new"), jobs=ALIKE), "warn"),
         (canary(*(contained(c, on_the_job="a") for c in (RAN, CHOOSY)), jobs=ALIKE), "fail all"),
@@ -431,18 +433,33 @@ def test_a_hook_that_lets_the_canary_by_may_refuse_any_number_of_owners():
 
 
 STATIC = [{"SlotID": n, "SlotType": "Static", "Cpus": 1} for n in (1, 2, 3)]
+CHILD, NO_ROOM = {"SlotType": "Dynamic", "Cpus": 1}, 99999
+
+
+def claimed(ago):
+    return {"State": "Claimed", "Activity": "Busy", "EnteredCurrentActivity": NOW - ago}
 
 
 @pytest.mark.parametrize(
     ("ads", "needed"),
     [
         ([{"Cpus": 6}], (6,)),
-        ([STATIC[0] | {"State": "Claimed"}, *STATIC[1:]], (1, 1, 99999)),
+        ([{"Cpus": 0}], (NO_ROOM,)),
+        ([{"Cpus": 5}, CHILD | claimed(ago=600)], (5,)),
+        ([{"Cpus": 5}, CHILD | claimed(ago=1)], (NO_ROOM,)),
+        ([STATIC[0] | claimed(ago=600), *STATIC[1:]], (NO_ROOM, 1, NO_ROOM)),
+        ([STATIC[0] | claimed(ago=1), *STATIC[1:]], (1, NO_ROOM, NO_ROOM)),
+        ([one | claimed(ago=50) for one in STATIC], (1, NO_ROOM, NO_ROOM)),  # starters that linger
     ],
 )
 def test_after_a_pause_the_node_still_fails_and_has_room_for_one_job(ads, needed):
     found = report(Starters(thrice(ago=50), NOW), slots(*ads))
     assert (found.status, found.accepts("all"), found.trial_cpus) == (Status.FAIL, True, needed)
+
+
+def test_new_jobs_of_another_kind_leave_room_for_the_trial():
+    lost = [replace(job, kind="container") for job in thrice(ago=50)]
+    assert report(Starters(lost, NOW), slots({"Cpus": 5}, CHILD | claimed(1))).trial_cpus == (5,)
 
 
 def test_a_sites_own_blocks_do_not_keep_the_trial_away():

@@ -94,7 +94,8 @@ def _view_for(job: CanaryJob) -> View:
             paths.append(entry.pw_dir)
     if group := group_with_id(job.account.gid):
         files["/etc/group"] = f"{group.gr_name}:x:{group.gr_gid}:\n"
-    return View(job.account, os.path.realpath(job.execute), tuple(paths), files)
+    execute = os.path.realpath(job.execute)
+    return View(job.account, execute, tuple(paths), files, job.scripts.asked_if_mounted)
 
 
 def _wake_automounts(paths: tuple[str, ...]) -> None:

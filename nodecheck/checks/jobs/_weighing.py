@@ -38,16 +38,16 @@ class _Case:
         self.now = max(starters.time, state.sent)
         self.jobs = list(filter(plan.route.was_taken_by, starters.runs))
         self.has_run_here = bool(state.proof) and state.passed >= plan.configured
-        self.lost = self._lost_alike(plan.configured)
+        self.alike = self._ended_alike(plan.configured)
+        # Where the containment may be the cause, a hook's words can confirm it, and no exit status.
+        self.lost = [job for job in self.alike if job.failure or not self.may_be_containments]
 
-    def _lost_alike(self, configured: float) -> list[JobRun]:
+    def _ended_alike(self, configured: float) -> list[JobRun]:
         """Those that ended as the canary did, with no success after them."""
         since_a_success = takewhile(
             lambda job: not self.outcome.is_refuted_by(job, self.now), reversed(self.jobs)
         )
         alike = [job for job in since_a_success if self.outcome.resembles(job)][::-1]
-        if self.may_be_containments:  # only a hook's words, and no exit status, can then tell
-            alike = [job for job in alike if job.failure]
         # A refusal that came with an edit cannot be what ended the jobs before that.
         came_with_an_edit = (
             self.outcome.may_be_on_purpose and configured <= self.state.failing_since
@@ -115,8 +115,7 @@ def weigh_canary(
     if confirmed := _confirmed(finding, case, retry):
         return confirmed
     if case.may_be_containments:
-        summary = "a test job ran without the site's scripts, which need more than it may give them"
-        finding = ok(summary, with_the_scripts=finding.summary)
+        finding = _excused(finding, case)
     else:
         finding = _unconfirmed(finding, mode, plan, case)
     return finding if finding.status is Status.FAIL else _unsettled(finding, plan, case, retry)
@@ -150,6 +149,14 @@ def _unsettled(finding: Finding, plan: Plan, case: _Case, retry: Retry) -> Findi
     refuted = (job.began + 1 for job in case.jobs if case.outcome.is_refuted_by(job, case.now))
     cleared = max([plan.configured, case.state.passed, *refuted])
     return finding.with_streak(case.kind, streak_of(case.lost, retry, cleared))
+
+
+def _excused(finding: Finding, case: _Case) -> Finding:
+    if len(case.alike) >= _JOBS_AGAINST_UNPROVEN_SCRIPTS:
+        alike = f"{count(len(case.alike), 'real job')} ended the same way, and none got through"
+        return _doubted(finding, f"{alike}. The scripts may be broken, or those jobs")
+    summary = "a test job ran without the site's scripts, which need more than it may give them"
+    return ok(summary, with_the_scripts=finding.summary)
 
 
 def _unconfirmed(finding: Finding, mode: Mode, plan: Plan, case: _Case) -> Finding:

@@ -29,6 +29,7 @@ _LOOKS_AT_THE_NODE = r"""(?x)
     | \b(?:stat|statvfs|st_[ug]id|disk_usage|getfacl|quota)\b | \s-(?:[OG]|user)\s
     | \.sock\b | /proc/(?!self) | /dev/(?!null|std|fd|zero|u?random|shm)
 """
+_ASKS_FOR_A_MOUNT = r"\b(?:mountpoint|findmnt|ismount|mtab)\b|/proc/(?:self/)?mount|\bmount *\|"
 
 
 class Conditions(Record):
@@ -42,6 +43,7 @@ class Scripts(Record):
     files: tuple[str, ...] = ()  # the wrapper and the hooks, and the local scripts that they use
     paths: tuple[str, ...] = ()  # that those name
     conditions: Conditions = Conditions()
+    asked_if_mounted: tuple[str, ...] = ()  # of the paths
 
 
 def read_scripts(config: Config, slot_type: int) -> Scripts:
@@ -58,7 +60,16 @@ def read_scripts(config: Config, slot_type: int) -> Scripts:
     lines = [line.strip() for text in texts.values() for line in text.splitlines()]
     paths = dict.fromkeys(re.findall(ABSOLUTE_PATH, "\n".join([*lines, environment])))
     conditions = Conditions(_digests(_LOOKS_AT_THE_JOB, lines), _digests(_LOOKS_AT_THE_NODE, lines))
-    return Scripts(tuple(texts), tuple(paths)[:_MAX_PATHS], conditions)
+    return Scripts(tuple(texts), tuple(paths)[:_MAX_PATHS], conditions, _asked_if_mounted(lines))
+
+
+def _asked_if_mounted(lines: list[str]) -> tuple[str, ...]:
+    """The paths in the lines that ask, and in those that set the variables of these."""
+    asking = [line for line in lines if re.search(_ASKS_FOR_A_MOUNT, line)]
+    variables = set(re.findall(r"\$\{?(\w+)", "\n".join(asking)))
+    setting = (line for line in lines if variables & {*re.findall(r"\b(\w+)(?:=| in )", line)})
+    paths = re.findall(ABSOLUTE_PATH, "\n".join([*asking, *setting]))
+    return tuple(dict.fromkeys(paths))[:_MAX_PATHS]
 
 
 def _code_in(path: str) -> str:

@@ -21,7 +21,7 @@ ATTRIBUTES = """
     HasVM VM_Type VM_Memory VM_AvailNum VM_Networking VM_Networking_Types VMOfflineReason
     HasSingularity HasDocker HasUserNamespaces SingularityUserNamespaces DockerOfflineReason
     SingularityOfflineReason HasSandboxImage HasSIF HasFileTransfer DedicatedScheduler
-    HasPidNamespaces VMOfflineTime
+    HasPidNamespaces VMOfflineTime EnteredCurrentActivity
     NodeCheckTime NodeCheckValidUntil NodeCheckBlockedBy NodeCheckFailed NodeCheckWarned
     NodeCheckMaintenanceSince NodeCheckSilenced Draining Requirements Start NodeCheckGate
     NodeCheckMaintenanceAllows
