@@ -20,6 +20,9 @@ _NEEDS = {
     "a_missing_volume_group": Feature.LVM_KNOBS.version,
     "disk.volumes": Feature.LVM_KNOBS.version,
     "EXECUTE_is_changed": Feature.FIXED_EXECUTE.version,
+    "a_node_that_the_guard_keeps_out": Feature.VACATE_REASONS.version,
+    "advertised-with-no-driver-at-all": Feature.GPU_DETECTION.version,
+    "own-health-expression": Feature.HEALTH_EXPRESSIONS.version,
     "lacks-a-slot": Feature.BROKEN_SLOTS.version,
 }
 

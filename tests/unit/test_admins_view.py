@@ -46,6 +46,14 @@ def test_a_lesser_problem_has_its_own_words():
     assert found[-1].summary == "/share is not mounted, at all"
 
 
+@pytest.mark.parametrize(("code", "is_enforced"), [("off", None), ("stale", False)])
+def test_no_vm_job_is_said_to_come_to_a_node_without_hasvm(code, is_enforced):
+    failing = {"NodeCheckStatus": "fail", "NodeCheckFailed": "vm.advertised"}
+    watched = {"NodeCheckBlockedBy": "vm.advertised:vm", "NodeCheckEnforced": False}
+    (found,) = causes_of([node(NodeCheckCode=f"vm.advertised:{code}", **failing, **watched)])
+    assert found.is_enforced is is_enforced
+
+
 @pytest.mark.parametrize(
     ("age", "outcome", "is_gone"),
     [

@@ -140,7 +140,8 @@ class CanaryJob(Record):
         for name in ("NO_JOB_NETWORKING", "USE_PID_NAMESPACES"):
             if not self.as_root and as_boolean(self._knob(name)):  # only root can make namespaces
                 knobs[name] = "false"
-        variables, options = {}, ""
+        # A dead name server only delays a real job, and must not look like a hang.
+        variables, options = {"RES_OPTIONS": "timeout:1 attempts:1"}, ""
         if self.with_scripts is WithScripts.CONTAINED:
             knobs |= _OFFLINE
             variables["RES_OPTIONS"] = "attempts:0"  # so that any packet is one of the scripts'
