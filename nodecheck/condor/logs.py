@@ -69,9 +69,15 @@ def last_run(log: str) -> str:
 
 def last_words(start_log: str) -> list[str]:
     """The errors with which the latest startd gave up, if it did."""
-    errors = entries(last_run(start_log), r"\bERROR[: ]|\tRequesting:|\tAvailable:")
+    log = last_run(start_log)
+    errors = entries(log, r"\bERROR[: ]|\tRequesting:|\tAvailable:")
     messages = [re.sub(r" at line \d+ in file \S+", "", entry.message) for entry in errors]
-    return messages[-4:] if messages and 'ERROR "' in messages[-1] else []
+    if messages and 'ERROR "' in messages[-1]:
+        return messages[-4:]
+    # Of a slot type that it cannot read, it says so in a plain line, and exits.
+    before, has_given_up, _ = log.rpartition("EXITING WITH STATUS 4")
+    last_line = before.splitlines()[-2:-1] if has_given_up else []
+    return [entry.message for line in last_line for entry in entries(line, ".")]
 
 
 def refused_claims(start_log: str) -> list[LogEntry]:

@@ -57,6 +57,15 @@ CASES = [
         published=False,
     ),
     fault(
+        "a slot type is mistyped, and the startd exits",
+        *("daemons.startd", 'Unknown attribute "licences"', "SLOT_TYPE_1", "50-site.conf"),
+        blocks=ALL,
+        config="SLOT_TYPE_1 = cpus=1, licences=1\nNUM_SLOTS_TYPE_1 = 1",
+        joins=False,
+        versions=("23.9",),
+        published=False,
+    ),
+    fault(
         "slots ask for GPUs that are not there, and are broken",
         *("daemons.slots", "GPUs that discovery did not find", "50-site.conf"),
         config=GPU_SLOTS,

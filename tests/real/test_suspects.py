@@ -63,9 +63,9 @@ FAULTS = [
     Fault(
         "half the jobs crash",
         "23.9",
-        tool("[ $(($1 % 2)) = 0 ] && kill -SEGV $$; sleep 4"),
+        # By turns, so that no run of successes comes by chance and looks like a repair.
+        "mkdir -m 777 /turns; " + tool("mkdir /turns/a && kill -SEGV $$; rmdir /turns/a; sleep 4"),
         how="killed by signal 11",
-        script="exec site-tool $1",
         jobs=20,
     ),
     Fault("jobs hang", "25", tool("sleep 999"), how="hung", jobs=20, left=2),

@@ -9,22 +9,33 @@ from nodecheck.condor.features import Feature
 # It has the build's usr/, laid out as Debian's is.
 FOLDER = os.environ.get("NODECHECK_TEST_HTCONDOR")
 _NEVER = (99,)
-# Part of a test's id -> the first release on which it can pass.
+# The first release on which they can pass -> part of each test's id.
 _NEEDS = {
-    "test_every_one_of_many_mounts": _NEVER,  # it needs the bindfs of the newer root
-    "message_that_the_blahp_threw_away": _NEVER,  # the build may have no gridmanager
-    "test_pool_uses_the_library": _NEVER,  # the newest wheel cannot authenticate to older daemons
-    "test_long_jobs_need_not_end": _NEVER,  # it ends with that wheel too
-    "test_guard.py": Feature.VACATE_REASONS.version,
-    "test_a_node_that_vanishes": Feature.VACATE_REASONS.version,
-    "a_missing_volume_group": Feature.LVM_KNOBS.version,
-    "disk.volumes": Feature.LVM_KNOBS.version,
-    "EXECUTE_is_changed": Feature.FIXED_EXECUTE.version,
-    "a_node_that_the_guard_keeps_out": Feature.VACATE_REASONS.version,
-    "advertised-with-no-driver-at-all": Feature.GPU_DETECTION.version,
-    "own-health-expression": Feature.HEALTH_EXPRESSIONS.version,
-    "lacks-a-slot": Feature.BROKEN_SLOTS.version,
+    _NEVER: (
+        "test_every_one_of_many_mounts",  # it needs the bindfs of the newer root
+        "message_that_the_blahp_threw_away",  # the build may have no gridmanager
+        "test_pool_uses_the_library",  # the newest wheel cannot authenticate to older daemons
+        "test_long_jobs_need_not_end",  # it ends with that wheel too
+    ),
+    Feature.LVM_KNOBS.version: (
+        *("a_missing_volume_group", "disk.volumes"),
+        # GPUs are detected by default from the same release.
+        *("advertised-with-no-driver-at-all", "started-before-the-driver", "STARTD_DETECT_GPUS"),
+    ),
+    Feature.FIXED_EXECUTE.version: ("EXECUTE_is_changed",),
+    Feature.VACATE_REASONS.version: (
+        *("test_guard.py", "test_a_node_that_vanishes", "a_node_that_the_guard_keeps_out"),
+    ),
+    (23, 9): (
+        "OMP_NUM_THREADS-in-the-daemons",  # 23.0 does not heed it
+        "a-token-of-another-trust-domain",  # 23.0 does not tell the pool's
+        "output is never made",  # 23.0 logs that hold as a shadow's failure
+    ),
+    Feature.BROKEN_SLOTS.version: ("lacks-a-slot", "some-are-left-out", "and-are-broken"),
+    Feature.HEALTH_EXPRESSIONS.version: ("own-health-expression", "later_START_for_a_backfill"),
 }
+# The first on which they no longer can.
+_OUTLIVED = {Feature.BROKEN_SLOTS.version: ("and-the-startd-exits",)}
 
 
 def release():
@@ -39,7 +50,8 @@ def lacks(feature: Feature):
 def played_of(tests):
     """One of each test that is played on both of Debian's versions, if it fits the build."""
     twins = {one.nodeid.replace("23.9", "25") for one in tests if "23.9" in one.nodeid}
-    unfit = [name for name, first in _NEEDS.items() if release() < first]
+    unfit = [name for first, names in _NEEDS.items() if release() < first for name in names]
+    unfit += (name for first, names in _OUTLIVED.items() if release() >= first for name in names)
     return [
         one
         for one in tests

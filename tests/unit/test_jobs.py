@@ -383,6 +383,8 @@ def canary(*outcomes, jobs=(), mode=Mode.CRON, configured=0):
         (canary(contained(CHOOSY), mode=Mode.MANUAL), "unknown"),
         (canary(contained(CHOOSY), mode=Mode.MANUAL, jobs=[ran(50)]), None),
         (canary(contained(CHOOSY), jobs=ALIKE), "fail all"),
+        (canary(contained(CHOOSY, on_the_job="a"), jobs=ALIKE), "warn"),
+        (canary(contained(CHOOSY, on_the_job="a"), jobs=[ran(50), *ALIKE]), None),
         (canary(contained(RAN), contained(CHOOSY), jobs=ALIKE[:1]), "fail all"),
         (canary(contained(RAN), contained(DECLINED)), "fail all"),
         (canary(RAN, contained(DECLINED)), "warn"),

@@ -19,6 +19,7 @@ from nodecheck.probes.host.folders import Folder
 _STARTD = "condor_startd"
 _START_STARTD = "condor_on -startd"
 _SLOW_SECONDS = 1
+_KNOWS_NO_GPUS = 'Unknown attribute "(?i:gpus)" in slot'  # where no discovery is configured
 _CODES = {
     "not-running": "Start HTCondor, or the startd with condor_on -startd.",
     "not-configured": "Add use ROLE : Execute to the configuration.",
@@ -87,12 +88,12 @@ def _why_down(config: Config, daemons: Daemons, logs: DaemonLogs) -> Finding:
         summary = f"{down}, and the master logged no crash"
         return fail("not-running", summary, remedy).about(_STARTD).explained_by(*FOLDER_CHECKS)
     said = " ".join(logs.last_words)
-    if slot_type := re.search(r"allocate \w+ slot of type (\d+)", said):
+    if slot_type := re.search(rf"(?:allocate \w+ slot of|{_KNOWS_NO_GPUS}) type (\d+)", said):
         return _slots_do_not_fit(config, down, f"SLOT_TYPE_{slot_type[1]}", said)
     log = shell("tail -n 30 {}", config.text("STARTD_LOG"))
     remedy = advice("Mend what its log reports, then start it", log, _START_STARTD)
     summary = f"{down}: it {exits[-1].how}" + (f", saying {said}" if said else "")
-    if knob := config.knob_named_in(said):
+    if knob := config.knob_named_in(re.sub(r"slot type (?=\d)", "SLOT_TYPE_", said)):
         summary += f"; see {config.cite(knob)}"
         note = "Mend the knob, or the file or program that it names"
         remedy = config.advise_edit(knob, note, then=_START_STARTD)
@@ -104,8 +105,9 @@ def _slots_do_not_fit(config: Config, down: str, knob: str, said: str) -> Findin
     wanted, left = ([*map(float, re.findall(r"GPUs: (\d+)", said)), 0, 0])[:2]
     if wanted > left and config.text(OFFLINE_KNOB):
         return blame_the_offline_knob(config, down, _START_STARTD)
-    code, lack = shortage(of_gpus=wanted > left)
-    note = "Mend the GPUs, or ask for none" if wanted > left else "Make the slots fit the machine"
+    lacks_gpus = wanted > left or bool(re.search(_KNOWS_NO_GPUS, said))
+    code, lack = shortage(of_gpus=lacks_gpus)
+    note = "Mend the GPUs, or ask for none" if lacks_gpus else "Make the slots fit the machine"
     remedy = config.advise_edit(knob, note, then=_START_STARTD)
     summary = f"{down}: {config.cite(knob)} asks for {lack}"
     return fail(code, summary, remedy, last_words=said).about(knob)

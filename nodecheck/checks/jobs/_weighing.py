@@ -81,11 +81,10 @@ class _Case:
         return len(self.lost) >= enough and not self.may_be_policy
 
     @property
-    def tells_nothing(self) -> bool:
+    def was_never_let_by(self) -> bool:
         """Scripts that have never let a contained canary by may have any reason."""
         is_contained = self.outcome.with_scripts is WithScripts.CONTAINED
-        is_untried = not self.state.proof and len(self.lost) < _JOBS_AGAINST_UNPROVEN_SCRIPTS
-        return is_contained and self.outcome.may_be_on_purpose and is_untried
+        return is_contained and self.outcome.may_be_on_purpose and not self.state.proof
 
     @property
     def needs_no_job(self) -> bool:
@@ -163,9 +162,9 @@ def _unconfirmed(finding: Finding, mode: Mode, plan: Plan, case: _Case) -> Findi
     outcome, changed = case.outcome, int(max(plan.configured, case.outcome.touched))
     recent = (job for job in case.jobs if job.began >= changed)
     is_refuted = any(outcome.is_refuted_by(job, case.now) for job in recent)
-    if case.tells_nothing:
-        if is_refuted:
-            return _overruled(finding)
+    if case.was_never_let_by and is_refuted:
+        return _overruled(finding)
+    if case.was_never_let_by and len(case.lost) < _JOBS_AGAINST_UNPROVEN_SCRIPTS:
         doubt = finding.adding("The scripts may refuse only test jobs; a real job will tell")
         return skip(doubt.summary) if mode.periodic else replace(doubt, status=Status.UNKNOWN)
     if case.may_be_policy and case.lost:
