@@ -25,10 +25,12 @@ _NEEDS = {
     Feature.FIXED_EXECUTE.version: ("EXECUTE_is_changed",),
     Feature.VACATE_REASONS.version: (
         *("test_guard.py", "test_a_node_that_vanishes", "a_node_that_the_guard_keeps_out"),
+        "the_commands_of_the_manual",  # which set the guard up
     ),
     (23, 9): (
         "OMP_NUM_THREADS-in-the-daemons",  # 23.0 does not heed it
         "a-token-of-another-trust-domain",  # 23.0 does not tell the pool's
+        "update_hook_is_writable",  # the starter of 23.0 dies of an update hook that is in order
         "output is never made",  # 23.0 logs that hold as a shadow's failure
     ),
     Feature.BROKEN_SLOTS.version: ("lacks-a-slot", "some-are-left-out", "and-are-broken"),

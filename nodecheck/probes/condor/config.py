@@ -112,16 +112,26 @@ def _from_the_startd_alone(install: Config, dump: Output, request: Request) -> C
     alone = replace(install, environment=NO_FILES)
     if word := ask_for_startd_config(alone, request):
         knobs = written.as_told(word)
-        files = {*re.findall(r"/[^\s\"<>,]*[\w+]", dump.stderr), install.main_file}
+        files = {*_files_named_by(dump), install.main_file}
         files.update(knob.place for knob in knobs.values())
         is_edited = any(was_edited(path, word.configured) for path in files)
         if not is_edited or _may_work_for_root(install, dump):
             config = _with_the_startds(alone, knobs, request)
             environment = _variables(knobs) | NO_FILES
             return replace(config, environment=environment, unreadable=(install.main_file,))
-    if os.geteuid() and (closed := re.search(r"open file (/.*?): Permission denied", dump.stderr)):
-        raise Unavailable(f"this account may not read {closed[1]}; run nodecheck as root")
+    if os.geteuid() and (closed := _closed_file(dump)):
+        raise Unavailable(f"this account may not read {closed}; run nodecheck as root")
     raise Unavailable(f"HTCondor cannot read its configuration: {dump.complaint}")
+
+
+def _files_named_by(dump: Output) -> list[str]:
+    return re.findall(r'(?<=")/[^"\n]+(?=")|/[^\s"<>,]*[\w+]', dump.stderr)
+
+
+def _closed_file(dump: Output) -> str:
+    """HTCondor 23.0 does not say why it cannot open one."""
+    unopened = _files_named_by(dump) if "open file" in dump.stderr else []
+    return next(filter(is_closed, unopened), "")
 
 
 def _with_the_startds(
@@ -172,7 +182,9 @@ def repeat_the_dump(request: Request) -> DumpFailure:
 
 def _may_work_for_root(install: Config, dump: Output) -> bool:
     needs_rights = re.search(r"(?i)denied|command|pipe|\||running as uid", dump.stderr)
-    return os.geteuid() != 0 and bool(needs_rights or is_closed(install.main_file))
+    return os.geteuid() != 0 and bool(
+        needs_rights or _closed_file(dump) or is_closed(install.main_file)
+    )
 
 
 def _installation() -> Optional[Config]:
@@ -198,7 +210,7 @@ def dump_of(install: Config, patience: Optional[float] = None) -> Output:
     if os.geteuid():  # only root may read what `condor_config_val -set` has stored
         variables["_CONDOR_ENABLE_PERSISTENT_CONFIG"] = "false"
     if not parent_startd().pid:  # those of a person's shell are not the daemons'
-        variables |= dict.fromkeys(_CPU_VARIABLES, "")
+        variables |= {name: "" for name in _CPU_VARIABLES if name in os.environ}
     install = replace(install, environment=variables)
     reader = ["-subsystem", "STARTD"]
     if install.local_name:
