@@ -157,6 +157,6 @@ def test_a_prepare_hooks_remark_is_no_failure(pool):
     start(pool)
     job = pool.submit("log = events\narguments = 600")
     wait_until(lambda: "Job executing" in pool.cm.sh("cat ~alice/events"), "the job to start")
-    assert "Message from" in pool.cm.sh("cat ~alice/events")
+    assert "seat taken" in pool.cm.sh("cat ~alice/events")
     status, text = ask(pool, f"why {job}")
     assert (status, "thrown back" in text) == (0, False), text

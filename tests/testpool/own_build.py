@@ -21,6 +21,7 @@ _NEEDS = {
         *("a_missing_volume_group", "disk.volumes"),
         # GPUs are detected by default from the same release.
         *("advertised-with-no-driver-at-all", "started-before-the-driver", "STARTD_DETECT_GPUS"),
+        *("no-unversioned-libOpenCL", "lead_to_opencls_closed_folder"),
     ),
     Feature.FIXED_EXECUTE.version: ("EXECUTE_is_changed",),
     Feature.VACATE_REASONS.version: (
@@ -28,16 +29,19 @@ _NEEDS = {
         "the_commands_of_the_manual",  # which set the guard up
     ),
     (23, 9): (
-        "OMP_NUM_THREADS-in-the-daemons",  # 23.0 does not heed it
+        *("OMP_NUM_THREADS-in-the-daemons", "omp_num_threads_in_the_masters"),  # 23.0 ignores it
+        "a_hung_group_database",  # which hangs 23.0 itself
         "a-token-of-another-trust-domain",  # 23.0 does not tell the pool's
         "update_hook_is_writable",  # the starter of 23.0 dies of an update hook that is in order
         "output is never made",  # 23.0 logs that hold as a shadow's failure
     ),
     Feature.BROKEN_SLOTS.version: ("lacks-a-slot", "some-are-left-out", "and-are-broken"),
-    Feature.HEALTH_EXPRESSIONS.version: ("own-health-expression", "later_START_for_a_backfill"),
+    Feature.HEALTH_EXPRESSIONS.version: (
+        *("own-health-expression", "later_START_for_a_backfill", "passes-over-that-knob"),
+    ),
 }
 # The first on which they no longer can.
-_OUTLIVED = {Feature.BROKEN_SLOTS.version: ("and-the-startd-exits",)}
+_OUTLIVED = {Feature.BROKEN_SLOTS.version: ("and-the-startd-exits", "why_a_startd_is_dead")}
 
 
 def release():
