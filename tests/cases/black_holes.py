@@ -188,15 +188,6 @@ BLACK_HOLES = [
         says=("No space left", "USER_JOB_WRAPPER"),
     ),
     BlackHole(
-        "the disk that the wrapper asks for is not mounted",
-        WRAPPER,
-        {"wrapper": sh('disk=/local\nmountpoint "$disk" || exit 5\nexec "$@"')},
-        before="mkdir /local; mount -t tmpfs local /local",
-        fault="umount /local",
-        repair="mount -t tmpfs local /local",
-        says=("/local is not a mountpoint", "USER_JOB_WRAPPER"),
-    ),
-    BlackHole(
         "the first process of a job's PID namespace is gone",
         "USE_PID_NAMESPACES = true",
         **moved("/usr/libexec/condor/condor_pid_ns_init"),
@@ -238,11 +229,6 @@ ODD_SITES = [
     ),
     wrapped(
         "it is Python", "#!/usr/bin/python3\nimport os, sys\nos.execv(sys.argv[1], sys.argv[1:])"
-    ),
-    wrapped(
-        "it writes in a folder, mounted or not",
-        'set -e; mountpoint -q /local || :\ntouch /local/job.$$\nexec "$@"',
-        before="mkdir -m 1777 /local",
     ),
     wrapped("it is slow", 'sleep 8\nexec "$@"'),
     wrapped("it leaves a monitor running", 'setsid tail -f /dev/null &\nexec "$@"'),

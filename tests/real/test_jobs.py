@@ -151,6 +151,33 @@ def test_a_broken_wrapper_that_the_containment_may_have_stopped_is_not_called_ok
     assert set(verdicts(pool, "NodeCheckAcceptsJobs")) == {"true"}
 
 
+ASKING_FOR_A_MOUNT = {
+    "needs it": ("mountpoint /local || exit 1", "/local is not a mountpoint"),
+    "writes there anyway": (
+        "mountpoint -q /local; mkdir -p /local/$$ 2> /dev/null; (cd /local/$$) || exit 1",
+        "can't cd to /local/",
+    ),
+    "spells no path out": (
+        "for d in /loc*; do ! mountpoint -q $d || cat $d/settings || exit 1; done",
+        "/local/settings: No such file",
+    ),
+}
+
+
+@pytest.mark.parametrize("way", ASKING_FOR_A_MOUNT)
+def test_a_wrapper_whose_mount_is_gone_is_named_and_closes_nothing(one_pool, way):
+    pool, (body, words) = one_pool, ASKING_FOR_A_MOUNT[way]
+    mounted = "mkdir -m 1777 /local; mount -t tmpfs local /local; touch /local/settings"
+    keep_every_verdict(pool)
+    start_enforcing(pool, wrapped(way, f'{body}\nexec "$@"', before=mounted))
+    pool.run_job()
+    pool.ep.sh("umount /local")
+    pool.submit("executable = /bin/false", copies=4)
+    pool.wait_for_ad('regexp("real jobs ended the same way", NodeCheckReason)')
+    assert words in pool.advertised("NodeCheckReason")[0]
+    assert set(verdicts(pool, "NodeCheckAcceptsJobs")) == {"true"}
+
+
 @pytest.mark.parametrize("slots", ["", "use FEATURE : StaticSlots"], ids=["shared", "static"])
 def test_a_retry_costs_one_slot_its_job_and_the_next_pause_is_longer(pool, slots):
     many_cpus(pool)

@@ -391,6 +391,9 @@ def canary(*outcomes, jobs=(), mode=Mode.CRON, configured=0):
         (canary(contained(RAN), contained(CHOOSY, used_the_network=True), jobs=ALIKE), "warn"),
         (canary(contained(RAN), contained(DECLINED, used_the_network=True)), "fail all"),
         (canary(contained(RAN), contained(DECLINED, met_the_containment=True)), None),
+        (canary(contained(RAN), contained(DECLINED, may_be_misled=True)), "warn"),
+        (canary(contained(RAN), contained(DECLINED, may_be_misled=True), jobs=ALIKE), "warn"),
+        (canary(contained(DECLINED, may_be_misled=True)), None),
         (
             canary(contained(RAN), contained(CanaryRun(CanaryResult.HUNG), used_the_network=True)),
             None,

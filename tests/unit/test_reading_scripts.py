@@ -2,6 +2,7 @@
 
 import pytest
 
+from nodecheck.probes.canary.mount_tests import MountTests
 from nodecheck.probes.canary.scripts import read_scripts
 from samples import config
 
@@ -10,7 +11,7 @@ from samples import config
 def read(tmp_path):
     def read(body):
         (wrapper := tmp_path / "wrapper").write_text(f'#!/bin/sh\n{body}\nexec "$@"\n')
-        return read_scripts(config(USER_JOB_WRAPPER=str(wrapper)), 0)
+        return read_scripts(config(USER_JOB_WRAPPER=str(wrapper), MOUNT_UNDER_SCRATCH="/tmp"), 0)
 
     return read
 
@@ -30,13 +31,29 @@ def test_a_line_that_looks_at_the_job_may_be_a_policy(read, body, may_be_policy)
 @pytest.mark.parametrize(
     "body",
     [
-        "mountpoint -q /local || exit 1",
-        'grep -q " /local " /proc/mounts || exit 1',
-        "mount | grep -q /local/ || exit 1",
-        'DISK=/local\nfindmnt "${DISK}" || exit 1',
-        'for disk in /home /local; do\n  mountpoint -q "$disk" || exit 1\ndone',
+        "mountpoint -q /usr/share || exit 1",
+        'grep -q " /usr/share " /proc/mounts || exit 1',
+        'grep -qE "\\s/usr/share\\s" /proc/mounts || exit 1',
+        "mount | grep -q /usr/share/ || exit 1",
+        '[ "$(stat -c %d /usr/share)" != "$(stat -c %d /)" ] || exit 1',
+        'DISK=/usr/share\nfindmnt "${DISK}" > /dev/null || exit 1',
+        'for disk in /tmp /usr/share; do\n  mountpoint -q "$disk" || exit 1\ndone',
     ],
 )
-def test_the_folders_that_it_wants_mounted_are_found(read, body):
-    asked = read(f"LOG=/tmp\n{body}").asked_if_mounted
-    assert ("/local" in asked, "/tmp" in asked) == (True, False)
+def test_a_plain_folder_that_it_wants_mounted_is_found(read, body):
+    assert read(f"LOG=/var\n{body}").mount_tests == MountTests(("/usr/share",))
+
+
+@pytest.mark.parametrize(
+    ("body", "missing", "may_explain"),
+    [
+        ("mountpoint -q /usr/share", [], True),
+        ("mountpoint -q /usr/share", ["/usr/share/made"], True),
+        ("mountpoint -q /usr/share", ["/opt/env.sh"], False),
+        ("mountpoint -q /$disk", ["/opt/env.sh"], True),
+        ("mountpoint -q /tmp", [], False),  # it is one for each real job
+        ("cd /usr/share", [], False),
+    ],
+)
+def test_which_failures_the_containment_may_explain(read, body, missing, may_explain):
+    assert read(body).mount_tests.may_explain(missing) is may_explain

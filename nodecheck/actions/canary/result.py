@@ -40,7 +40,8 @@ def outcome_of(job: CanaryJob, said: Output, in_time: bool, status_proves: bool)
         result = CanaryResult.NO_BASH if SH_RAN in printed else CanaryResult.NOT_RUN
         return _with_files(CanaryRun(result, job.owner, status, words), job)
     if not in_time:
-        return CanaryRun(CanaryResult.HUNG, job.owner, words=_where_it_hung(messages, words))
+        hung = CanaryRun(CanaryResult.HUNG, job.owner, words=_where_it_hung(messages, words))
+        return replace(hung, may_be_misled=_may_be_misled(job, ()))
     failure = failure_in(messages, {name.rpartition(".")[2] for name in job.config.sources})
     if messages:  # the hook that it names is ours, which ran the site's
         words = re.sub(r"PREPARE_JOB \((prepare\.)?sh\)", "the prepare hook", failure.words)
@@ -64,14 +65,21 @@ def _with_files(outcome: CanaryRun, job: CanaryJob) -> CanaryRun:
     named = [path for path in in_words if not _is_in_its_folders(path, job)][:_MAX_PATHS]
     paths = [path for path in named if not _is_named_after_its_account(path, job)]
     misses_a_file = re.search(_NO_SUCH_FILE, outcome.words)
+    missing = tuple(path for path in paths if misses_a_file and _is_missing(path))
+    is_contained = job.with_scripts is WithScripts.CONTAINED
     return replace(
         outcome,
         words=re.sub(rf"{re.escape(job.execute)}/+dir_\d+(/scratch)?/", "", outcome.words),
-        missing=tuple(path for path in paths if misses_a_file and _is_missing(path)),
+        missing=missing,
         touched=max((_nearest(path).st_ctime for path in paths), default=0),
-        met_the_containment=job.with_scripts is WithScripts.CONTAINED
-        and _is_untrue_outside(outcome.words, named, job),
+        met_the_containment=is_contained and _is_untrue_outside(outcome.words, named, job),
+        may_be_misled=_may_be_misled(job, missing),
     )
+
+
+def _may_be_misled(job: CanaryJob, missing: tuple[str, ...]) -> bool:
+    is_contained = job.with_scripts is WithScripts.CONTAINED
+    return is_contained and job.scripts.mount_tests.may_explain(missing)
 
 
 def _is_in_its_folders(path: str, job: CanaryJob) -> bool:

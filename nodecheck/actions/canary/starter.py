@@ -95,7 +95,7 @@ def _view_for(job: CanaryJob) -> View:
     if group := group_with_id(job.account.gid):
         files["/etc/group"] = f"{group.gr_name}:x:{group.gr_gid}:\n"
     execute = os.path.realpath(job.execute)
-    return View(job.account, execute, tuple(paths), files, job.scripts.asked_if_mounted)
+    return View(job.account, execute, tuple(paths), files, job.scripts.mount_tests.not_mounted)
 
 
 def _wake_automounts(paths: tuple[str, ...]) -> None:

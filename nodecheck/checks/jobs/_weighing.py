@@ -71,7 +71,7 @@ class _Case:
         wants_the_network = outcome.used_the_network and not passed.used_the_network
         wants_the_node = _has_more(outcome.conditions.on_the_node, passed.conditions.on_the_node)
         may_want_either = outcome.may_be_on_purpose and (wants_the_network or wants_the_node)
-        return outcome.met_the_containment or may_want_either
+        return outcome.met_the_containment or outcome.may_be_misled or may_want_either
 
     @property
     def is_confirmed(self) -> bool:
@@ -154,6 +154,8 @@ def _excused(finding: Finding, case: _Case) -> Finding:
     if len(case.alike) >= _JOBS_AGAINST_UNPROVEN_SCRIPTS:
         alike = f"{count(len(case.alike), 'real job')} ended the same way, and none got through"
         return _doubted(finding, f"{alike}. The scripts may be broken, or those jobs")
+    if case.outcome.may_be_misled and case.has_run_here:
+        return _doubted(finding, "A mount that the scripts ask for may be gone")
     summary = "a test job ran without the site's scripts, which need more than it may give them"
     return ok(summary, with_the_scripts=finding.summary)
 

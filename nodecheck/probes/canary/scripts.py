@@ -8,6 +8,7 @@ from nodecheck.condor.knobs import Config
 from nodecheck.condor.start_path import PREPARE_HOOKS, hook_knobs, wrapper_knob
 from nodecheck.model.inventory import digest
 from nodecheck.model.record import Record
+from nodecheck.probes.canary.mount_tests import MountTests, mount_tests_in
 from nodecheck.system.files import read_head
 from nodecheck.system.mounts import is_local
 from nodecheck.system.programs import is_a_program
@@ -29,7 +30,6 @@ _LOOKS_AT_THE_NODE = r"""(?x)
     | \b(?:stat|statvfs|st_[ug]id|disk_usage|getfacl|quota)\b | \s-(?:[OG]|user)\s
     | \.sock\b | /proc/(?!self) | /dev/(?!null|std|fd|zero|u?random|shm)
 """
-_ASKS_FOR_A_MOUNT = r"\b(?:mountpoint|findmnt|ismount|mtab)\b|/proc/(?:self/)?mount|\bmount *\|"
 
 
 class Conditions(Record):
@@ -43,7 +43,7 @@ class Scripts(Record):
     files: tuple[str, ...] = ()  # the wrapper and the hooks, and the local scripts that they use
     paths: tuple[str, ...] = ()  # that those name
     conditions: Conditions = Conditions()
-    asked_if_mounted: tuple[str, ...] = ()  # of the paths
+    mount_tests: MountTests = MountTests()
 
 
 def read_scripts(config: Config, slot_type: int) -> Scripts:
@@ -58,18 +58,15 @@ def read_scripts(config: Config, slot_type: int) -> Scripts:
             texts[path] = _code_in(path)
             pending += _scripts_used_by(texts[path])
     lines = [line.strip() for text in texts.values() for line in text.splitlines()]
-    paths = dict.fromkeys(re.findall(ABSOLUTE_PATH, "\n".join([*lines, environment])))
+    paths = _paths_in("\n".join([*lines, environment]))
     conditions = Conditions(_digests(_LOOKS_AT_THE_JOB, lines), _digests(_LOOKS_AT_THE_NODE, lines))
-    return Scripts(tuple(texts), tuple(paths)[:_MAX_PATHS], conditions, _asked_if_mounted(lines))
+    jobs_own = _paths_in(config.text(config.for_starter("MOUNT_UNDER_SCRATCH", slot_type)))
+    mount_tests = mount_tests_in(lines, _paths_in, jobs_own)
+    return Scripts(tuple(texts), tuple(paths), conditions, mount_tests)
 
 
-def _asked_if_mounted(lines: list[str]) -> tuple[str, ...]:
-    """The paths in the lines that ask, and in those that set the variables of these."""
-    asking = [line for line in lines if re.search(_ASKS_FOR_A_MOUNT, line)]
-    variables = set(re.findall(r"\$\{?(\w+)", "\n".join(asking)))
-    setting = (line for line in lines if variables & {*re.findall(r"\b(\w+)(?:=| in )", line)})
-    paths = re.findall(ABSOLUTE_PATH, "\n".join([*asking, *setting]))
-    return tuple(dict.fromkeys(paths))[:_MAX_PATHS]
+def _paths_in(text: str) -> list[str]:
+    return list(dict.fromkeys(re.findall(ABSOLUTE_PATH, text)))[:_MAX_PATHS]
 
 
 def _code_in(path: str) -> str:
@@ -81,7 +78,7 @@ def _code_in(path: str) -> str:
 def _scripts_used_by(code: str) -> list[str]:
     """One on a hung server must not keep the canary from being sent."""
     sourced = re.findall(_SOURCING, code)
-    named = dict.fromkeys(re.findall(ABSOLUTE_PATH, code)[:_MAX_PATHS])
+    named = _paths_in(code)
     sites = (path for path in named if is_local(path) and not path.startswith(_SYSTEMS_OWN))
     return [path for path in sites if path in sourced or is_a_program(path)]
 

@@ -42,6 +42,7 @@ class CanaryRun(Record, rename={"result": "fate"}):
     conditions: Conditions = Conditions()  # that the scripts had
     used_the_network: bool = False  # they tried to, in vain
     met_the_containment: bool = False  # the words tell of an error that a real job would not meet
+    may_be_misled: bool = False  # by the containment, about a mount
 
     @property
     def signature(self) -> object:
