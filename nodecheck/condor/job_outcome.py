@@ -16,7 +16,8 @@ _CHOSEN_HOLDS = {1, 3, 5, 15, 16, 20, 21, 26, 27, 32, 33, 34, 46, 47}
 _CHOSEN = _CHOSEN_HOLDS | {1000, 1001, 1004, 1009, 1010, 1011, *range(1013, 1020), 1022, 1025, 1037}
 # An interruption with no cause given; a claim that expired, or was preempted, before the start.
 _INNOCENT_ONCE = {1005, 1029, 1030}
-VACATED_BY_AN_ERROR, VACATED_REMOVED, VACATED_NO_MATCH = 1007, 1023, 1027
+VACATED_BY_AN_ERROR, VACATED_REMOVED = 1007, 1023
+VACATED_BY_A_GATE = (1006, 1027)  # any refusal, up to 25.0 at least; later, one for no match
 _REFUSALS = {1006, *range(1026, 1029), *range(1031, 1037)}  # to activate a claim
 _FIRST_VACATE_CODE = 1000
 _LEASE_RAN_OUT = "disconnected too long"

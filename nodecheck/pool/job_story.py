@@ -7,7 +7,7 @@ from nodecheck.condor.ads import Ad
 from nodecheck.condor.dropin import USUAL_PERIOD
 from nodecheck.condor.events import quotable
 from nodecheck.condor.job_ads import counted_losses, earlier_tries, exit_before_a_hold, last_run
-from nodecheck.condor.job_outcome import NO_STARTER, SETTLED_SECONDS, VACATED_NO_MATCH
+from nodecheck.condor.job_outcome import NO_STARTER, SETTLED_SECONDS, VACATED_BY_A_GATE
 from nodecheck.condor.vm_gahp import in_plain_words
 from nodecheck.model.finding import Status
 from nodecheck.model.record import Record
@@ -70,7 +70,7 @@ def thrown_back(job: Ad, past: Past) -> Optional[Answer]:
 def _met_a_closed_gate(job: Ad, node: Optional[Node]) -> bool:
     """On a claim that the schedd already held. That is the gate at work, and no loss."""
     is_closed = bool(node and node.verdict and node.verdict.blockers)
-    return is_closed and job.number("VacateReasonCode") == VACATED_NO_MATCH
+    return is_closed and job.number("VacateReasonCode") in VACATED_BY_A_GATE
 
 
 def earlier_starts(job: Ad) -> str:

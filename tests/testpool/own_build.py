@@ -41,7 +41,13 @@ _NEEDS = {
     ),
 }
 # The first on which they no longer can.
-_OUTLIVED = {Feature.BROKEN_SLOTS.version: ("and-the-startd-exits", "why_a_startd_is_dead")}
+_OUTLIVED = {
+    Feature.BROKEN_SLOTS.version: (
+        "and-the-startd-exits",
+        "with-that-line-and-exits",
+        "why_a_startd_is_dead",
+    )
+}
 
 
 def release():

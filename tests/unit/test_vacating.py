@@ -53,8 +53,9 @@ def test_an_error_is_one_at_once(code):
     assert is_thrown_back(code)
 
 
-def test_a_closed_gate_that_refuses_a_job_on_an_old_claim_has_not_thrown_it_back():
-    job = ad(JobStatus=1, NumShadowStarts=1, VacateReasonCode=1027, VacateReason="no match")
+@pytest.mark.parametrize("code", [1006, 1027])
+def test_a_closed_gate_that_refuses_a_job_on_an_old_claim_has_not_thrown_it_back(code):
+    job = ad(JobStatus=1, NumShadowStarts=1, VacateReasonCode=code, VacateReason="no match")
     closed = Node(
         "ep", verdict=Published(Status.OK, closures=(Closure(Scope("all"), "maintenance"),))
     )
