@@ -43,10 +43,9 @@ _NEEDS = {
 # The first on which they no longer can.
 _OUTLIVED = {
     Feature.BROKEN_SLOTS.version: (
-        "and-the-startd-exits",
-        "with-that-line-and-exits",
-        "why_a_startd_is_dead",
-    )
+        *("and-the-startd-exits", "with-that-line-and-exits", "why_a_startd_is_dead"),
+    ),
+    Feature.STRICT_EXECUTE.version: ("does_not_make[23.9--install",),
 }
 
 
