@@ -32,10 +32,10 @@ _NEEDS = {
         *("OMP_NUM_THREADS-in-the-daemons", "omp_num_threads_in_the_masters"),  # 23.0 ignores it
         "a_hung_group_database",  # which hangs 23.0 itself
         "a-token-of-another-trust-domain",  # 23.0 does not tell the pool's
-        "update_hook_is_writable",  # the starter of 23.0 dies of an update hook that is in order
         "output is never made",  # 23.0 logs that hold as a shadow's failure
     ),
     Feature.BROKEN_SLOTS.version: ("lacks-a-slot", "some-are-left-out", "and-are-broken"),
+    (25,): ("update_hook_is_writable",),  # no job finishes there, even while the hook is in order
     Feature.HEALTH_EXPRESSIONS.version: (
         *("own-health-expression", "later_START_for_a_backfill", "passes-over-that-knob"),
     ),
