@@ -178,6 +178,14 @@ def test_a_wrapper_whose_mount_is_gone_is_named_and_closes_nothing(one_pool, way
     assert set(verdicts(pool, "NodeCheckAcceptsJobs")) == {"true"}
 
 
+def test_asking_for_a_mount_does_not_excuse_a_syntax_error(one_pool):
+    pool = one_pool
+    start_enforcing(pool, wrapped("asks", 'findmnt > /dev/null\nexec "$@"'))
+    pool.run_job()
+    pool.ep.sh("sed -i '$i fi' /opt/site/wrapper")
+    pool.wait_for_ad('!NodeCheckAcceptsJobs && regexp("(?i)syntax error", NodeCheckReason)')
+
+
 @pytest.mark.parametrize("slots", ["", "use FEATURE : StaticSlots"], ids=["shared", "static"])
 def test_a_retry_costs_one_slot_its_job_and_the_next_pause_is_longer(pool, slots):
     many_cpus(pool)

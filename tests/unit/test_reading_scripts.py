@@ -4,6 +4,7 @@ import pytest
 
 from nodecheck.probes.canary.mount_tests import MountTests
 from nodecheck.probes.canary.scripts import read_scripts
+from nodecheck.probes.canary.state import CanaryResult, CanaryRun
 from samples import config
 
 
@@ -44,16 +45,25 @@ def test_a_plain_folder_that_it_wants_mounted_is_found(read, body):
     assert read(f"LOG=/var\n{body}").mount_tests == MountTests(("/usr/share",))
 
 
+PLAIN, UNNAMED = "mountpoint -q /usr/share", "mountpoint -q /$disk"
+
+
 @pytest.mark.parametrize(
-    ("body", "missing", "may_explain"),
+    ("body", "failure", "may_explain"),
     [
-        ("mountpoint -q /usr/share", [], True),
-        ("mountpoint -q /usr/share", ["/usr/share/made"], True),
-        ("mountpoint -q /usr/share", ["/opt/env.sh"], False),
-        ("mountpoint -q /$disk", ["/opt/env.sh"], True),
-        ("mountpoint -q /tmp", [], False),  # it is one for each real job
-        ("cd /usr/share", [], False),
+        (PLAIN, {"status": 1}, True),
+        (PLAIN, {"result": CanaryResult.HUNG}, True),  # on a lock that it cannot make there
+        (PLAIN, {"status": 127, "missing": ("/usr/share/made",)}, True),
+        (PLAIN, {"missing": ("/opt/env.sh",)}, False),
+        (PLAIN, {"status": 127, "words": "module: not found"}, False),
+        (PLAIN, {"status": 2, "words": "Syntax error: end of file unexpected"}, False),
+        (UNNAMED, {"missing": ("/opt/env.sh",)}, True),
+        (UNNAMED, {"status": 2, "words": "syntax error near unexpected token"}, False),
+        (UNNAMED, {"knob": "USER_JOB_WRAPPER", "words": "Cannot find/execute"}, False),
+        ("mountpoint -q /tmp", {"status": 1}, False),  # it is one for each real job
+        ("cd /usr/share", {"status": 1}, False),
     ],
 )
-def test_which_failures_the_containment_may_explain(read, body, missing, may_explain):
-    assert read(body).mount_tests.may_explain(missing) is may_explain
+def test_which_failures_the_containment_may_explain(read, body, failure, may_explain):
+    run = CanaryRun(**{"result": CanaryResult.NOT_RUN, **failure})
+    assert run.may_come_of(read(body).mount_tests) is may_explain

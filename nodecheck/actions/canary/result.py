@@ -9,7 +9,7 @@ from nodecheck.actions.canary.job import BASH_RAN, LOG_MARK, PROOF_STATUS, SH_RA
 from nodecheck.condor.starter_log import EXITED, failure_in, status_of
 from nodecheck.model.record import replace
 from nodecheck.model.text import last_words, one_line
-from nodecheck.probes.canary.scripts import ABSOLUTE_PATH
+from nodecheck.probes.canary.named_paths import paths_in
 from nodecheck.probes.canary.state import CanaryResult, CanaryRun, WithScripts
 from nodecheck.system.mounts import is_automounted, is_local, is_within, lineage, mount_of
 from nodecheck.system.overlay import lacks_blocks, lacks_inodes
@@ -27,6 +27,13 @@ _ERRORS_OF_CONTAINMENT = r"""(?ix)
 
 
 def outcome_of(job: CanaryJob, said: Output, in_time: bool, status_proves: bool) -> CanaryRun:
+    run = _as_told(job, said, in_time, status_proves)
+    if run.result is CanaryResult.RAN or job.with_scripts is not WithScripts.CONTAINED:
+        return run
+    return replace(run, may_be_misled=run.may_come_of(job.scripts.mount_tests))
+
+
+def _as_told(job: CanaryJob, said: Output, in_time: bool, status_proves: bool) -> CanaryRun:
     """The starter exits 0 when the job never started, and so can a wrapper."""
     messages = [line.strip() for line in re.findall(_LOG_LINE, said.stderr)]
     exited = re.search(EXITED, said.stderr)
@@ -40,8 +47,7 @@ def outcome_of(job: CanaryJob, said: Output, in_time: bool, status_proves: bool)
         result = CanaryResult.NO_BASH if SH_RAN in printed else CanaryResult.NOT_RUN
         return _with_files(CanaryRun(result, job.owner, status, words), job)
     if not in_time:
-        hung = CanaryRun(CanaryResult.HUNG, job.owner, words=_where_it_hung(messages, words))
-        return replace(hung, may_be_misled=_may_be_misled(job, ()))
+        return CanaryRun(CanaryResult.HUNG, job.owner, words=_where_it_hung(messages, words))
     failure = failure_in(messages, {name.rpartition(".")[2] for name in job.config.sources})
     if messages:  # the hook that it names is ours, which ran the site's
         words = re.sub(r"PREPARE_JOB \((prepare\.)?sh\)", "the prepare hook", failure.words)
@@ -61,7 +67,7 @@ def _where_it_hung(messages: list[str], words: str) -> str:
 
 def _with_files(outcome: CanaryRun, job: CanaryJob) -> CanaryRun:
     """Adds the state of the files that its words name, other than the job's or its account's."""
-    in_words = dict.fromkeys(re.findall(ABSOLUTE_PATH, outcome.words))
+    in_words = paths_in(outcome.words)
     named = [path for path in in_words if not _is_in_its_folders(path, job)][:_MAX_PATHS]
     paths = [path for path in named if not _is_named_after_its_account(path, job)]
     misses_a_file = re.search(_NO_SUCH_FILE, outcome.words)
@@ -73,13 +79,7 @@ def _with_files(outcome: CanaryRun, job: CanaryJob) -> CanaryRun:
         missing=missing,
         touched=max((_nearest(path).st_ctime for path in paths), default=0),
         met_the_containment=is_contained and _is_untrue_outside(outcome.words, named, job),
-        may_be_misled=_may_be_misled(job, missing),
     )
-
-
-def _may_be_misled(job: CanaryJob, missing: tuple[str, ...]) -> bool:
-    is_contained = job.with_scripts is WithScripts.CONTAINED
-    return is_contained and job.scripts.mount_tests.may_explain(missing)
 
 
 def _is_in_its_folders(path: str, job: CanaryJob) -> bool:

@@ -5,9 +5,10 @@ An overlay makes a plain folder look like a mount. Without one, the folder takes
 
 import os
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from nodecheck.model.record import Record
+from nodecheck.probes.canary.named_paths import paths_in
 from nodecheck.system.mounts import is_local, is_within, mount_of
 
 _ASKS = r"""(?x)
@@ -21,15 +22,11 @@ class MountTests(Record):
     not_mounted: tuple[str, ...] = ()  # plain folders that they ask about
     asks_of_others: bool = False  # that no line spells out
 
-    def may_explain(self, missing: Sequence[str]) -> bool:
-        """A failure, with the files that it found missing."""
-        is_there = (any(is_within(path, one) for one in self.not_mounted) for path in missing)
-        return self.asks_of_others or (bool(self.not_mounted) and all(is_there))
+    def cover(self, path: str) -> bool:
+        return any(is_within(path, folder) for folder in self.not_mounted)
 
 
-def mount_tests_in(
-    lines: Sequence[str], paths_in: Callable[[str], list[str]], jobs_own: Sequence[str]
-) -> MountTests:
+def mount_tests_in(lines: Sequence[str], jobs_own: Sequence[str]) -> MountTests:
     """`jobs_own` are the folders that the starter mounts afresh for each real job."""
     asking = [line for line in lines if re.search(_ASKS, line)][:_MOST_LINES]
     asked = [[*filter(_is_a_folder, paths_in(_spelt_out(line, lines)))] for line in asking]

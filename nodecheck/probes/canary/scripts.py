@@ -9,12 +9,12 @@ from nodecheck.condor.start_path import PREPARE_HOOKS, hook_knobs, wrapper_knob
 from nodecheck.model.inventory import digest
 from nodecheck.model.record import Record
 from nodecheck.probes.canary.mount_tests import MountTests, mount_tests_in
+from nodecheck.probes.canary.named_paths import paths_in
 from nodecheck.system.files import read_head
 from nodecheck.system.mounts import is_local
 from nodecheck.system.programs import is_a_program
 
-ABSOLUTE_PATH = r"(?<![\w/.:$})])/[\w.+@/-]*[\w+]"
-_MAX_FILES, _MAX_BYTES, _MAX_PATHS, _MAX_DIGESTS = 32, 64 * 1024, 200, 200
+_MAX_FILES, _MAX_BYTES, _MAX_DIGESTS = 32, 64 * 1024, 200
 _SOURCING = r"""(?m)(?:^|[\s;&])(?:\.|source) +["']?(/[\w./+-]+)"""
 _SYSTEMS_OWN = ("/bin/", "/sbin/", "/usr/bin/", "/usr/sbin/")
 # Its ad, an attribute's name such as ProjectName, its account, its program, or the canary's mark.
@@ -58,15 +58,10 @@ def read_scripts(config: Config, slot_type: int) -> Scripts:
             texts[path] = _code_in(path)
             pending += _scripts_used_by(texts[path])
     lines = [line.strip() for text in texts.values() for line in text.splitlines()]
-    paths = _paths_in("\n".join([*lines, environment]))
+    paths = paths_in("\n".join([*lines, environment]))
     conditions = Conditions(_digests(_LOOKS_AT_THE_JOB, lines), _digests(_LOOKS_AT_THE_NODE, lines))
-    jobs_own = _paths_in(config.text(config.for_starter("MOUNT_UNDER_SCRATCH", slot_type)))
-    mount_tests = mount_tests_in(lines, _paths_in, jobs_own)
-    return Scripts(tuple(texts), tuple(paths), conditions, mount_tests)
-
-
-def _paths_in(text: str) -> list[str]:
-    return list(dict.fromkeys(re.findall(ABSOLUTE_PATH, text)))[:_MAX_PATHS]
+    jobs_own = paths_in(config.text(config.for_starter("MOUNT_UNDER_SCRATCH", slot_type)))
+    return Scripts(tuple(texts), tuple(paths), conditions, mount_tests_in(lines, jobs_own))
 
 
 def _code_in(path: str) -> str:
@@ -78,7 +73,7 @@ def _code_in(path: str) -> str:
 def _scripts_used_by(code: str) -> list[str]:
     """One on a hung server must not keep the canary from being sent."""
     sourced = re.findall(_SOURCING, code)
-    named = _paths_in(code)
+    named = paths_in(code)
     sites = (path for path in named if is_local(path) and not path.startswith(_SYSTEMS_OWN))
     return [path for path in sites if path in sourced or is_a_program(path)]
 

@@ -7,6 +7,7 @@ from typing import Optional
 
 from nodecheck.condor.job_outcome import Blame, JobOutcome, JobRun
 from nodecheck.model.record import Record, replace
+from nodecheck.probes.canary.mount_tests import MountTests
 from nodecheck.probes.canary.scripts import Conditions
 
 _FILE_NAME = r"/([\w.+@-]+)(?![\w.+@/-])"
@@ -50,17 +51,32 @@ class CanaryRun(Record, rename={"result": "fate"}):
         return self.result, self.status, [re.sub(r"\d+", "", path) for path in self.missing]
 
     @property
+    def is_malformed(self) -> bool:
+        """A knob or a script cannot be used at all, whatever the script would have done."""
+        names_a_knob = self.knob and "prepare hook" not in self.words
+        return bool(names_a_knob or re.search(r"(?i)syntax ?error|Create_Process\(", self.words))
+
+    @property
+    def lacks_a_program(self) -> bool:
+        shell_gave_up = self.status in (126, 127) or self.result is CanaryResult.NO_BASH
+        return shell_gave_up or "error while loading" in self.words.lower()
+
+    @property
     def may_be_on_purpose(self) -> bool:
         """A wrapper or a hook stopped it or kept it waiting, and was not plainly broken."""
-        is_broken = (
-            self.missing
-            or self.status in (126, 127)  # a shell could not run a program
-            or self.result is CanaryResult.NO_BASH
-            or (self.knob and "prepare hook" not in self.words)
-            or re.search(r"(?i)syntax ?error|Create_Process\(|error while loading", self.words)
-        )
+        is_broken = self.missing or self.lacks_a_program or self.is_malformed
         met_the_scripts = self.with_scripts is not WithScripts.NO
         return self.result is CanaryResult.HUNG or (met_the_scripts and not is_broken)
+
+    def may_come_of(self, mount_tests: MountTests) -> bool:
+        """Whether the containment's answer about a mount could lead to this failure."""
+        if self.is_malformed:
+            return False
+        if mount_tests.asks_of_others:  # a wrong answer can lead a script anywhere
+            return True
+        if self.missing:
+            return all(map(mount_tests.cover, self.missing))
+        return bool(mount_tests.not_mounted) and not self.lacks_a_program
 
     def resembles(self, job: JobRun) -> bool:
         """Whether a real job ended as this canary did."""
