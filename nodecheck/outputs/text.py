@@ -99,8 +99,8 @@ def _problem(check_id: str, finding: Finding, now: int, verbose: bool) -> Lines:
 def _details(details: Mapping[str, object]) -> Lines:
     lines = []
     for name, value in details.items():
-        if value not in (None, "", []):
-            items = list(map(str, value)) if isinstance(value, list) else [str(value)]
+        if value not in (None, "", [], ()):
+            items = list(map(str, value)) if isinstance(value, (list, tuple)) else [str(value)]
             for item in items if any(" " in item for item in items) else [", ".join(items)]:
                 words = f"{name.replace('_', ' ')}: {item}"
                 lines += wrapped(words, "dim", INDENT + "    ", lead=INDENT + "  ")

@@ -10,7 +10,7 @@ from nodecheck.snapshot.rewriting import Place
 _NAMES = re.compile(
     r"""(?x)
     \[\]  # the targets of probes, and the paths of logs
-    | NoAnswer\.origin | (Nvml|Card)\.error_text  # one of a fixed list
+    | NoAnswer\.origin | (Nvml|Card|CudaView)\.error_text  # one of a fixed list
     | RunContext\.(host|startd|instance) | Request\.(only|skip|user|host|began_with\[.*)
     | Settings\.(skip|files|folder|(checks|classes|site)\[\]) | Mounts\.required | Dns\.peers
     | Agent\.textfile | Override\.blocks | Declared\.(hosts|files)
@@ -33,8 +33,9 @@ _NAMES = re.compile(
     | CollectorView\.schedds | NameServer\.(address|answers\[.*)
     | Table\.(tool|family|name|chains\[\]) | Chain\.devices | Rule\.target | Condition\.values
     | GpuSurvey\.(nodes|module_version|last_warnings|environment\[\]) | PciCard\.\w+
-    | Offer\.(ids|offline|claimed) | Holding\.ids | Discovery\.ids | CudaView\.uuids
-    | Nvml\.version | Card\.(uuid|pci|instances) | Xid\.pci | Holder\.owner | Trial\.device
+    | Offer\.(ids|offline|claimed) | Holding\.ids | Discovery\.ids
+    | CudaView\.(uuids|library) | Nvml\.(version|library)
+    | Card\.(uuid|pci|instances) | Xid\.pci | Holder\.owner | Trial\.device
     | Platform\.name | Vendor\.(file|library) | RootView\.login_variables\[\]
     | OfflineGpus\.(cards|strikes)\[\] | Runtime\.version | Libvirt\.service | Docker\.blind_volumes
     | Blahp\.(config_file|scripts) | BatchSystem\.\w+ | ConfigError\.path

@@ -11,6 +11,10 @@ FOR_THE_GROUP_VIDEO = "chgrp video /dev/nvidia*; chmod 660 /dev/nvidia*; usermod
 LINK_DOWN = "NETIR_LINK_EVT Fatal XC0 i0 Link 08"
 LINK_NOISE = "NETIR_BER_EVENT Nonfatal XC0 i0 Link 03"
 GEFORCES = [(f"0000:0{bus}:00.0", "0x10de", "0x030000") for bus in "1234"]
+DRIVEN = fake_pci_bus(
+    *((f"0000:0{bus}:00.0", "0x10de", "0x030200") for bus in "12"), driver="nvidia"
+)
+FOR_THE_STARTD = 'STARTD_ENVIRONMENT = "LD_LIBRARY_PATH=/opt/cuda"'
 AMD_NODES_FOR_JOBS_ALONE = """
 mkdir /dev/dri
 for node in /dev/kfd /dev/dri/renderD128; do mknod -m 660 $node c 1 3; chgrp video $node; done
@@ -114,6 +118,74 @@ CASES = [
         blocks=GPU,
         before=cards(),
         after="chmod 600 /dev/nvidia1",
+    ),
+    fault(
+        "a device file is root's alone, and an older driver still lists the card",
+        *("gpu.cuda", "/dev/nvidia1 (mode 600"),
+        blocks=GPU,
+        before=cards(profile="older"),
+        after="chmod 600 /dev/nvidia1",
+        versions=NEWEST,
+    ),
+    fault(
+        "every card's device file is root's alone",
+        *("gpu.cuda", "chmod a+rw /dev/nvidia0 /dev/nvidia1"),
+        blocks=GPU,
+        settings="[gpu]\nexpected = 2",
+        before=cards(DRIVEN),
+        after="chmod 600 /dev/nvidia[01]",
+        versions=NEWEST,
+    ),
+    *(
+        fault(
+            f"/dev/{node} is missing",
+            *("gpu.cuda", f"there is no /dev/{node}"),
+            blocks=GPU,
+            before=cards(DRIVEN),
+            after=f"rm /dev/{node}",
+            by_hand=f"mknod -m 666 /dev/{node} c 1 3",  # as nvidia-smi would
+            versions=NEWEST,
+        )
+        for node in ("nvidia1", "nvidiactl")
+    ),
+    fault(
+        "/dev/nvidia-uvm has the number of an earlier load",
+        *("gpu.cuda", "/dev/nvidia-uvm is missing or out of date"),
+        blocks=GPU,
+        before=cards(),
+        after="""
+            echo 999 > /run/gpu/cuda-error
+            echo '511 nvidia-uvm' > /run/devices; mount --bind /run/devices /proc/devices
+        """,
+        by_hand="rm /run/gpu/cuda-error; umount /proc/devices",
+        versions=NEWEST,
+    ),
+    *(
+        driver_fault(
+            name, "gpu.cuda", f"{LIBRARIES}/libcuda.so.1 {words}", file="cuda-error", holds=error
+        )
+        for name, error, words in [
+            ("the toolkit's stub is loaded", 34, "is the CUDA toolkit's stub"),
+            ("an older libcuda is loaded", 803, "is not of the kernel module's version"),
+        ]
+    ),
+    warning(
+        "only the startd's environment finds the libraries",
+        *("gpu.environment", "/opt/cuda/libcuda.so.1", "jobs do not inherit"),
+        config=FOR_THE_STARTD,
+        before=cards(folder="/opt/cuda"),
+        as_condor=False,
+        versions=NEWEST,
+    ),
+    look_alike(
+        "the startd's environment finds the libraries, and jobs inherit it",
+        "gpu.environment",
+        status="skip",
+        config=f"{FOR_THE_STARTD}\nJOB_INHERITS_STARTER_ENVIRONMENT = true",
+        before=cards(folder="/opt/cuda"),
+        as_condor=False,
+        job=None,
+        versions=NEWEST,
     ),
     fault(
         "condor is in the devices' group, and jobs are not",
@@ -378,7 +450,7 @@ CASES = [
     look_alike("a job's own Xid", "gpu.xid", before=cards(xid(31)), job=None, versions=NEWEST),
     look_alike(
         "a kernel runs on real OpenCL",
-        *("gpu.kernel", "1 device"),
+        *("gpu.kernel", "1 device, and no GPU"),
         before=POCL_VENDOR,
         options="--deep --timeout 60",
         job=None,

@@ -257,6 +257,17 @@ def test_an_xid_that_only_root_can_read_outlives_the_log(one_pool):
     pool.wait_for_ad('NodeCheckStatus == "ok" && NodeCheckAcceptsGpuJobs')
 
 
+def test_gpu_jobs_run_while_only_the_management_library_is_broken(one_pool):
+    pool = one_pool
+    start(pool)
+    pool.ep.sh("echo 18 > /run/gpu/nvml-error")
+    pool.wait_for_ad('NodeCheckWarned == "gpu.driver" && NodeCheckAcceptsGpuJobs')
+    pool.run_job("request_gpus = 1")
+    assert "/libnvidia-ml.so.1 does not work" in pool.ep.nodecheck()["gpu.driver"]["summary"]
+    pool.ep.sh("touch /run/gpu/mismatch")
+    pool.wait_for_ad('NodeCheckFailed == "gpu.driver" && !NodeCheckAcceptsGpuJobs')
+
+
 def test_a_slow_wake_is_no_hang(one_pool):
     pool = one_pool
     start(pool)

@@ -13,7 +13,7 @@
 #include <unistd.h>
 
 enum { BAD_ARGUMENT = 2, UNSUPPORTED, NO_PERMISSION, NOT_FOUND = 6, TOO_SMALL, NOT_LOADED = 9 };
-enum { LOST = 15, RESET_REQUIRED, MISMATCH = 18, UNKNOWN = 999 };
+enum { LOST = 15, RESET_REQUIRED, MISMATCH = 18, STUB = 34, UNKNOWN = 999 };
 enum { INSTANCE = 100 };
 #define HELPER "/usr/bin/nvidia-modprobe"
 typedef long Card; /* from 1; its MIG instances are INSTANCE + card, 2 * INSTANCE + card */
@@ -64,6 +64,7 @@ static int visible_count;
 int cuInit(unsigned flags) {
     enter_driver();
     if (has("mismatch")) return 803;
+    if (has("cuda-error")) return has("cuda-error");
     if (has("fabric")) return 802;
     if (open_error("/dev/nvidiactl")) return 100;
     if (geteuid() == 0) close(open("/dev/nvidia-uvm", O_CREAT | O_RDWR, 0666));
@@ -74,6 +75,11 @@ int cuInit(unsigned flags) {
         if (can_open(card) && !is_gone(card) && !card_has(card, "mig-empty"))
             visible[visible_count++] = card;
     return visible_count ? 0 : 100;
+}
+int cuGetErrorString(int code, const char **words) {
+    if (code == STUB) return STUB;
+    *words = "stand-in error";
+    return 0;
 }
 int cuDeviceGetCount(int *count) { *count = visible_count; return 0; }
 int cuDeviceGet(int *device, int index) { *device = visible[index]; return 0; }
@@ -101,6 +107,7 @@ const char *nvmlErrorString(int code) { return "stand-in error"; }
 int nvmlInit_v2(void) {
     enter_driver();
     if (has("mismatch")) return MISMATCH;
+    if (has("nvml-error")) return has("nvml-error");
     int error = open_error("/dev/nvidiactl");
     return error == EACCES ? NO_PERMISSION : error ? NOT_LOADED : 0;
 }
@@ -110,9 +117,16 @@ int nvmlSystemGetDriverVersion(char *version, unsigned size) {
     sprintf(version, "%d.54", DRIVER);
     return 0;
 }
-int nvmlDeviceGetCount_v2(unsigned *count) { *count = CARDS; return 0; }
+/* Driver 580 leaves out a card whose file cannot be opened. NVML's manual has it refused instead. */
+static int is_listed(Card card) { return DRIVER < 535 || can_open(card); }
+int nvmlDeviceGetCount_v2(unsigned *count) {
+    *count = 0;
+    for (Card card = 1; card <= CARDS; card++) *count += is_listed(card);
+    return 0;
+}
 int nvmlDeviceGetHandleByIndex_v2(unsigned index, Card *card) {
-    *card = index + 1;
+    for (*card = 1; *card <= CARDS && (!is_listed(*card) || index--);) ++*card;
+    if (*card > CARDS) return BAD_ARGUMENT;
     if (is_gone(*card)) return card_has(*card, "lost") ? LOST : UNKNOWN;
     return can_open(*card) ? 0 : NO_PERMISSION;
 }

@@ -78,7 +78,7 @@ def xid(code, card=2, words="pid=1"):
     return kernel_says(f"Xid (PCI:0000:0{card}:00): {code}, {words}")
 
 
-def fake_pci_bus(*cards):
+def fake_pci_bus(*cards, driver=""):
     """A script that shows the host these cards, each as (address, vendor, class)."""
     lines = ["mount -t tmpfs -o size=1m,mode=755 pci /sys/bus", "mkdir -p /sys/bus/pci/devices"]
     for address, vendor, kind in cards:
@@ -86,4 +86,6 @@ def fake_pci_bus(*cards):
         lines.append(
             f"mkdir {folder}; echo {vendor} > {folder}/vendor; echo {kind} > {folder}/class"
         )
+        if driver:
+            lines.append(f"ln -s ../../drivers/{driver} {folder}/driver")
     return "\n".join(lines)

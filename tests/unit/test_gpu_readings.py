@@ -1,5 +1,7 @@
 """What the cards, the kernel's log and HTCondor's knobs are taken to say."""
 
+from types import SimpleNamespace
+
 import pytest
 
 from nodecheck.condor.gpus import discovery_command
@@ -7,13 +9,18 @@ from nodecheck.model.record import replace
 from nodecheck.probes.gpu import first_use
 from nodecheck.probes.gpu.cuda import CudaView
 from nodecheck.probes.gpu.discovery import Discovery
+from nodecheck.probes.gpu.exercise import Kernels, Trial, nvidia_uuid
 from nodecheck.probes.gpu.kernel_log import parse_driver_log
 from nodecheck.probes.gpu.nvml import Card, Nvml
 from nodecheck.probes.gpu.offer import Offer
+from nodecheck.probes.gpu.survey import NVIDIA, PciCard
 from nodecheck.probes.gpu.xids import Xid, XidMemory, Xids
+from nodecheck.system.permissions import Barrier
 from samples import IDS, UUIDS, cards, config, problems, report, survey
 
 FIRST, SECOND = cards().cards
+ON_THE_BUS = [PciCard(f"{card.pci}.0", NVIDIA, "0302", "nvidia") for card in (FIRST, SECOND)]
+CPU = Trial("cpu", is_a_gpu=False)
 
 
 @pytest.mark.parametrize("lost", [Card(1, error=999), replace(SECOND, error=15)])
@@ -100,3 +107,55 @@ def test_what_the_next_job_would_mend_is_no_fault(
     monkeypatch.setattr(first_use, "read_text", lambda p: parameters if "proc" in p else modules)
     found = first_use.left_to_the_helper(list(nodes), cards=1)
     assert (words in found, bool(found)) == (True, bool(words))
+
+
+@pytest.mark.parametrize(
+    ("changes", "code", "status"),
+    [({"expected": 2}, "too-few", "fail"), ({"pci": ON_THE_BUS}, "not-driven", "warn")],
+)
+def test_a_card_whose_file_was_closed_from_the_start_is_not_called_lost(changes, code, status):
+    view = CudaView(UUIDS[:1], closed_nodes=[Barrier("/dev/nvidia1", 0o600, "root")])
+    seen = Nvml([FIRST]), Discovery(IDS[:1]), {"condor": view}
+    found = report(survey(offer=Offer(IDS[:1]), **changes), *seen).findings["gpu.cards"]
+    assert (found.status.value, found.code) == (status, code)
+    assert found.remedy.endswith("chmod a+rw /dev/nvidia1")
+
+
+@pytest.mark.parametrize(
+    ("view", "code", "words"),
+    [
+        (CudaView(load_error="libcuda.so.1: Permission denied"), "unreadable", "denied"),
+        (CudaView(error=304, error_text="OS call failed (error 304)"), "no-device", "OS call"),
+    ],
+)
+def test_the_hook_passes_on_what_cuda_said(view, code, words):
+    found = report({"condor": view}).findings["gpu.cuda"]
+    assert (found.code, words in found.summary) == (code, True)
+
+
+@pytest.mark.parametrize(
+    ("trials", "status"),
+    [
+        ([Trial(UUIDS[0]), CPU], "ok"),
+        ([Trial(UUIDS[0], left_alone=True), CPU], "skip"),
+        ([CPU], "skip"),
+    ],
+)
+def test_a_kernel_on_the_processor_says_nothing_of_the_cards(trials, status):
+    assert report(Kernels(trials)).findings["gpu.kernel"].status.value == status
+
+
+@pytest.mark.parametrize(
+    ("addresses", "domain", "slot", "found"),
+    [
+        (("0000:00:05", "0000:00:06"), 0, 6, UUIDS[1]),
+        (("0000:00:05", "0000:00:06"), 0, 6 << 3, UUIDS[1]),
+        (("0001:00:00", "0002:00:00"), 1, 0, UUIDS[0]),
+        (("0000:00:01", "0000:00:08"), 0, 8, ""),
+    ],
+)
+def test_opencl_tells_the_cards_of_one_bus_apart(addresses, domain, slot, found):
+    nvml = Nvml([replace(card, pci=pci) for card, pci in zip(cards().cards, addresses)])
+    place = {"pci_domain_id_nv": domain, "pci_bus_id_nv": 0, "pci_slot_id_nv": slot}
+    device = SimpleNamespace(extensions="cl_nv_device_attribute_query", **place)
+    assert nvidia_uuid(device, nvml) == found

@@ -95,6 +95,13 @@ def test_the_ad_says_since_when_through_a_run_that_cannot_look():
     holds(node.hook(static()), GpusOut="", AcceptsGpuJobs=True, update=True)
 
 
+def test_a_bad_card_stays_closed_while_its_health_cannot_be_read():
+    node, stub = Node(), Nvml(error=9, library="/opt/stubs/libnvidia-ml.so")
+    holds(node.hook(stub), Warned="gpu.driver", AcceptsGpuJobs=True, GpusUsable=2)
+    holds(node.hook(ECC), AcceptsGpuJobs=False)
+    holds(node.hook(stub), AcceptsGpuJobs=False)
+
+
 def test_the_hook_weighs_the_agents_card_against_the_slots_as_they_are_now():
     node, blind = Node(), (Xids, NeedsRoot("").answer)
     node.agent(Xids([Xid(PCI, 48, 5)]), OFFLINE)

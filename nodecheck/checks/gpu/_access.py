@@ -12,6 +12,7 @@ from nodecheck.probes.gpu.survey import GpuSurvey
 from nodecheck.system.permissions import Barrier
 
 DEVICE_CODES = {"device-closed": "Let condor and the jobs' accounts open the device files."}
+WRONG_LIBRARY_CODES = {"wrong-library": "Remove the stray copy, or reinstall the driver."}
 LIBRARY_CODES = {
     "unreadable": "Let all accounts read the file.",
     "login-only": "Give HTCondor and its jobs the paths or variables that only a login shell has.",
@@ -26,7 +27,7 @@ class Obstruction(Record):
 
 NO_UVM = Obstruction(
     "no-uvm",
-    "/dev/nvidia-uvm is missing, and only root can create it",
+    "/dev/nvidia-uvm is missing or out of date, and only root can create it",
     advice(
         "Create it, and have that done at each boot",
         "nvidia-modprobe --unified-memory --create-nvidia-device-file=0",
@@ -47,6 +48,25 @@ def closed_nodes(account: str, nodes: list[Barrier]) -> Obstruction:
         open_all = shell("chmod a+rw" + " {}" * len(paths), *paths)
         remedy = advice("Open it, and make that last with a udev rule", open_all)
     return Obstruction("device-closed", why, remedy)
+
+
+def absent_nodes(paths: list[str]) -> Obstruction:
+    why = f"the driver is loaded, but there is no {listing(paths, 3)}"
+    remedy = advice("As root, this creates the device files. Run it at each boot", "nvidia-smi -L")
+    return Obstruction("no-device-file", why, remedy)
+
+
+def device_files_in_the_way(
+    account: str, closed: list[Barrier], survey: GpuSurvey
+) -> Optional[Obstruction]:
+    if closed:
+        return closed_nodes(account, closed)
+    return absent_nodes(survey.absent_nodes) if survey.absent_nodes else None
+
+
+def wrong_library(why: str) -> Obstruction:
+    note = "Remove it if it is a stray copy. If not, reinstall the driver, and reboot. Then"
+    return Obstruction("wrong-library", why, advice(note, "ldconfig"))
 
 
 def unreadable(account: str, closed: Barrier) -> Obstruction:

@@ -3,9 +3,11 @@
 from collections.abc import Iterator
 
 from nodecheck.condor.gpus import short_id
+from nodecheck.model.facts import Attempt, known
 from nodecheck.model.finding import Finding, fail, ok, skip, unknown, warn
 from nodecheck.model.text import advice, count, listing
 from nodecheck.probes.gpu.nvml import NO_PERMISSION, RESET_REQUIRED, Card, Nvml
+from nodecheck.probes.gpu.survey import GpuSurvey
 
 RESET = "Once it is idle, reset it (nvidia-smi --gpu-reset) or reboot"
 RESEAT = "Reboot the node, and reseat or replace a card that stays away"
@@ -47,10 +49,15 @@ def _with_the_cause(card: Card) -> str:
     return f"{id_of_card(card)} ({card.error_text or cause})"
 
 
-def readings(nvml: Nvml, reading: str, what: str, all_well: str) -> Iterator[Finding]:
+def readings(
+    survey: Attempt[GpuSurvey], nvml: Nvml, reading: str, what: str, all_well: str
+) -> Iterator[Finding]:
     """How things stand before any card is found at fault."""
+    node = known(survey, GpuSurvey())
     if any(getattr(card, reading) is not None for card in nvml.cards):
         yield ok_as_far_as_read(nvml, reading, all_well)
+    elif nvml.error and node.advertised and node.wants_nvidia:
+        yield unknown("unavailable", "the driver cannot list the cards").explained_by("gpu.cuda")
     else:
         yield skip(f"no card reports on {what}" if nvml.cards else "the driver lists no card")
     for card in nvml.cards:

@@ -24,8 +24,14 @@ def judge_trials(
         return
     tried = [trial for trial in trials if not trial.left_alone]
     left = [trial.device for trial in trials if trial.left_alone]
-    summary = f"{what} works on {count(len(tried), 'device')}"
-    yield ok(summary, left_alone=left) if tried else skip("no device is idle", left_alone=left)
+    if tried_gpus := sum(trial.is_a_gpu for trial in tried):
+        yield ok(f"{what} works on {count(tried_gpus, 'device')}", left_alone=left)
+    elif left or not tried:
+        yield skip("no GPU is idle", left_alone=left)
+    elif survey.wanted:
+        yield skip("OpenCL offers none of the GPUs")
+    else:
+        yield ok(f"{what} works on {count(len(tried), 'device')}, and no GPU is among them")
     cards = {card.uuid: card for card in known(nvml, Nvml()).cards}
     for trial in (trial for trial in tried if trial.error):
         failed = f"failed {what}: {trial.error}"

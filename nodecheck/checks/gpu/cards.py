@@ -1,20 +1,25 @@
+from typing import Optional
+
 from nodecheck.checks._gaps import unanswered
+from nodecheck.checks.gpu._access import Obstruction, device_files_in_the_way
 from nodecheck.checks.gpu._bad_card import RESEAT
 from nodecheck.checks.gpu._defects import defects
 from nodecheck.checks.gpu._driver import REBOOT
 from nodecheck.checks.gpu._gpu_ids import amd_ids, ids_in_sight, with_advertised_ids
 from nodecheck.condor.gpus import is_among, is_uuid
 from nodecheck.model.check import Findings, check
-from nodecheck.model.facts import Attempt, Each, NoAnswer, Why, known
+from nodecheck.model.facts import Attempt, Each, NoAnswer, Why, answered, known
 from nodecheck.model.finding import Basis, Finding, Measurements, fail, ok, skip, unknown, warn
 from nodecheck.model.kinds import GPU, NOTHING
 from nodecheck.model.offline_gpus import OfflineGpus
+from nodecheck.model.record import replace
 from nodecheck.model.text import advice, count, listing
 from nodecheck.probes.condor.startd import Slots
 from nodecheck.probes.gpu.cuda import CudaView
 from nodecheck.probes.gpu.discovery import Discovery
 from nodecheck.probes.gpu.nvml import Nvml, pci_address
-from nodecheck.probes.gpu.survey import NVIDIA, GpuSurvey
+from nodecheck.probes.gpu.survey import CARD_NODE, NVIDIA, GpuSurvey
+from nodecheck.probes.host.accounts import Identities
 
 _CODES = {
     "lost": f"{RESEAT}.",
@@ -22,6 +27,7 @@ _CODES = {
     "too-few": "Reseat or replace the card, or change gpu.expected.",
     "not-driven": "See in dmesg why the driver left the card out, or set gpu.expected.",
 }
+_REFUSED = unknown("unavailable", "the driver refuses this account a card").explained_by("gpu.cuda")
 
 
 @check(
@@ -34,6 +40,7 @@ _CODES = {
 )
 def cards_are_there(
     survey: GpuSurvey,
+    who: Identities,
     slots: Attempt[Slots],
     nvml: Attempt[Nvml],
     cuda: Each[CudaView],
@@ -46,13 +53,14 @@ def cards_are_there(
     on the PCI bus. Sets of ids are compared, so MIG, `-repeat` and `-divide` are no fault.
     """
     in_sight, missing = ids_in_sight(survey, nvml, cuda, discovery), []
+    hiding = _what_hides_cards(survey, who.acting.name, cuda)
     if isinstance(slots, NoAnswer) and slots.why is not Why.NOT_APPLICABLE:
         yield unanswered(slots)
-    if not isinstance(nvml, NoAnswer) and not nvml.error:
+    if not isinstance(nvml, NoAnswer) and not nvml.error and (nvml.cards or not hiding):
         amds = amd_ids(survey, nvml, cuda, discovery)
         offered = [one for one in (survey.offer.ids if survey.offer else ()) if one not in amds]
         missing = [one for one in offered if is_uuid(one) and not is_among(one, nvml.names)]
-        yield from _against_nvml(survey, nvml, offered, missing)
+        yield from _against_nvml(survey, nvml, offered, missing, hiding)
         lost = [card for card in nvml.cards if card.is_lost]
         missing += [one for one in offered if any(is_among(one, card.names) for card in lost)]
         in_sight = [one for one in in_sight if not any(is_among(one, c.names) for c in lost)]
@@ -68,7 +76,8 @@ def cards_are_there(
     if found is not None and found < (expected := survey.expected or 0):
         note = "Reseat or replace the card, or change gpu.expected"
         summary = f"gpu.expected is {expected}, and the node has {count(found, 'GPU')}"
-        finding = fail("too-few", summary, advice(note, "lspci -nn | grep -iE 'nvidia|amd'"))
+        remedy = advice(note, "lspci -nn | grep -iE 'nvidia|amd'")
+        finding = _blamed_on(hiding, fail("too-few", summary, remedy))
         gone = {*missing, *known(taken_out, OfflineGpus()).cards} - set(in_sight)
         yield finding.blocking(NOTHING) if found and found + len(gone) >= expected else finding
     if found or survey.wanted:
@@ -78,24 +87,45 @@ def cards_are_there(
         yield skip("not here: no GPU was found")
 
 
+def _what_hides_cards(
+    survey: GpuSurvey, account: str, cuda: Each[CudaView]
+) -> Optional[Obstruction]:
+    """NVML leaves a card out of its list, with no error, if it cannot open the card's file."""
+    view = answered(cuda).get(account, CudaView())
+    of_cards = [node for node in view.closed_nodes if CARD_NODE.fullmatch(node.path)]
+    return device_files_in_the_way(account, of_cards, survey)
+
+
+def _blamed_on(cause: Optional[Obstruction], finding: Finding) -> Finding:
+    if not cause:
+        return finding
+    return replace(finding, summary=f"{finding.summary}: {cause.why}", remedy=cause.remedy)
+
+
 def _against_nvml(
-    survey: GpuSurvey, nvml: Nvml, offered: list[str], missing: list[str]
+    survey: GpuSurvey,
+    nvml: Nvml,
+    offered: list[str],
+    missing: list[str],
+    hiding: Optional[Obstruction],
 ) -> Findings:
     yield from defects("gpu.cards", nvml.cards)
     lost = any(card.is_lost and not card.uuid for card in nvml.cards)
     if any(card.is_refused for card in nvml.cards):
         if not all(is_among(one, nvml.names) for one in survey.advertised):
-            summary = "the driver refuses this account a card"
-            yield unknown("unavailable", summary).explained_by("gpu.cuda")
+            yield _REFUSED
         return
     working = len(nvml.names)
     by_index = offered and all(one.startswith("CUDA") for one in offered)
-    if missing:
+    lacks_an_index = by_index and working < len(survey.advertised)
+    if missing and hiding and not lost:
+        yield _REFUSED
+    elif missing:
         yield from (_missing(one, lost).confined_to(one) for one in missing)
-    elif lost or (by_index and working < len(survey.advertised)):
+    elif lost or lacks_an_index:
         verdict = warn if survey.advertised and all(map(is_uuid, offered)) else fail
         summary = f"a card is lost: the driver lists only {count(working, 'card')}"
-        yield verdict("lost", summary, REBOOT)
+        yield _blamed_on(None if lost else hiding, verdict("lost", summary, REBOOT))
     driven = {card.pci for card in nvml.cards}
     idle = [
         card.address
@@ -105,7 +135,8 @@ def _against_nvml(
     if idle and survey.expected is None and survey.sought and not (missing or lost or "" in driven):
         remedy = advice("See why, or set gpu.expected if it is meant", "dmesg | grep NVRM")
         summary = f"the driver does not list the card at PCI address {listing(idle)}"
-        yield (warn if offered else fail)("not-driven", summary, remedy).about(*idle)
+        finding = (warn if offered else fail)("not-driven", summary, remedy).about(*idle)
+        yield _blamed_on(hiding, finding)
 
 
 def _missing(gpu_id: str, a_card_is_lost: bool) -> Finding:

@@ -4,10 +4,12 @@ from nodecheck.checks.gpu._access import (
     DEVICE_CODES,
     LIBRARY_CODES,
     NO_UVM,
+    WRONG_LIBRARY_CODES,
     Obstruction,
-    closed_nodes,
+    device_files_in_the_way,
     difference_from_root,
     spare_if_stand_in,
+    wrong_library,
 )
 from nodecheck.checks.gpu._bad_card import RESEAT
 from nodecheck.checks.gpu._driver import HARDWARE, SILENT_DRIVER_CODES, silent_driver
@@ -19,7 +21,7 @@ from nodecheck.model.finding import Basis, Finding, fail, ok, skip
 from nodecheck.model.kinds import GPU
 from nodecheck.model.text import advice, count, listing
 from nodecheck.probes.gpu.as_root import RootView
-from nodecheck.probes.gpu.cuda import LIBRARY, NO_DEVICE, CudaView
+from nodecheck.probes.gpu.cuda import IS_A_STUB, LIBRARY, NO_DEVICE, OF_ANOTHER_VERSION, CudaView
 from nodecheck.probes.gpu.discovery import Discovery
 from nodecheck.probes.gpu.nvml import Nvml
 from nodecheck.probes.gpu.survey import GpuSurvey
@@ -27,6 +29,8 @@ from nodecheck.probes.gpu.survey import GpuSurvey
 _CODES = {
     **DEVICE_CODES,
     **LIBRARY_CODES,
+    **WRONG_LIBRARY_CODES,
+    "no-device-file": "Run nvidia-smi as root, at each boot.",
     "no-uvm": "Create /dev/nvidia-uvm with nvidia-modprobe, at each boot.",
     "hidden": f"{RESEAT}.",
     "no-device": "Reinstall the driver's libcuda.so.1, or reboot.",
@@ -45,7 +49,7 @@ def cuda_shows_the_cards(
     """CUDA shows every advertised card to condor and to the accounts that jobs get.
 
     When one of them lacks a card, the finding names what differs from root: a device file's mode
-    or group, a missing /dev/nvidia-uvm, an unreadable library, or a variable that only a login
+    or group, a missing device file, an unreadable or stray library, or a variable that only a login
     shell sets. Without root, only this account is tested. Where jobs run as their owners, `nobody`
     stands in for them, and what it alone lacks blocks nothing.
     """
@@ -76,7 +80,7 @@ def _explain_lack(
     # With nothing advertised, this may be the very reason; or the card only drives a screen.
     installed = survey.has_unoffered_nvidia and not view.load_error
     matters = survey.wants_nvidia or installed or (root.cuda_devices and survey.sought)
-    if matters and (cause := _cuda_cause(account, view, root)):
+    if matters and (cause := _cuda_cause(account, view, survey, root)):
         what = listing(lacking) if view.uuids else "any GPU"
         summary = f"CUDA does not show {what} to user {account}: {cause.why}"
         finding = fail(cause.code, summary, cause.remedy, tested_as=account).about(*lacking)
@@ -85,17 +89,29 @@ def _explain_lack(
         summary = f"CUDA hides {listing(lacking)} from user {account}"
         return fail("hidden", summary, advice(RESEAT)).confined_to(*lacking)
     if survey.wants_nvidia or (installed and view.error not in (0, NO_DEVICE)):
-        why = view.load_error or f"error {view.error or NO_DEVICE}"
+        why = view.load_error or view.error_text or f"error {view.error or NO_DEVICE}"
         remedy = advice(f"Reinstall the driver's {LIBRARY}, or reboot", "ldconfig", "nvidia-smi")
         summary = f"CUDA shows no GPU to user {account}: {why}"
         return fail("no-device", summary, remedy, tested_as=account).about(*lacking)
     return skip("no NVIDIA card is in use here")
 
 
-def _cuda_cause(account: str, view: CudaView, root: RootView) -> Optional[Obstruction]:
+def _cuda_cause(
+    account: str, view: CudaView, survey: GpuSurvey, root: RootView
+) -> Optional[Obstruction]:
+    library = view.library or LIBRARY
+    if view.error == IS_A_STUB:
+        return wrong_library(f"{library} is the CUDA toolkit's stub, which is only for linking")
+    if view.error in OF_ANOTHER_VERSION:
+        return wrong_library(f"{library} is not of the kernel module's version")
     closed = [node for node in view.closed_nodes if "nvidia" in node.path]
-    if closed and not view.load_error:
-        return closed_nodes(account, closed)
+    if not view.load_error and (in_the_way := device_files_in_the_way(account, closed, survey)):
+        return in_the_way
     if not view.has_uvm and view.error not in (0, NO_DEVICE):
         return NO_UVM
-    return difference_from_root(account, root) if root.cuda_devices else None
+    if root.cuda_devices and (difference := difference_from_root(account, root)):
+        return difference
+    if "Permission denied" in view.load_error:
+        note = "Let all accounts read it. As root, this names the file"
+        return Obstruction("unreadable", view.load_error, advice(note, "nodecheck --only gpu.cuda"))
+    return None

@@ -6,6 +6,7 @@ from nodecheck.model.facts import Attempt, known
 from nodecheck.model.finding import Basis
 from nodecheck.model.kinds import GPU
 from nodecheck.probes.gpu.nvml import Nvml
+from nodecheck.probes.gpu.survey import GpuSurvey
 from nodecheck.probes.gpu.xids import Xids
 
 _CODES = {
@@ -15,14 +16,16 @@ _CODES = {
 
 
 @check("gpu.ecc", _CODES, blocks=GPU, behind=DRIVER, basis=Basis.OBSERVED)
-def memory_has_no_errors(nvml: Nvml, xids: Attempt[Xids], *, uncorrected: int = 0) -> Findings:
+def memory_has_no_errors(
+    survey: Attempt[GpuSurvey], nvml: Nvml, xids: Attempt[Xids], *, uncorrected: int = 0
+) -> Findings:
     """No card has had an uncorrected memory error since the driver was loaded.
 
     An error that the card contained (Xid 94, with no call for a reset) cost one job, and warns.
     Corrected errors and lifetime counters are not counted. Without persistence mode the counter
     is reset whenever the card is idle, and only `gpu.xid` remembers.
     """
-    yield from readings(nvml, "uncorrected_errors", "ECC", "no uncorrected memory errors")
+    yield from readings(survey, nvml, "uncorrected_errors", "ECC", "no uncorrected memory errors")
     for card in (card for card in nvml.cards if (card.uncorrected_errors or 0) > uncorrected):
         if has_contained_its_errors(card, known(xids, Xids([]))):
             what = "has had an uncorrected ECC error, and contained it"

@@ -24,5 +24,7 @@ def modes_allow_work(survey: GpuSurvey, nvml: Nvml) -> Findings:
         summary = "every card is in MIG mode, and none has an instance"
         yield fail("no-instances", summary, advice(CREATE_INSTANCES))
         return
-    yield from readings(nvml, "compute_mode", "its compute mode", "no card's mode refuses work")
+    yield from readings(
+        survey, nvml, "compute_mode", "its compute mode", "no card's mode refuses work"
+    )
     yield from defects("gpu.mode", nvml.cards)

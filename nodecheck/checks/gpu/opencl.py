@@ -16,7 +16,7 @@ from nodecheck.model.kinds import GPU, NOTHING
 from nodecheck.model.text import advice, count, listing, shell
 from nodecheck.probes.gpu.as_root import RootView
 from nodecheck.probes.gpu.cuda import CudaView
-from nodecheck.probes.gpu.opencl import OpenclView
+from nodecheck.probes.gpu.opencl import OpenclView, Platform
 from nodecheck.probes.gpu.survey import GpuSurvey
 
 _NO_LOADER = "libOpenCL.so.1: cannot open shared object file: No such file"
@@ -52,7 +52,7 @@ def opencl_shows_its_devices(
 
 def _judge_opencl(account: str, view: OpenclView, advertised: int, root: RootView) -> Finding:
     if not (cause := _opencl_cause(account, view, advertised, root)):
-        names = listing(f"{one.name} ({count(one.devices, 'device')})" for one in view.platforms)
+        names = listing(map(_with_its_devices, view.platforms))
         absent = "no OpenCL loader is installed" if view.load_error else "OpenCL has no device"
         return ok(f"OpenCL offers {names}") if view.devices else skip(absent)
     if view.devices and view.gpus >= advertised:
@@ -62,6 +62,11 @@ def _judge_opencl(account: str, view: OpenclView, advertised: int, root: RootVie
     code = f" (error {view.error})" if view.error else ""
     summary = f"OpenCL shows {shown} to user {account}{code}: {cause.why}"
     return fail(cause.code, summary, cause.remedy)
+
+
+def _with_its_devices(platform: Platform) -> str:
+    remark = "" if platform.gpus else ", no GPU"
+    return f"{platform.name} ({count(platform.devices, 'device')}{remark})"
 
 
 def _opencl_cause(

@@ -2,9 +2,11 @@ from nodecheck.checks.gpu._bad_card import RESET, readings, warn_of_card
 from nodecheck.checks.gpu._defects import RECOVERIES, defects
 from nodecheck.checks.gpu._driver import DRIVER
 from nodecheck.model.check import Findings, check
+from nodecheck.model.facts import Attempt
 from nodecheck.model.finding import Basis
 from nodecheck.model.kinds import GPU
 from nodecheck.probes.gpu.nvml import Nvml
+from nodecheck.probes.gpu.survey import GpuSurvey
 
 _CODES = {
     "remap-failed": "Take the card out, and replace it.",
@@ -17,7 +19,9 @@ _CODES = {
 
 
 @check("gpu.remap", _CODES, blocks=GPU, behind=(*DRIVER, "gpu.ecc"), basis=Basis.OBSERVED)
-def memory_can_be_repaired(nvml: Nvml, *, rows: int = 512, pages: int = 63) -> Findings:
+def memory_can_be_repaired(
+    survey: Attempt[GpuSurvey], nvml: Nvml, *, rows: int = 512, pages: int = 63
+) -> Findings:
     """No card has failed to remap bad memory, or waits for a reset.
 
     A failed remap, memory beyond repair, or SRAM errors past NVIDIA's limit mean that the card must
@@ -25,7 +29,9 @@ def memory_can_be_repaired(nvml: Nvml, *, rows: int = 512, pages: int = 63) -> F
     not affect new work, so it warns. So do lifetime counts of remapped rows and retired pages at
     their limits, and a call to drain the traffic between cards.
     """
-    yield from readings(nvml, "remap_pending", "remapping", "no remap has failed or is pending")
+    yield from readings(
+        survey, nvml, "remap_pending", "remapping", "no remap has failed or is pending"
+    )
     yield from defects("gpu.remap", nvml.cards)
     for card in nvml.cards:
         if card.recovery_action and card.recovery_action not in RECOVERIES:

@@ -10,7 +10,8 @@ from nodecheck.model.probe import Target, probe
 from nodecheck.model.record import Record
 from nodecheck.model.request import Request
 from nodecheck.probes.gpu.cuda import CudaView, list_cuda_devices
-from nodecheck.probes.gpu.opencl import OpenclView, list_opencl_devices, loaded_libraries
+from nodecheck.probes.gpu.libraries import loaded_libraries
+from nodecheck.probes.gpu.opencl import OpenclView, list_opencl_devices
 from nodecheck.probes.gpu.survey import DRIVER_VARIABLES, GpuSurvey
 from nodecheck.probes.host.accounts import Identities
 from nodecheck.system.accounts import renounce_root

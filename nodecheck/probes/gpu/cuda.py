@@ -1,18 +1,22 @@
 """The CUDA driver library, as each account sees it."""
 
 import os
+import re
 from typing import Any
 
 from nodecheck.model.facts import Attempt, NoAnswer
 from nodecheck.model.probe import AlreadyKnown, Target, probe
 from nodecheck.model.record import Record
 from nodecheck.model.request import Mode, Request
+from nodecheck.probes.gpu.libraries import can_load, loaded_copy_of
 from nodecheck.probes.gpu.survey import DRIVER_DEADLINE, GpuSurvey
 from nodecheck.probes.host.accounts import Identities, JobAccounts
+from nodecheck.system.files import read_text
 from nodecheck.system.permissions import Barrier, barrier
 
 LIBRARY = "libcuda.so.1"
-NO_DEVICE, SYSTEM_NOT_READY = 100, 802
+IS_A_STUB, NO_DEVICE, SYSTEM_NOT_READY = 34, 100, 802
+OF_ANOTHER_VERSION = (803, 804)
 
 
 class CudaView(Record):
@@ -22,6 +26,9 @@ class CudaView(Record):
     has_plain_name: bool = True  # libcuda.so, which is what HTCondor's discovery loads
     closed_nodes: list[Barrier] = []
     has_uvm: bool = True
+    error_text: str = ""
+    library: str = ""  # the copy that was loaded
+    is_on_the_library_path: bool = False  # LD_LIBRARY_PATH leads to it
 
 
 def as_each_account(
@@ -65,8 +72,17 @@ def list_cuda_devices(survey: GpuSurvey) -> CudaView:
         if not cuda.cuDeviceGet(ctypes.byref(device), index):
             known = hasattr(cuda, "cuDeviceGetUuid") and not cuda.cuDeviceGetUuid(uuid, device)
             uuids.append(as_uuid(uuid.raw) if known else f"CUDA{index}")
-    has_uvm = os.path.exists("/dev/nvidia-uvm")
-    return CudaView(uuids, "", failure, can_load("libcuda.so"), closed, has_uvm)
+    library = loaded_copy_of(LIBRARY)
+    return CudaView(
+        uuids,
+        error=failure,
+        error_text=describe_error(cuda, failure) if failure else "",
+        library=library,
+        is_on_the_library_path=_is_on_the_library_path(library),
+        has_plain_name=can_load("libcuda.so"),
+        closed_nodes=closed,
+        has_uvm=_has_uvm(),
+    )
 
 
 def load_cuda() -> Any:
@@ -78,13 +94,27 @@ def load_cuda() -> Any:
     return ctypes.CDLL(LIBRARY)
 
 
-def can_load(library: str) -> bool:
+def describe_error(cuda: Any, code: int) -> str:
     import ctypes
 
+    words = ctypes.c_char_p()
+    cuda.cuGetErrorString(code, ctypes.byref(words))  # a stub has no words, even for its own error
+    return f"{words.value.decode()} (error {code})" if words.value else f"error {code}"
+
+
+def _has_uvm() -> bool:
+    """The module's number can change when it is loaded again, which leaves the file dead."""
+    number = re.search(r"(?m)^ *(\d+) nvidia-uvm$", read_text("/proc/devices"))
     try:
-        return bool(ctypes.CDLL(library))
+        device = os.stat("/dev/nvidia-uvm").st_rdev
     except OSError:
         return False
+    return not number or os.major(device) == int(number[1])
+
+
+def _is_on_the_library_path(library: str) -> bool:
+    folders = filter(None, os.environ.get("LD_LIBRARY_PATH", "").split(":"))
+    return any(os.path.realpath(f"{folder}/{LIBRARY}") == library for folder in folders)
 
 
 def as_uuid(raw: bytes) -> str:

@@ -8,7 +8,7 @@ from nodecheck.model.facts import Attempt, Each, NoAnswer, NotApplicable, answer
 from nodecheck.model.probe import Target, probe
 from nodecheck.model.record import Record
 from nodecheck.model.request import Request
-from nodecheck.probes.gpu.cuda import CudaView, as_uuid, load_cuda
+from nodecheck.probes.gpu.cuda import CudaView, as_uuid, describe_error, load_cuda
 from nodecheck.probes.gpu.nvml import PROHIBITED, Card, Nvml
 from nodecheck.probes.gpu.opencl import OpenclView
 from nodecheck.probes.gpu.survey import GpuSurvey
@@ -22,6 +22,7 @@ class Trial(Record):
     device: str
     error: str = ""
     left_alone: bool = False
+    is_a_gpu: bool = True
 
 
 class Contexts(Record):
@@ -77,7 +78,7 @@ def make_contexts(survey: GpuSurvey, nvml: Attempt[Nvml]) -> Contexts:
         if not is_idle(uuid, survey, nvml):
             trials.append(Trial(uuid, left_alone=True))
         elif failure := cuda.cuCtxCreate_v2(ctypes.byref(context), 0, device):
-            trials.append(Trial(uuid, f"CUDA error {failure}"))
+            trials.append(Trial(uuid, describe_error(cuda, failure)))
         else:
             cuda.cuCtxDestroy_v2(context)
             trials.append(Trial(uuid))
@@ -93,11 +94,12 @@ def run_kernels(survey: GpuSurvey, nvml: Attempt[Nvml]) -> Kernels:
     trials = []
     with temp_home():
         for device in (one for platform in cl.get_platforms() for one in platform.get_devices()):
-            uuid = _nvidia_uuid(device, nvml)
-            if device.type & cl.device_type.GPU and not is_idle(uuid, survey, nvml):
+            uuid, is_a_gpu = nvidia_uuid(device, nvml), bool(device.type & cl.device_type.GPU)
+            if is_a_gpu and not is_idle(uuid, survey, nvml):
                 trials.append(Trial(uuid or device.name, left_alone=True))
             else:
-                trials.append(Trial(uuid or device.name, _run_kernel(cl, device)))
+                error = _run_kernel(cl, device)
+                trials.append(Trial(uuid or device.name, error, is_a_gpu=is_a_gpu))
     return Kernels(trials)
 
 
@@ -119,10 +121,15 @@ def _run_kernel(cl: Any, device: Any) -> str:
     return f"{wrong} of {len(given)} results were wrong" if wrong else ""
 
 
-def _nvidia_uuid(device: Any, nvml: Attempt[Nvml]) -> str:
+def nvidia_uuid(device: Any, nvml: Attempt[Nvml]) -> str:
     if isinstance(nvml, NoAnswer) or "cl_nv_device_attribute_query" not in device.extensions:
         return ""
     on_bus = [card for card in nvml.cards if card.pci[5:7] == f"{device.pci_bus_id_nv:02x}"]
+    if len(on_bus) > 1:  # as in a virtual machine
+        domain, slot = f"{device.pci_domain_id_nv:04x}", device.pci_slot_id_nv
+        # Some drivers put the function's number in the slot's lowest three bits.
+        slots = (f"{slot:02x}", f"{slot >> 3:02x}") if slot % 8 == 0 else (f"{slot:02x}",)
+        on_bus = [card for card in on_bus if card.pci[:4] == domain and card.pci[8:] in slots]
     return on_bus[0].uuid if len(on_bus) == 1 else ""
 
 

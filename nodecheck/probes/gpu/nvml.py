@@ -8,9 +8,11 @@ from msgspec.structs import asdict
 from nodecheck.model.facts import NotApplicable
 from nodecheck.model.probe import Target, probe
 from nodecheck.model.record import Record, replace
+from nodecheck.probes.gpu.libraries import loaded_copy_of
 from nodecheck.probes.gpu.survey import DRIVER_DEADLINE, GpuSurvey
 from nodecheck.probes.host.accounts import Identities
 
+LIBRARY = "libnvidia-ml.so.1"
 NOT_SUPPORTED, NO_PERMISSION, LIBRARY_NOT_FOUND = 3, 4, 12
 GPU_IS_LOST, RESET_REQUIRED, BLOCKED_BY_THE_SYSTEM, VERSION_MISMATCH = 15, 16, 17, 18
 PROHIBITED, EXCLUSIVE = 2, (1, 3)  # compute modes
@@ -84,6 +86,7 @@ class Nvml(Record):
     error: int = 0
     error_text: str = ""
     wake_seconds: float = 0
+    library: str = ""  # the copy that gave the error
 
     @property
     def names(self) -> list[str]:
@@ -107,7 +110,8 @@ def read_nvml(survey: GpuSurvey) -> Nvml:
         pynvml.nvmlInit()
         count = pynvml.nvmlDeviceGetCount()
     except pynvml.NVMLError as error:
-        return Nvml(error=error.value, error_text=_error_text(error))
+        library = loaded_copy_of(LIBRARY)
+        return Nvml(error=error.value, error_text=_error_text(error), library=library)
     readers = [_Reader(pynvml, index) for index in range(count)]
     wake_seconds = time.monotonic() - began
     cards = [reader.card() for reader in readers]

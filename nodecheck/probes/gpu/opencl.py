@@ -1,7 +1,6 @@
 """The system's OpenCL loader, which jobs use. pyopencl's own sees devices that they cannot."""
 
 import os
-import re
 import time
 from collections.abc import Iterator
 from contextlib import suppress
@@ -11,11 +10,12 @@ from nodecheck.model.facts import Attempt, known
 from nodecheck.model.probe import AlreadyKnown, Target, probe
 from nodecheck.model.record import Record
 from nodecheck.model.request import Mode, Request
-from nodecheck.probes.gpu.cuda import as_each_account, can_load
+from nodecheck.probes.gpu.cuda import as_each_account
+from nodecheck.probes.gpu.libraries import can_load, loaded_libraries
 from nodecheck.probes.gpu.survey import DRIVER_DEADLINE, VENDORS_FOLDER, GpuSurvey
 from nodecheck.probes.host.accounts import Identities, JobAccounts
 from nodecheck.store import OPENCL_VIEW
-from nodecheck.system.files import read_head, read_text, stamps_of
+from nodecheck.system.files import read_head, stamps_of
 from nodecheck.system.permissions import Barrier, barrier
 from nodecheck.system.temp_home import temp_home
 
@@ -116,11 +116,6 @@ def _paths_behind(view: OpenclView) -> set[str]:
     searched = os.environ.get("LD_LIBRARY_PATH", "").split(":")
     files = {path for path in (*loaded_libraries(), *named, *searched) if path.startswith("/")}
     return {*files, *map(os.path.dirname, files), _vendors_folder(), *_SYSTEMS_PATHS}
-
-
-def loaded_libraries() -> set[str]:
-    mapped = re.findall(r" (/\S+\.so[.\d]*)$", read_text("/proc/self/maps"), re.MULTILINE)
-    return {path for path in mapped if ".cpython-" not in path}
 
 
 def list_opencl_devices() -> OpenclView:

@@ -26,6 +26,7 @@ VENDORS_FOLDER = "/etc/OpenCL/vendors"
 DRIVER_VARIABLES = re.compile(
     r"LD_LIBRARY_PATH|LD_PRELOAD|GPU_DEVICE_ORDINAL|(CUDA|OCL|OPENCL|HIP|ROCR|ROCM|HSA|POCL)_\w+"
 )
+CARD_NODE = re.compile(r"/dev/nvidia\d+")
 # Without persistence mode, each card takes up to 3 s to wake. A periodic run allows thrice this.
 DRIVER_DEADLINE, _UNHURRIED_SECONDS = 15, 40
 _PCI = "/sys/bus/pci/devices"
@@ -90,6 +91,19 @@ class GpuSurvey(Record):
         return any(re.fullmatch(r"/dev/nvidia(\d+|ctl)", node) for node in self.nodes)
 
     @property
+    def driven_cards(self) -> int:
+        return sum(card.driver == "nvidia" for card in self.pci)
+
+    @property
+    def absent_nodes(self) -> list[str]:
+        """The device files that NVIDIA's loaded module should have."""
+        own = [f"/dev/nvidia{number}" for number in range(self.driven_cards)]
+        has_enough = sum(bool(CARD_NODE.fullmatch(node)) for node in self.nodes) >= len(own)
+        wanted = ["/dev/nvidiactl"] if self.module_version or own else []
+        wanted += [] if has_enough else own
+        return [node for node in wanted if node not in self.nodes]
+
+    @property
     def has_unoffered_nvidia(self) -> bool:
         return self.has_nvidia_nodes and self.sought and not (self.offer and self.offer.ids)
 
@@ -149,8 +163,7 @@ def survey_gpus(
         may_set_up=request.deep and not request.mode.periodic,
     )
     if survey.wants_nvidia and not (survey.may_set_up or knobs.flag("DISABLE_SETUID")):
-        driven = sum(card.driver == "nvidia" for card in survey.pci)
-        survey = replace(survey, not_set_up=left_to_the_helper(survey.nodes, driven))
+        survey = replace(survey, not_set_up=left_to_the_helper(survey.nodes, survey.driven_cards))
     # A startd that did not answer may still advertise cards that have vanished whole.
     may_offer = survey.offer.ids if survey.offer else running.startd
     configured = listed or knobs.text(gpus.INVENTORY_KNOB)
