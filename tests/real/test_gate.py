@@ -154,7 +154,9 @@ def test_a_hung_group_database_is_no_hung_disk(one_pool):
     wait_for_a_later_verdict(pool)
     for _ in range(2):
         wait_for_a_later_verdict(pool)
-        assert own_ad(pool, "NodeCheckAcceptsJobs") == "true", own_ad(pool, "NodeCheckReason")
+        # From the collector, since root's condor_status can itself hang on the node.
+        accepts = set(pool.advertised("NodeCheckAcceptsJobs"))
+        assert accepts == {"true"}, pool.advertised("NodeCheckReason")
     pool.ep.sh("mv /root/group /etc; chmod 755 /var/lib/condor")
     pool.run_job()
 
