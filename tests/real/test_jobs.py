@@ -183,6 +183,7 @@ def test_asking_for_a_mount_does_not_excuse_a_syntax_error(one_pool):
     start_enforcing(pool, wrapped("asks", 'findmnt > /dev/null\nexec "$@"'))
     pool.run_job()
     pool.ep.sh("sed -i '$i fi' /opt/site/wrapper")
+    pool.submit()
     pool.wait_for_ad('!NodeCheckAcceptsJobs && regexp("(?i)syntax error", NodeCheckReason)')
 
 
