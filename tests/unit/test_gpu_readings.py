@@ -121,6 +121,18 @@ def test_a_card_whose_file_was_closed_from_the_start_is_not_called_lost(changes,
     assert found.remedy.endswith("chmod a+rw /dev/nvidia1")
 
 
+def test_a_closed_file_of_an_expected_card_is_one_failure():
+    view = CudaView(UUIDS[:1], closed_nodes=[Barrier("/dev/nvidia1", 0o600, "root")])
+    found = problems(survey(expected=2), Nvml([FIRST]), {"condor": view})
+    assert found == {"gpu.cuda": "fail gpu"}
+
+
+def test_mig_instances_are_not_missed_while_nvml_is_broken():
+    ids, stub = ["MIG-aaaaaaaa", "MIG-bbbbbbbb"], Nvml(error=9, library="/opt/libnvidia-ml.so")
+    seen = stub, Discovery(ids), {"condor": CudaView(UUIDS[:1])}
+    assert report(survey(offer=Offer(ids)), *seen).accepts("gpu")
+
+
 @pytest.mark.parametrize(
     ("view", "code", "words"),
     [

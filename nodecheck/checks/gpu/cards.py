@@ -79,7 +79,10 @@ def cards_are_there(
         remedy = advice(note, "lspci -nn | grep -iE 'nvidia|amd'")
         finding = _blamed_on(hiding, fail("too-few", summary, remedy))
         gone = {*missing, *known(taken_out, OfflineGpus()).cards} - set(in_sight)
-        yield finding.blocking(NOTHING) if found and found + len(gone) >= expected else finding
+        if not found or found + len(gone) < expected:
+            yield finding
+        elif not (hiding and missing):  # which gpu.cuda tells
+            yield finding.blocking(NOTHING)
     if found or survey.wanted:
         finding = ok(f"jobs can see {count(len(in_sight), 'GPU')}")
         yield finding.measuring(Measurements(gpus_in_sight=tuple(in_sight)))

@@ -59,6 +59,7 @@ def cuda_shows_the_cards(
         return
     # CUDA lists one MIG instance at most, and hides other cards while it does.
     mig = any(card.instances is not None for card in known(nvml, Nvml()).cards)
+    mig = mig or any(one.startswith("MIG-") for one in survey.advertised)
     in_slots = survey.offer.in_slots if survey.offer else []  # offline ones too, to tell why
     nvidias = (one for one in in_slots if is_uuid(one) and one not in amds)
     expected = list(nvidias) if survey.wants_nvidia and not mig else []
@@ -104,11 +105,11 @@ def _cuda_cause(
         return wrong_library(f"{library} is the CUDA toolkit's stub, which is only for linking")
     if view.error in OF_ANOTHER_VERSION:
         return wrong_library(f"{library} is not of the kernel module's version")
+    if not view.has_uvm and view.error not in (0, NO_DEVICE):
+        return NO_UVM
     closed = [node for node in view.closed_nodes if "nvidia" in node.path]
     if not view.load_error and (in_the_way := device_files_in_the_way(account, closed, survey)):
         return in_the_way
-    if not view.has_uvm and view.error not in (0, NO_DEVICE):
-        return NO_UVM
     if root.cuda_devices and (difference := difference_from_root(account, root)):
         return difference
     if "Permission denied" in view.load_error:
