@@ -80,6 +80,7 @@ def _was_seen_healthy(gpu_id: str, offline_card: OfflineCard, report: Report, fa
     return (
         (bool(looked) or not facts[Request].allows(offline_card.check))
         and gpu_id in (report.measurements.gpus_in_sight or ())
+        and bool(cards or not offline_card.readings)
         and all(not card.error and {*offline_card.readings} <= {*card.readings} for card in cards)
         and not any(
             "gpu" in (one.blocks or ()) and not one.cards for one in report.findings.values()

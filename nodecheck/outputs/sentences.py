@@ -57,6 +57,8 @@ def _fitness(report: Report) -> str:
         return "has a fault, and is closed for maintenance"
     if report.status is Status.FAIL and any(one.is_on_trial for one in report.closures):
         return "has lost jobs, and lets one more try"
+    if report.status is Status.FAIL and report.lingering:
+        return f"has a fault, and the hook has closed it to {what_is_closed(report.lingering)}"
     return {
         Status.FAIL: "has a fault, which does not close it to jobs",
         Status.UNKNOWN: "could not be fully checked",
@@ -70,11 +72,11 @@ def jobs_of(blocks: Blocks) -> str:
 
 def what_is_closed(closures: Sequence[Closure]) -> str:
     """To follow "closed to"."""
-    cards = [one.scope.card for one in closures if one.scope.card]
-    if cards:
+    of_the_node = [one.scope.kind for one in closures if one.scope.kind and not one.scope.card]
+    if of_the_node:
+        return jobs_of(as_blocks(of_the_node))
+    if cards := [one.scope.card for one in closures if one.scope.card]:
         return f"jobs on {listing(dict.fromkeys(cards))}"
-    if kinds := as_blocks(one.scope.kind for one in closures if one.scope.kind):
-        return jobs_of(kinds)
     return "jobs that ask for more disk than is free"
 
 

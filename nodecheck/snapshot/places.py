@@ -32,7 +32,8 @@ _NAMES = re.compile(
     | Connection\.literal | Admission\.(identity|trust_domain) | Token\.(path|issuer)
     | CollectorView\.schedds | NameServer\.(address|answers\[.*)
     | Table\.(tool|family|name|chains\[\]) | Chain\.devices | Rule\.target | Condition\.values
-    | GpuSurvey\.(nodes|module_version|last_warnings|environment\[\]) | PciCard\.\w+
+    | GpuSurvey\.(nodes|module_version|last_warnings|jobs_cuda_folder|environment\[\])
+    | PciCard\.\w+
     | Offer\.(ids|offline|claimed) | Holding\.ids | Discovery\.ids
     | CudaView\.(uuids|library) | Nvml\.(version|library)
     | Card\.(uuid|pci|instances) | Xid\.pci | Holder\.owner | Trial\.device

@@ -169,6 +169,18 @@ CASES = [
             ("an older libcuda is loaded", 803, "is not of the kernel module's version"),
         ]
     ),
+    fault(
+        "the jobs' environment leads to a broken libcuda",
+        *("gpu.cuda", "user nobody", "/opt/stubs/libcuda.so.1"),
+        blocks=GPU,
+        config="""STARTER_ALLOW_RUNAS_OWNER = false
+STARTER_JOB_ENVIRONMENT = "LD_LIBRARY_PATH=/opt/stubs"
+""",
+        before=cards("mkdir /opt/stubs; echo > /opt/stubs/libcuda.so.1"),
+        by_hand="rm /opt/stubs/libcuda.so.1",
+        as_condor=False,
+        versions=NEWEST,
+    ),
     warning(
         "only the startd's environment finds the libraries",
         *("gpu.environment", "/opt/cuda/libcuda.so.1", "jobs do not inherit"),

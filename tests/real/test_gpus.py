@@ -261,7 +261,7 @@ def test_gpu_jobs_run_while_only_the_management_library_is_broken(one_pool):
     pool = one_pool
     start(pool)
     pool.ep.sh("echo 18 > /run/gpu/nvml-error")
-    pool.wait_for_ad('NodeCheckWarned == "gpu.driver" && NodeCheckAcceptsGpuJobs')
+    pool.wait_for_ad('regexp("gpu.driver", NodeCheckWarned) && NodeCheckAcceptsGpuJobs')
     pool.run_job("request_gpus = 1")
     assert "/libnvidia-ml.so.1 does not work" in pool.ep.nodecheck()["gpu.driver"]["summary"]
     pool.ep.sh("touch /run/gpu/mismatch")

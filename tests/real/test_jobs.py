@@ -178,6 +178,13 @@ def test_a_wrapper_whose_mount_is_gone_is_named_and_closes_nothing(one_pool, way
     assert set(verdicts(pool, "NodeCheckAcceptsJobs")) == {"true"}
 
 
+def test_a_plain_folder_does_not_look_mounted_to_df(one_pool):
+    pool, optional = one_pool, 'df -P /local | grep -q " /local$" && . /local/site.sh'
+    start_enforcing(pool, wrapped("df", f'{optional}\nexec "$@"', before="mkdir /local"))
+    assert pool.ep.nodecheck("--only jobs")["jobs.canary"]["status"] == "ok"
+    pool.run_job()
+
+
 def test_asking_for_a_mount_does_not_excuse_a_syntax_error(one_pool):
     pool = one_pool
     start_enforcing(pool, wrapped("asks", 'findmnt > /dev/null\nexec "$@"'))

@@ -13,11 +13,12 @@ from nodecheck.outputs import text
 from nodecheck.outputs.json import document
 from nodecheck.probes.condor.executables import Executables, Obstacle
 from nodecheck.probes.condor.starters import RestoredAccounts, Starters
+from nodecheck.probes.gpu.cuda import CudaView
 from nodecheck.probes.gpu.xids import Xid, Xids
 from nodecheck.probes.host.folders import Scratch
 from periodic import Node, holds
 from rule_rows import DROPIN, execute
-from samples import GIB, IDS, NOW, TIMEOUT, config, daemons, report, slots
+from samples import GIB, IDS, NOW, TIMEOUT, UUIDS, config, daemons, report, slots
 from verdicts import CHOOSY, RAN, canaries, ended, not_started, plan, policy
 
 FULL, UNSEEN = execute(free_kib=0), (Scratch, {"/execute": TIMEOUT.passed_on()})
@@ -195,6 +196,16 @@ def test_after_a_repair_it_passes_and_says_that_the_hook_has_yet_to():
     found, shown = by_hand(FULL)
     assert (found["accepts"]["all"], found["closures"]) == (True, [])
     assert "This run does not find that" in shown
+
+
+def test_a_harmless_fault_does_not_hide_that_the_hook_has_closed_it():
+    _, shown = by_hand(FULL, slots({"TotalCpus": 17}))
+    assert "has a fault, and the hook has closed it to all jobs" in shown
+
+
+def test_a_fault_of_all_cards_is_not_told_as_that_of_the_first():
+    _, shown = by_hand({"condor": CudaView(UUIDS[:1])}, {"condor": CudaView(error=34)})
+    assert "Closed to GPU jobs by gpu.cuda" in shown
 
 
 @pytest.mark.parametrize(

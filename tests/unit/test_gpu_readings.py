@@ -127,6 +127,12 @@ def test_a_closed_file_of_an_expected_card_is_one_failure():
     assert found == {"gpu.cuda": "fail gpu"}
 
 
+def test_slots_are_not_blamed_for_an_error_of_discovery():
+    static = config(SLOT_TYPE_1="cpus=1, gpus=1", NUM_SLOTS_TYPE_1=2)
+    found = report(static, Discovery([], error="nvmlInit() failed")).findings["config.slots"]
+    assert found.remedy.endswith("nvmlInit() failed")
+
+
 def test_mig_instances_are_not_missed_while_nvml_is_broken():
     ids, stub = ["MIG-aaaaaaaa", "MIG-bbbbbbbb"], Nvml(error=9, library="/opt/libnvidia-ml.so")
     seen = stub, Discovery(ids), {"condor": CudaView(UUIDS[:1])}

@@ -185,6 +185,12 @@ def test_it_puts_a_card_back_only_on_evidence(changes, released):
     assert change(TAKEN_OUT, OFFLINE, *changes) == ([], released)
 
 
+def test_another_cards_fault_does_not_make_up_for_a_reading():
+    out = OfflineGpus({BAD: replace(TAKEN_OUT.cards[BAD], readings=("uncorrected_errors",))})
+    stub = Nvml(error=9, library="/opt/stubs/libnvidia-ml.so")
+    assert change(out, OFFLINE, stub, {"condor": CudaView(UUIDS[1:])})[1] == []
+
+
 @pytest.mark.parametrize(
     ("days", "is_the_cards_fault", "stays_out"),
     [((0, 1, 6), True, True), ((0, 4, 8), True, False), ((0, 1, 2), False, False)],

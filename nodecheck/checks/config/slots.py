@@ -16,7 +16,7 @@ from nodecheck.model.facts import Attempt, NoAnswer, Why, known
 from nodecheck.model.finding import TOO_FEW_GPUS, fail, ok
 from nodecheck.model.kinds import ALL
 from nodecheck.model.request import Request
-from nodecheck.model.text import count
+from nodecheck.model.text import advice, count
 from nodecheck.probes.condor.environment import StartdEnvironment
 from nodecheck.probes.gpu.discovery import Discovery
 from nodecheck.probes.gpu.survey import GpuSurvey
@@ -75,6 +75,8 @@ def slots_fit(
             knob = asking[-1].knob
             summary = f"the slots ask for {_SHORTAGES[resource].format(demand, total)}"
             remedy = config.advise_edit(knob, "Make the slots fit the machine", RESTART_STARTD)
+            if resource == "gpus" and (error := known(discovery, Discovery([])).error):
+                remedy = advice(f"Mend this before the startd next starts: {error}")
             code = TOO_FEW_GPUS if resource == "gpus" else "too-large"
             finding = fail(code, f"{summary}: {config.cite(knob)}", remedy).about(knob)
             finding = at_next_start(request, finding)

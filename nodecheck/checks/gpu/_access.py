@@ -41,7 +41,7 @@ def closed_nodes(account: str, nodes: list[Barrier]) -> Obstruction:
     if mode & 0o006 == 0o006:
         note = "The mode allows it, so a device cgroup or a security module refuses"
         remedy = advice(note, "systemctl show condor -p DevicePolicy -p PrivateDevices")
-    elif mode & 0o060 == 0o060 and group != "root":
+    elif mode & 0o060 == 0o060 and group not in ("root", "condor"):  # no group for jobs
         note = "Add every account that runs jobs; the daemons read groups when they start"
         remedy = advice(note, shell("usermod -aG {} {}", group, account), RESTART_PEACEFULLY)
     else:

@@ -57,7 +57,7 @@ def readings(
     if any(getattr(card, reading) is not None for card in nvml.cards):
         yield ok_as_far_as_read(nvml, reading, all_well)
     elif nvml.error and node.advertised and node.wants_nvidia:
-        yield unknown("unavailable", "the driver cannot list the cards").explained_by("gpu.cuda")
+        yield unknown("unavailable", "the driver cannot list the cards")
     else:
         yield skip(f"no card reports on {what}" if nvml.cards else "the driver lists no card")
     for card in nvml.cards:

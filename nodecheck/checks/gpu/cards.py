@@ -69,7 +69,10 @@ def cards_are_there(
         if found + len(lost) < (survey.expected or 0):
             found = max(found, len(in_sight))
     elif survey.wants_nvidia:
-        yield unknown("unavailable", "the driver cannot list the cards").explained_by("gpu.cuda")
+        said = known(nvml, Nvml())
+        why = f": {said.library} says {said.error_text}" if said.library else ""
+        summary = f"the driver cannot list the cards{why}"
+        yield unknown("unavailable", summary).explained_by("gpu.cuda")
         found = None
     else:
         found = len(in_sight) if isinstance(discovery, NoAnswer) else len(set(discovery.ids))
@@ -122,7 +125,7 @@ def _against_nvml(
     by_index = offered and all(one.startswith("CUDA") for one in offered)
     lacks_an_index = by_index and working < len(survey.advertised)
     if missing and hiding and not lost:
-        yield _REFUSED
+        yield _blamed_on(hiding, _REFUSED)
     elif missing:
         yield from (_missing(one, lost).confined_to(one) for one in missing)
     elif lost or lacks_an_index:

@@ -50,8 +50,10 @@ def cuda_shows_the_cards(
 
     When one of them lacks a card, the finding names what differs from root: a device file's mode
     or group, a missing device file, an unreadable or stray library, or a variable that only a login
-    shell sets. Without root, only this account is tested. Where jobs run as their owners, `nobody`
-    stands in for them, and what it alone lacks blocks nothing.
+    shell sets. Jobs' accounts get the libcuda that STARTER_JOB_ENVIRONMENT leads to.
+
+    Without root, only this account is tested. Where jobs run as their owners, `nobody` stands in
+    for them, and what it alone lacks blocks nothing.
     """
     amds = amd_ids(survey, nvml, views, discovery)
     if amds and set(survey.advertised) <= set(amds):

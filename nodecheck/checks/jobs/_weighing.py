@@ -153,7 +153,8 @@ def _unsettled(finding: Finding, plan: Plan, case: _Case, retry: Retry) -> Findi
 def _excused(finding: Finding, case: _Case) -> Finding:
     if len(case.alike) >= _JOBS_AGAINST_UNPROVEN_SCRIPTS:
         alike = f"{count(len(case.alike), 'real job')} ended the same way, and none got through"
-        return _doubted(finding, f"{alike}. The scripts may be broken, or those jobs")
+        either = "Either the scripts are broken, or only the containment stops the test job"
+        return _doubted(finding, f"{alike}. {either}")
     if case.outcome.may_be_misled and case.has_run_here:
         return _doubted(finding, "A mount that the scripts ask for may be gone")
     summary = "a test job ran without the site's scripts, which need more than it may give them"

@@ -13,8 +13,11 @@ from nodecheck.system.mounts import is_local, is_within, mount_of
 
 _ASKS = r"""(?x)
     \b(?:mountpoint|findmnt|ismount|mtab|st_dev)\b | /proc/(?:self/)?mount
-    | \bmount\ *\| | \bstat\b.*%[dDm]
+    | \bmount\ *\| | \bstat\b.*(?:%[dDm]|\ -f\b)
+    | \bdf\b.*(?:grep|target|source|fstype|\$[16]\b|\$NF|\ -\w*[tT]\b)  # not for free space
 """
+# Such as /data$n, /data* or ${disk}1. What the line spells out is then only the path's start.
+_BUILDS_A_PATH = r"""(?:\$\w+|/[\w.-]*\w)"?(?:\$[\w{(]|[*?\[])|\$\{\w+\}"?[\w$*?\[]"""
 _MOST_LINES = 50
 
 
@@ -32,7 +35,8 @@ def mount_tests_in(lines: Sequence[str], jobs_own: Sequence[str]) -> MountTests:
     asked = [[*filter(_is_a_folder, paths_in(_spelt_out(line, lines)))] for line in asking]
     folders = dict.fromkeys(path for some in asked for path in some if path not in jobs_own)
     plain = (path for path in folders if is_local(path) and mount_of(path).point != path)
-    return MountTests(tuple(plain), not all(asked))
+    builds_one = any(re.search(_BUILDS_A_PATH, line) for line in asking)
+    return MountTests(tuple(plain), builds_one or not all(asked))
 
 
 def _spelt_out(line: str, lines: Sequence[str]) -> str:

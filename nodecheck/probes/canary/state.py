@@ -11,6 +11,7 @@ from nodecheck.probes.canary.mount_tests import MountTests
 from nodecheck.probes.canary.scripts import Conditions
 
 _FILE_NAME = r"/([\w.+@-]+)(?![\w.+@/-])"
+_UNUSABLE_SCRIPT = r"(?i)(syntax|indentation) ?error|unexpected EOF while looking|Create_Process\("
 
 
 class WithScripts(Enum):
@@ -54,7 +55,7 @@ class CanaryRun(Record, rename={"result": "fate"}):
     def is_malformed(self) -> bool:
         """A knob or a script cannot be used at all, whatever the script would have done."""
         names_a_knob = self.knob and "prepare hook" not in self.words
-        return bool(names_a_knob or re.search(r"(?i)syntax ?error|Create_Process\(", self.words))
+        return bool(names_a_knob or re.search(_UNUSABLE_SCRIPT, self.words))
 
     @property
     def lacks_a_program(self) -> bool:
@@ -76,7 +77,8 @@ class CanaryRun(Record, rename={"result": "fate"}):
             return True
         if self.missing:
             return all(map(mount_tests.cover, self.missing))
-        return bool(mount_tests.not_mounted) and not self.lacks_a_program
+        lacks_a_variable = re.search("unbound variable|parameter not set", self.words)
+        return bool(mount_tests.not_mounted) and not (self.lacks_a_program or lacks_a_variable)
 
     def resembles(self, job: JobRun) -> bool:
         """Whether a real job ended as this canary did."""

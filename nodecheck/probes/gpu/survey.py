@@ -20,6 +20,7 @@ from nodecheck.probes.gpu.offer import Offer, last_offer_of, offer_in, remember
 from nodecheck.probes.host.accounts import Identities
 from nodecheck.system.accounts import renounce_root
 from nodecheck.system.files import names_in, read_text
+from nodecheck.system.mounts import is_local
 
 NVIDIA, AMD = "0x10de", "0x1002"
 VENDORS_FOLDER = "/etc/OpenCL/vendors"
@@ -61,6 +62,7 @@ class GpuSurvey(Record):
     module_version: str = ""  # of NVIDIA's kernel module, if loaded
     has_nvidia_libraries: bool = False
     environment: dict[str, str] = {}  # the startd's variables that drivers read
+    jobs_cuda_folder: str = ""  # on the LD_LIBRARY_PATH that HTCondor gives every job
     proxy_for_owners: str = ""  # an account that is tested only in place of the jobs' owners
     is_hurried: bool = False  # the run has too little time for a slow wake
     lacks_persistence_daemon: bool = False
@@ -126,7 +128,11 @@ class GpuSurvey(Record):
         target = who.target((account or who.acting).name, account)
         if target.environment is None:
             return target
-        return replace(target, environment={**target.environment, **self.environment})
+        environment = {**target.environment, **self.environment}
+        if account and self.jobs_cuda_folder:
+            paths = (self.jobs_cuda_folder, environment.get("LD_LIBRARY_PATH"))
+            environment["LD_LIBRARY_PATH"] = ":".join(filter(None, paths))
+        return replace(target, environment=environment)
 
     def restrain_drivers(self) -> None:
         """Call it in a probe, before any driver is loaded."""
@@ -156,6 +162,7 @@ def survey_gpus(
         module_version=version[1] if version else "",
         has_nvidia_libraries="libcuda.so" in read_text("/etc/ld.so.cache"),
         environment=environment,
+        jobs_cuda_folder=_jobs_cuda_folder(knobs),
         proxy_for_owners="nobody" if needs_a_proxy else "",
         is_hurried=request.timeout < _UNHURRIED_SECONDS,
         lacks_persistence_daemon=bool(version) and not os.path.exists(_PERSISTENCE_DAEMON),
@@ -171,6 +178,14 @@ def survey_gpus(
     if not any(signs) and not _has_opencl_vendors():
         raise NotApplicable("not here: no GPU was found")
     return survey
+
+
+def _jobs_cuda_folder(config: Config) -> str:
+    """The path's other folders are left out, since they could break the probe, or hang it."""
+    given = config.text(config.for_starter("STARTER_JOB_ENVIRONMENT"))
+    found = re.search(r"""\bLD_LIBRARY_PATH='?([^\s;"']+)""", given)
+    local = (one for one in (found[1].split(":") if found else ()) if one and is_local(one))
+    return next((one for one in local if os.path.exists(f"{one}/libcuda.so.1")), "")
 
 
 def _offer(request: Request, daemons: Daemons, slots: Attempt[Slots]) -> Optional[Offer]:
