@@ -133,6 +133,12 @@ def test_slots_are_not_blamed_for_an_error_of_discovery():
     assert found.remedy.endswith("nvmlInit() failed")
 
 
+@pytest.mark.parametrize(("error", "code"), [(9, "wrong-library"), (999, "not-working")])
+def test_only_a_librarys_errors_are_blamed_on_the_library(error, code):
+    found = report(Nvml(error=error, library="/opt/libnvidia-ml.so")).findings["gpu.driver"]
+    assert (found.status.value, found.code) == ("warn", code)
+
+
 def test_mig_instances_are_not_missed_while_nvml_is_broken():
     ids, stub = ["MIG-aaaaaaaa", "MIG-bbbbbbbb"], Nvml(error=9, library="/opt/libnvidia-ml.so")
     seen = stub, Discovery(ids), {"condor": CudaView(UUIDS[:1])}

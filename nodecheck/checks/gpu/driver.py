@@ -37,9 +37,7 @@ def driver_works(survey: GpuSurvey, nvml: Attempt[Nvml], cuda: Each[CudaView]) -
         summary = f"NVML cannot open the driver's device file: {nvml.error_text}"
         return unknown("unavailable", summary).explained_by("gpu.cuda")
     if matters and nvml.library and any(view.uuids for view in answered(cuda).values()):
-        cause = wrong_library(f"{nvml.library} does not work ({nvml.error_text})")
-        summary = f"CUDA works, but the cards' health is not known: {cause.why}"
-        return warn(cause.code, summary, cause.remedy)
+        return _only_nvml_fails(nvml)
     if nvml.error == codes.VERSION_MISMATCH and matters:
         loaded = f" (version {survey.module_version})" if survey.module_version else ""
         summary = f"version mismatch: the loaded kernel module{loaded} is not the library's"
@@ -57,6 +55,14 @@ def driver_works(survey: GpuSurvey, nvml: Attempt[Nvml], cuda: Each[CudaView]) -
         note = "Load the driver; if the cards are not for jobs, set gpu.expected = 0 instead"
         return warn("no-module", summary, advice(note, *load))
     return skip("no NVIDIA card is in use here")
+
+
+def _only_nvml_fails(nvml: Nvml) -> Finding:
+    cause = wrong_library(f"{nvml.library} does not work ({nvml.error_text})")
+    summary = f"CUDA works, but the cards' health is not known: {cause.why}"
+    if nvml.error in (codes.NOT_LOADED, codes.VERSION_MISMATCH):  # as a stub or an old copy says
+        return warn(cause.code, summary, cause.remedy)
+    return warn("not-working", summary, REBOOT)
 
 
 def _display_cards_meant_for_jobs(survey: GpuSurvey) -> int:

@@ -13,7 +13,7 @@ from nodecheck.probes.gpu.survey import DRIVER_DEADLINE, GpuSurvey
 from nodecheck.probes.host.accounts import Identities
 
 LIBRARY = "libnvidia-ml.so.1"
-NOT_SUPPORTED, NO_PERMISSION, LIBRARY_NOT_FOUND = 3, 4, 12
+NOT_SUPPORTED, NO_PERMISSION, NOT_LOADED, LIBRARY_NOT_FOUND = 3, 4, 9, 12
 GPU_IS_LOST, RESET_REQUIRED, BLOCKED_BY_THE_SYSTEM, VERSION_MISMATCH = 15, 16, 17, 18
 PROHIBITED, EXCLUSIVE = 2, (1, 3)  # compute modes
 SLOWDOWNS = {
