@@ -75,6 +75,12 @@ def unreadable(account: str, closed: Barrier) -> Obstruction:
     return Obstruction("unreadable", why, remedy)
 
 
+def tell_the_linker(*folders: str) -> list[str]:
+    """The commands after which every program finds the libraries in those folders."""
+    add = [shell("echo {} >> /etc/ld.so.conf.d/gpu.conf", folder) for folder in folders]
+    return [*add, "ldconfig"]
+
+
 def difference_from_root(account: str, root: RootView) -> Optional[Obstruction]:
     if root.closed_libraries:
         return unreadable(account, root.closed_libraries[0])
@@ -82,9 +88,8 @@ def difference_from_root(account: str, root: RootView) -> Optional[Obstruction]:
         return None
     why = f"it works with {listing(variables)}, which only the login shell sets"
     if folders := list(filter(None, variables.get("LD_LIBRARY_PATH", "").split(":"))):
-        add = [shell("echo {} >> /etc/ld.so.conf.d/gpu.conf", folder) for folder in folders]
-        note = "Let every program find the libraries"
-        return Obstruction("login-only", why, advice(note, *add, "ldconfig", RESTART_STARTD))
+        note, add = "Let every program find the libraries", tell_the_linker(*folders)
+        return Obstruction("login-only", why, advice(note, *add, RESTART_STARTD))
     lines = listing(f"Environment={name}={value}" for name, value in variables.items())
     note = f"Add {lines} here and to STARTER_JOB_ENVIRONMENT; then drain and restart HTCondor"
     return Obstruction("login-only", why, advice(note, "systemctl edit condor"))

@@ -1,11 +1,12 @@
 import re
 
+from nodecheck.checks.gpu._access import tell_the_linker
 from nodecheck.condor.knobs import Config, as_boolean
 from nodecheck.condor.start_path import wrapper_knob
 from nodecheck.model.check import Findings, check
 from nodecheck.model.facts import Each, answered
 from nodecheck.model.finding import Finding, ok, skip, warn
-from nodecheck.model.text import advice, shell
+from nodecheck.model.text import advice
 from nodecheck.probes.gpu.cuda import CudaView
 from nodecheck.probes.gpu.survey import GpuSurvey
 
@@ -32,8 +33,8 @@ def jobs_are_told_their_cards(config: Config, survey: GpuSurvey, cuda: Each[Cuda
     if only_by_it and not _may_give_jobs_a_library_path(config):
         library = by_the_variable[0]
         summary = f"only {_LIBRARY_PATH} leads to {library}, and jobs do not inherit that"
-        add = shell("echo {} >> /etc/ld.so.conf.d/gpu.conf", library.rpartition("/")[0])
-        yield warn("startd-only", summary, advice("Let every program find it", add, "ldconfig"))
+        add = tell_the_linker(library.rpartition("/")[0])
+        yield warn("startd-only", summary, advice("Let every program find it", *add))
 
 
 def _judge_the_knob(config: Config, survey: GpuSurvey) -> Finding:
